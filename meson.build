@@ -1,0 +1,47 @@
+project('slabmill', 'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+
+# Contraction is off because error-free sums and products rely on each rounding that is written.
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DOMPI_SKIP_MPICXX', '-DSM_VERSION="@0@"'.format(meson.project_version()),
+  '-ffp-contract=off', '-fno-math-errno',
+  language: 'c')
+strict = ['-Wconversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+          '-Wformat=2', '-Wundef']
+
+mpi = dependency('mpi', language: 'c', include_type: 'system')
+
+# A plain dependency('hdf5') can find the serial build, and conda-forge's 1.14 has no hdf5.pc.
+hdf5 = dependency('hdf5-openmpi', 'hdf5', method: 'pkg-config', required: false,
+                  include_type: 'system')
+hdf5_dirs = []
+if hdf5.found()
+  foreach word : run_command('pkg-config', '--libs-only-L', hdf5.name(), check: true).stdout().split()
+    hdf5_dirs += word.substring(2)
+  endforeach
+else
+  hdf5 = cc.find_library('hdf5')
+endif
+if not cc.has_header_symbol('hdf5.h', 'H5Pset_fapl_mpio', dependencies: [hdf5, mpi])
+  error('slabmill needs an HDF5 that was built with MPI (Debian: libhdf5-openmpi-dev)')
+endif
+
+blas = dependency('openblas', 'cblas', 'blas', include_type: 'system')
+if cc.has_function('openblas_set_num_threads', dependencies: blas)
+  add_project_arguments('-DSM_HAVE_OPENBLAS', language: 'c')
+endif
+
+libraries = [mpi, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas,
+             cc.find_library('bz2', has_headers: 'bzlib.h'), cc.find_library('m'),
+             dependency('threads')]
+foreach name : ['blosc', 'libzstd', 'liblz4', 'libdeflate', 'liblzf', 'liblzma', 'yaml-0.1', 'jansson']
+  libraries += dependency(name, include_type: 'system')
+endforeach
+
+includes = include_directories('include', 'src')
+subdir('src')

@@ -1,0 +1,70 @@
+/* Files and folders. Every failure names its path and the system's reason. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/bytes.h"
+
+#include <limits.h>
+#include <stdbool.h>
+
+typedef struct {
+    char text[PATH_MAX];
+} sm_path;
+
+/* Formats a path; fails if it is too long. */
+sm_status sm_path_print(sm_path *path, sm_error *err, const char *format, ...) SM_PRINTF(3, 4);
+
+/* The folder that holds `path`: "." for a bare name. */
+sm_path sm_path_parent(const char *path);
+
+/* The absolute path, with links resolved as far as it exists. */
+sm_status sm_path_resolve(const char *path, sm_path *resolved, sm_error *err);
+
+/* Whether resolved `path` is `folder` or lies below it. */
+bool sm_path_within(const char *path, const char *folder);
+
+/* Whether anything has that name, a dangling link too. */
+bool sm_path_exists(const char *path);
+bool sm_path_is_folder(const char *path);
+
+/* Folds the identity, size and times of a file into `hash`; a missing file leaves it alone. */
+uint64_t sm_path_stamp(uint64_t hash, const char *path);
+
+sm_status sm_file_open(const char *path, int flags, int *fd, sm_error *err);
+
+/* Closes a file that was written, which is when network file systems report errors. Gives
+ * `status` if that is a failure already. Accepts -1. */
+sm_status sm_file_close(int fd, const char *path, sm_status status, sm_error *err);
+
+/* These move exactly `bytes` bytes; a file that ends early is a failure. */
+sm_status sm_file_read_at(int fd, const char *path, void *data, uint64_t bytes, uint64_t offset,
+                          sm_error *err);
+sm_status sm_file_write_at(int fd, const char *path, const void *data, uint64_t bytes,
+                           uint64_t offset, sm_error *err);
+
+/* Reads a whole file or pipe of at most `limit` bytes. A NUL follows the `size` bytes read. */
+sm_status sm_file_load(const char *path, uint64_t limit, sm_bytes *content, sm_error *err);
+
+/* Creates or truncates a file and writes it. */
+sm_status sm_file_save(const char *path, const void *data, uint64_t bytes, sm_error *err);
+
+/* Copies a file's content and permissions to a new file. */
+sm_status sm_file_copy(const char *from, const char *to, sm_error *err);
+
+sm_status sm_file_rename(const char *from, const char *to, sm_error *err);
+
+/* Puts a file's data, or a folder's entries, on the disk. */
+sm_status sm_file_sync(const char *path, sm_error *err);
+
+/* Makes a folder and any that are missing above it. */
+sm_status sm_folder_make(const char *path, sm_error *err);
+
+/* Calls `visit` with the path and name of each entry, until one fails. */
+typedef sm_status sm_folder_visit(void *user, const char *path, const char *name, sm_error *err);
+sm_status sm_folder_each(const char *path, sm_folder_visit *visit, void *user, sm_error *err);
+
+/* Removes a file, or a folder with all in it, following no link. Nothing there is a success. */
+sm_status sm_tree_remove(const char *path, sm_error *err);
+
+/* The free bytes on the file system that holds `path`, or will; UINT64_MAX if unknown. */
+uint64_t sm_disk_free_bytes(const char *path);

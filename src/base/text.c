@@ -1,0 +1,159 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool make_room(sm_text *text, size_t bytes)
+{
+    if (text->failed) return false;
+    if (text->capacity - text->size > bytes) return true;
+    const size_t capacity = (text->size + bytes) / 2 * 3 + 64;
+    char *data = realloc(text->data, capacity);
+    text->failed = !data;
+    if (!data) return false;
+    text->data = data;
+    text->capacity = capacity;
+    return true;
+}
+
+void sm_text_append(sm_text *text, const void *data, size_t bytes)
+{
+    if (!make_room(text, bytes)) return;
+    if (bytes) memcpy(text->data + text->size, data, bytes);
+    text->size += bytes;
+    text->data[text->size] = '\0';
+}
+
+void sm_text_print(sm_text *text, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const size_t bytes = (size_t)vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    if (!make_room(text, bytes)) return;
+    va_start(args, format);
+    vsnprintf(text->data + text->size, bytes + 1, format, args);
+    va_end(args);
+    text->size += bytes;
+}
+
+sm_status sm_text_check(sm_text *text, sm_error *err)
+{
+    sm_text_append(text, "", 0);
+    return text->failed ? sm_fail_memory(err) : SM_OK;
+}
+
+void sm_text_free(sm_text *text)
+{
+    free(text->data);
+    *text = (sm_text){0};
+}
+
+sm_phrase sm_show_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double amount = (double)bytes;
+    size_t unit = 0;
+    for (; amount >= 1024; unit++) amount /= 1024;
+    const int decimals = amount < 100 && amount != (double)(int)amount;
+    sm_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", decimals, amount, units[unit]);
+    return phrase;
+}
+
+sm_phrase sm_show_shape(int ndim, const uint64_t *shape)
+{
+    sm_phrase phrase = {"["};
+    size_t used = 1;
+    for (int a = 0; a < ndim && used < sizeof phrase.text - 32; a++)
+        used += (size_t)snprintf(phrase.text + used, 32, "%s%" PRIu64, a ? ", " : "", shape[a]);
+    phrase.text[used] = ']';
+    return phrase;
+}
+
+int sm_compare_natural(const char *a, const char *b)
+{
+    static const char digits[] = "0123456789";
+    const char *x = a, *y = b;
+    while (*x && *y) {
+        if (isdigit((unsigned char)*x) && isdigit((unsigned char)*y)) {
+            x += strspn(x, "0");
+            y += strspn(y, "0");
+            const size_t x_length = strspn(x, digits), y_length = strspn(y, digits);
+            if (x_length != y_length) return x_length < y_length ? -1 : 1;
+            const int order = strncmp(x, y, x_length);
+            if (order) return order;
+            x += x_length;
+            y += y_length;
+        } else if (*x == *y) {
+            x++, y++;
+        } else {
+            break;
+        }
+    }
+    return *x == *y ? strcmp(a, b) : (unsigned char)*x - (unsigned char)*y;
+}
+
+int sm_utf8_length(const char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80) return 1;
+    if (bytes[0] < 0xC0 || bytes[0] > 0xF4) return 0;
+    const int length = bytes[0] < 0xE0 ? 2 : bytes[0] < 0xF0 ? 3 : 4;
+    uint32_t point = bytes[0] & (0x7Fu >> length);
+    for (int i = 1; i < length; i++) {
+        if ((bytes[i] & 0xC0) != 0x80) return 0;
+        point = point << 6 | (bytes[i] & 0x3Fu);
+    }
+    const bool surrogate = point >= 0xD800 && point < 0xE000;
+    return point >= least[length] && point <= 0x10FFFF && !surrogate ? length : 0;
+}
+
+void sm_text_append_utf8(sm_text *text, const char *string)
+{
+    while (*string) {
+        const int length = sm_utf8_length(string);
+        const unsigned byte = (unsigned char)*string;
+        const unsigned char latin1[] = {(unsigned char)(0xC0 | byte >> 6),
+                                        (unsigned char)(0x80 | (byte & 0x3F))};
+        if (length)
+            sm_text_append(text, string, (size_t)length);
+        else
+            sm_text_append(text, latin1, sizeof latin1);
+        string += length ? length : 1;
+    }
+}
+
+bool sm_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+const char *sm_last_part(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return slash ? slash + 1 : name;
+}
+
+uint64_t sm_hash(uint64_t hash, const void *data, size_t bytes)
+{
+    const unsigned char *next = data;
+    for (size_t done = 0; done <= bytes; done += 8) {
+        uint64_t word = 0;
+        if (done < bytes) memcpy(&word, next + done, bytes - done < 8 ? bytes - done : 8);
+        hash = ((hash + bytes + 1) ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+        hash = (hash ^ hash >> 32) * UINT64_C(0xD6E8FEB86659FD93);
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+uint64_t sm_hash_text(uint64_t hash, const char *text)
+{
+    return sm_hash(hash, text, text ? strlen(text) : 0);
+}

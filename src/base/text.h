@@ -1,0 +1,49 @@
+/* Building and comparing text. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A growing run of bytes with a NUL after it. Starts zeroed. A failed allocation is remembered,
+ * so a caller may append freely and check once. */
+typedef struct {
+    char *data;
+    size_t size, capacity;
+    bool failed;
+} sm_text;
+
+void sm_text_append(sm_text *text, const void *data, size_t bytes);
+void sm_text_print(sm_text *text, const char *format, ...) SM_PRINTF(2, 3);
+
+/* Fails if an append did. After success, `data` is not NULL. */
+sm_status sm_text_check(sm_text *text, sm_error *err);
+void sm_text_free(sm_text *text);
+
+/* Short text for a message, returned by value. */
+typedef struct {
+    char text[256];
+} sm_phrase;
+
+sm_phrase sm_show_bytes(uint64_t bytes);                  /* 1.5 GiB */
+sm_phrase sm_show_shape(int ndim, const uint64_t *shape); /* [64, 8192] */
+
+/* Orders like strcmp, but runs of digits by their value: t2 before t10. */
+int sm_compare_natural(const char *a, const char *b);
+
+/* The length of the valid UTF-8 sequence at `text`, or 0. */
+int sm_utf8_length(const char *text);
+
+/* Appends `string` as valid UTF-8, reading any stray bytes as Latin-1. */
+void sm_text_append_utf8(sm_text *text, const char *string);
+
+/* Whether both are NULL or both hold the same text. */
+bool sm_same_text(const char *a, const char *b);
+
+/* The part of a path or dataset name after its last slash. */
+const char *sm_last_part(const char *name);
+
+/* Folds bytes into a running 64-bit hash, for noticing changes. Not cryptographic. */
+uint64_t sm_hash(uint64_t hash, const void *data, size_t bytes);
+uint64_t sm_hash_text(uint64_t hash, const char *text);
