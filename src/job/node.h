@@ -1,0 +1,73 @@
+/* A job before it is checked: a tree of text, in which every node knows where it was written. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/text.h"
+
+enum {
+    SM_JOB_MAX_BYTES = 1 << 20,
+    SM_JOB_MAX_EXPANDED_BYTES = 16 << 20, /* of text, with aliases and variables expanded */
+    SM_JOB_MAX_NODES = 200000,
+    SM_JOB_MAX_DEPTH = 32,
+    SM_JOB_MAX_KEYS = 256, /* in one mapping */
+    SM_JOB_MAX_KEY_BYTES = 255,
+    SM_JOB_MAX_ANCHORS = 256,
+    SM_JOB_MAX_STEPS = 64,
+    SM_JOB_MAX_STATS = 64,
+    SM_JOB_MAX_THREADS = 256
+};
+
+typedef struct {
+    const char *where; /* "job.yaml:12", or a KEY=VALUE argument */
+    const char *line;  /* to quote below a message; "" if there is none */
+} sm_place;
+
+typedef enum { SM_NODE_TEXT, SM_NODE_LIST, SM_NODE_MAP } sm_node_kind;
+
+typedef struct sm_node {
+    sm_node_kind kind;
+    bool null;        /* text that YAML reads as nothing: "", ~ or null, without quotes */
+    bool literal;     /* text that reading has rewritten as a JSON number or truth value */
+    bool unordered;   /* a mapping that reading has found to hold only keys of ours */
+    const char *key;  /* once unpacked, an item of a list has the key of the list */
+    const char *text; /* "" unless it is text */
+    struct sm_node *items;
+    size_t count;
+    sm_place place; /* of the key, if it has one */
+} sm_node;
+
+/* Aliases share their items, so the tree is changed only by copying the way to the change. */
+struct sm_job {
+    sm_arena arena;
+    sm_node root;
+};
+
+/* Records "<where>: <message>" with the line quoted below it, and gives SM_INVALID. */
+#define sm_fail_at(err, place, ...) (sm_place_error(err, place, __VA_ARGS__), SM_INVALID)
+void sm_place_error(sm_error *err, sm_place place, const char *format, ...) SM_PRINTF(3, 4);
+
+/* The start of `bytes` bytes of text, cut to fit in a message and without control characters. */
+sm_phrase sm_show_excerpt(const char *text, size_t bytes);
+
+/* A value in a message: quoted text, "a list", "a mapping" or "nothing". */
+sm_phrase sm_show_node(const sm_node *node);
+
+/* The item of a mapping with exactly that key, or NULL. */
+sm_node *sm_node_find(const sm_node *map, const char *key);
+
+/* Refuses a tree that is past the limits once its aliases are expanded. */
+sm_status sm_node_check_size(const sm_node *root, sm_error *err);
+
+/* Turns a file's bytes into UTF-8 with plain line ends and no trailing blanks. */
+sm_status sm_job_decode(const char *name, const void *data, size_t bytes, sm_text *text,
+                        sm_error *err);
+
+/* Parses one YAML document. Places are "<name>:<line>", or all `*fixed` if that is not NULL. */
+sm_status sm_node_parse(const char *text, const char *name, const sm_place *fixed, sm_arena *arena,
+                        sm_node *root, sm_error *err);
+
+/* Rebuilds the tree that sm_job_pack wrote. No two nodes share items. */
+sm_status sm_node_unpack(const sm_text *packed, sm_arena *arena, sm_node *root, sm_error *err);
+
+/* Appends an unpacked tree as JSON that parses and expands to the same tree. */
+void sm_node_print_json(const sm_node *node, sm_text *json);

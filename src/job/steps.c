@@ -1,0 +1,172 @@
+/* The steps and statistics sections. */
+#include "job/read.h"
+
+#include <math.h>
+#include <string.h>
+
+static sm_status read_reference(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+{
+    sm_node *index, *axis, *epsilon = sm_node_find(map, "epsilon");
+    SM_TRY(sm_require(in, map, "index", "0", &index));
+    SM_TRY(sm_require(in, map, "axis", "0", &axis));
+    SM_TRY(sm_read_positions(in, index, &step->index));
+    SM_TRY(sm_read_axes(in, axis, &step->axes));
+    if (step->axes.count != 1) return sm_refuse_value(in, axis, "one axis in subtract_reference");
+    SM_TRY(sm_read_real(in, epsilon, &step->epsilon));
+    if (epsilon && step->epsilon != 0)
+        sm_warn(in->notes,
+                "%s: epsilon turns the reference row into rounding noise, whose statistics mean "
+                "nothing; leave it out unless you must match an older script",
+                epsilon->place.where);
+    return SM_OK;
+}
+
+static sm_status read_centering(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+{
+    sm_node *axis;
+    SM_TRY(sm_require(in, map, "axis", "1", &axis));
+    SM_TRY(sm_read_axes(in, axis, &step->axes));
+    return sm_read_nonnegative(in, sm_node_find(map, "ddof"), &step->ddof);
+}
+
+static sm_status read_scale(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+{
+    SM_TRY(sm_read_real(in, sm_node_find(map, "factor"), &step->factor));
+    return sm_read_real(in, sm_node_find(map, "offset"), &step->offset);
+}
+
+static sm_status read_bound(const sm_reader *in, sm_node *node, double *bound)
+{
+    static const char *const infinities[] = {"inf", ".inf", "infinity", NULL};
+    if (!node) return SM_OK;
+    const bool negative = *node->text == '-';
+    if (sm_word_find(infinities, node->text + (negative || *node->text == '+')) < 0)
+        return sm_read_real(in, node, bound);
+    *bound = negative ? -INFINITY : INFINITY;
+    node->text = negative ? "-inf" : "inf";
+    return SM_OK;
+}
+
+static sm_status read_clip(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+{
+    if (map->count == 0) return sm_refuse(in, map, "clip needs min, max or both, as in {min: 0}");
+    SM_TRY(read_bound(in, sm_node_find(map, "min"), &step->min));
+    SM_TRY(read_bound(in, sm_node_find(map, "max"), &step->max));
+    if (step->min <= step->max) return SM_OK;
+    return sm_refuse(in, map, "min (%g) is greater than max (%g)", step->min, step->max);
+}
+
+static sm_status read_step_options(const sm_reader *in, sm_node *node, sm_step_spec *step)
+{
+    if (step->kind == SM_STEP_SELECT) return sm_read_selection(in, node, &step->select);
+    if (step->kind == SM_STEP_TRANSPOSE) return sm_read_transpose(in, node, &step->axes);
+    SM_TRY(sm_read_keys(in, node, step->name));
+    SM_TRY(sm_read_bool(in, sm_node_find(node, "skipna"), &step->skipna));
+    switch (step->kind) {
+    case SM_STEP_SUBTRACT_REFERENCE: return read_reference(in, node, step);
+    case SM_STEP_SCALE: return read_scale(in, node, step);
+    case SM_STEP_CLIP: return read_clip(in, node, step);
+    default: return read_centering(in, node, step);
+    }
+}
+
+static sm_status read_step(const sm_reader *in, sm_node *map, sm_step_spec *step)
+{
+    if (map->kind != SM_NODE_MAP || map->count == 0)
+        return sm_refuse(in, map,
+                         "a step is a name with a colon and its options, as in "
+                         "\"- center: {axis: 1}\", not %s",
+                         sm_show_node(map).text);
+    const char *const *names = sm_section_keys("steps");
+    if (map->count > 1 && sm_word_find(names, map->items[0].key) >= 0)
+        return sm_refuse(in, &map->items[1],
+                         "\"%s\" stands beside the step %s; indent it further if it is an option, "
+                         "or put \"- \" before it if it is the next step",
+                         map->items[1].key, map->items[0].key);
+    SM_TRY(sm_read_keys(in, map, "steps"));
+    sm_node *node = &map->items[0];
+    *step = (sm_step_spec){.kind = (sm_step_kind)sm_word_find(names, node->key),
+                           .name = node->key,
+                           .where = node->place.where,
+                           .factor = 1,
+                           .min = -INFINITY,
+                           .max = INFINITY};
+    return read_step_options(in, node, step);
+}
+
+sm_status sm_read_steps(const sm_reader *in, sm_node *list, sm_spec *spec)
+{
+    if (!list) return SM_OK;
+    if (!sm_node_is(list, SM_NODE_LIST))
+        return sm_refuse_value(in, list, "a list, with \"- \" before each step");
+    if (list->count > SM_JOB_MAX_STEPS)
+        return sm_refuse(in, list, "a job can have at most %d steps, not %zu", SM_JOB_MAX_STEPS,
+                         list->count);
+    spec->step_count = list->count;
+    SM_TRY(SM_NEW(in->arena, spec->steps, list->count, in->err));
+    for (size_t i = 0; i < list->count; i++)
+        SM_TRY(read_step(in, &list->items[i], &spec->steps[i]));
+    return SM_OK;
+}
+
+/* Without `op` the name is a keyword, and is stored in lower case like any other. */
+static sm_status read_operation(const sm_reader *in, sm_node *map, sm_stat_kind *kind)
+{
+    const char *const *names = sm_section_keys("statistics");
+    sm_node *op = sm_node_find(map, "op");
+    int index = sm_word_find(names, map->key);
+    SM_TRY(sm_read_word(in, op, names, &index));
+    if (index < 0)
+        return sm_refuse(in, map,
+                         "unknown statistic \"%s\"; did you mean \"%s\"? A name of your own needs "
+                         "an op, as in {op: mean} (valid keys: %s)",
+                         map->key, sm_word_nearest(names, map->key), sm_show_words(names).text);
+    if (!op) map->key = names[index];
+    *kind = (sm_stat_kind)index;
+    return sm_read_keys(in, map, names[index]);
+}
+
+static sm_status read_statistic(const sm_reader *in, sm_node *map, sm_stat_spec *stat)
+{
+    if (strchr(map->key, '/') || sm_part_is_unusable(map->key, strlen(map->key)))
+        return sm_refuse(in, map,
+                         "a statistic cannot be called \"%s\"; its name ends the name of an array, "
+                         "so it cannot hold / or be only dots",
+                         map->key);
+    SM_TRY(sm_read_keys(in, map, "a statistic"));
+    SM_TRY(read_operation(in, map, &stat->kind));
+    stat->name = map->key;
+    stat->where = map->place.where;
+    stat->axes = (sm_axis_list){.all = true, .where = stat->where};
+    stat->ddof = stat->kind == SM_STAT_COV;
+
+    sm_node *axis = sm_node_find(map, "axis");
+    if (stat->kind == SM_STAT_CORRCOEF || stat->kind == SM_STAT_COV)
+        SM_TRY(sm_require(in, map, "axis", "1", &axis));
+    SM_TRY(sm_read_axes(in, axis, &stat->axes));
+    SM_TRY(sm_read_bool(in, sm_node_find(map, "skipna"), &stat->skipna));
+    return sm_read_nonnegative(in, sm_node_find(map, "ddof"), &stat->ddof);
+}
+
+sm_status sm_read_statistics(const sm_reader *in, sm_node *map, sm_spec *spec)
+{
+    if (!map) return SM_OK;
+    if (!sm_node_is(map, SM_NODE_MAP))
+        return sm_refuse_value(in, map, "a mapping such as {mean: {axis: 1}}, without \"- \"");
+    if (map->count > SM_JOB_MAX_STATS)
+        return sm_refuse(in, map, "a job can have at most %d statistics, not %zu", SM_JOB_MAX_STATS,
+                         map->count);
+    spec->stat_count = map->count;
+    SM_TRY(SM_NEW(in->arena, spec->stats, map->count, in->err));
+    for (size_t i = 0; i < map->count; i++) {
+        sm_node *item = &map->items[i];
+        SM_TRY(read_statistic(in, item, &spec->stats[i]));
+        for (size_t j = 0; j < i; j++)
+            if (strcmp(map->items[j].key, item->key) == 0)
+                return sm_refuse(in, item,
+                                 "the statistic \"%s\" is repeated (first at %s); give one of them "
+                                 "another name and an op",
+                                 item->key, map->items[j].place.where);
+    }
+    return SM_OK;
+}
