@@ -1,0 +1,125 @@
+/* The `plan` command: the library's plan, as it is or in words. */
+#include "base/checked.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/fields.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ARRAYS_SHOWN = 8 };
+
+static void add_array(sm_text *out, const json_t *array)
+{
+    sm_text_print(out, "  ");
+    sm_describe_place(out, array, sm_console_append);
+    sm_text_print(out, "\n    %s %s", sm_field_text(array, "dtype"),
+                  sm_field_shape(array, "shape", "").text);
+    if (sm_has_dims(array)) {
+        sm_text_print(out, " (");
+        sm_describe_dims(out, array, sm_console_append);
+        sm_text_print(out, ")");
+    }
+    sm_text_print(out, ", %s\n    %s, chunks %s", sm_field_bytes(array, "bytes").text,
+                  sm_field_text(array, "format"), sm_field_shape(array, "chunks", "none").text);
+    if (json_is_array(json_object_get(array, "shards")))
+        sm_text_print(out, ", shards %s", sm_field_shape(array, "shards", "").text);
+    sm_text_print(out, ", compressor %s\n", sm_field_text(array, "compressor"));
+}
+
+static void add_arrays(sm_text *out, const json_t *plan)
+{
+    const json_t *arrays = json_object_get(plan, "arrays");
+    const uint64_t count = sm_field_count(plan, "array_count");
+    const size_t shown = sm_min(json_array_size(arrays), ARRAYS_SHOWN);
+    sm_text_print(out, "Writes %s in %s\n", sm_show_count(count, "array").text,
+                  sm_show_count(sm_field_count(plan, "outputs"), "output").text);
+    for (size_t i = 0; i < shown; i++) add_array(out, json_array_get(arrays, i));
+    if (count > shown) sm_text_print(out, "  and %" PRIu64 " more (see --json)\n", count - shown);
+}
+
+static void add_pass(sm_text *out, size_t number, const json_t *pass)
+{
+    sm_text_print(out, "  %zu. ", number);
+    sm_console_append(out, sm_field_text(pass, "what"));
+    if (*sm_field_text(pass, "why")) {
+        sm_text_print(out, "\n     ");
+        sm_console_append(out, sm_field_text(pass, "why"));
+    }
+    sm_text_print(out, "\n     %s of %s; reads %s, writes %s, needs %s a rank\n",
+                  sm_show_count(sm_field_count(pass, "tiles"), "tile").text,
+                  sm_field_shape(pass, "tile", "[]").text, sm_field_bytes(pass, "read_bytes").text,
+                  sm_field_bytes(pass, "write_bytes").text,
+                  sm_field_bytes(pass, "memory_bytes").text);
+}
+
+static void add_passes(sm_text *out, const json_t *plan)
+{
+    const json_t *passes = json_object_get(plan, "pass_list");
+    sm_text_print(out, "\nPasses%s\n",
+                  sm_field_count(plan, "outputs") > 1 ? " of the first result" : "");
+    for (size_t i = 0; i < json_array_size(passes); i++)
+        add_pass(out, i + 1, json_array_get(passes, i));
+}
+
+static void add_totals(sm_text *out, const json_t *plan)
+{
+    const uint64_t input_files = sm_field_count(plan, "input_files");
+    sm_text_print(out, "\nIn all\n  read     %s", sm_field_bytes(plan, "read_bytes").text);
+    if (input_files) sm_text_print(out, " from %s", sm_show_count(input_files, "file").text);
+    sm_text_print(out, "\n  write    %s before compression, in %s\n",
+                  sm_field_bytes(plan, "write_bytes").text,
+                  sm_show_count(sm_field_count(plan, "files"), "file").text);
+    if (sm_field_count(plan, "scratch_bytes"))
+        sm_text_print(out, "  scratch  %s\n", sm_field_bytes(plan, "scratch_bytes").text);
+    sm_text_print(out, "  memory   %s a rank, of a budget of %s\n",
+                  sm_field_bytes(plan, "memory_bytes").text,
+                  sm_field_bytes(plan, "budget_bytes").text);
+    sm_text_print(out, "  ranks    %" PRIu64 " planned, with %s each; %" PRIu64 " can be used\n",
+                  sm_field_count(plan, "ranks"),
+                  sm_show_count(sm_field_count(plan, "threads"), "thread").text,
+                  sm_field_count(plan, "usable_ranks"));
+}
+
+static void add_advice(sm_text *out, const json_t *plan)
+{
+    const json_t *advice = json_object_get(plan, "advice");
+    if (json_array_size(advice)) sm_text_print(out, "\nAdvice\n");
+    for (size_t i = 0; i < json_array_size(advice); i++) {
+        sm_text_print(out, "  - ");
+        sm_console_append(out, sm_item_text(advice, i));
+        sm_text_print(out, "\n");
+    }
+}
+
+static sm_status describe(const char *text, bool as_json, sm_text *out, sm_error *err)
+{
+    json_t *plan;
+    SM_TRY(sm_fields_parse(text, &plan, err));
+    const json_t *warnings = json_object_get(plan, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        sm_console_say("warning: ", sm_item_text(warnings, i));
+    if (as_json) {
+        sm_text_print(out, "%s%s", text, text[strlen(text) - 1] == '\n' ? "" : "\n");
+    } else {
+        add_arrays(out, plan);
+        add_passes(out, plan);
+        add_totals(out, plan);
+        add_advice(out, plan);
+    }
+    json_decref(plan);
+    return SM_OK;
+}
+
+sm_status sm_command_plan(const sm_arguments *args, sm_text *out, sm_error *err)
+{
+    sm_job *job;
+    char *text = NULL;
+    sm_status rc = sm_arguments_load_job(args, &job, err);
+    if (rc == SM_OK) rc = sm_plan(job, args->ranks, &text, err);
+    if (rc == SM_OK) rc = describe(text, args->json, out, err);
+    free(text);
+    sm_job_free(job);
+    return rc;
+}

@@ -1,0 +1,11 @@
+/* A run's report as one HTML page that needs no script and no other file. */
+#pragma once
+
+#include "cli/fields.h"
+
+/* Appends the whole page. */
+void sm_page_render(sm_text *out, json_t *report);
+
+/* Its sections with pictures. */
+void sm_page_add_previews(sm_text *out, const json_t *report);
+void sm_page_add_ranks(sm_text *out, const json_t *report);
