@@ -1,0 +1,2 @@
+install_data('local.sh', 'setup.sh', 'single.sbatch', 'array.sbatch', 'requeue.sbatch',
+             install_dir: get_option('datadir') / 'slabmill' / 'jobs')
