@@ -1,0 +1,1 @@
+sources += files('blocks.c', 'checksums.c', 'decoder.c', 'streams.c', 'values.c')
