@@ -1,0 +1,54 @@
+/* What the back ends of sources share. */
+#pragma once
+
+#include "base/checked.h"
+#include "format/source.h"
+
+/* Unfiltered chunks above the first size are read in pieces of about the second. */
+#define SM_WHOLE_CHUNK_BYTES (8 * SM_MIB)
+#define SM_PIECE_BYTES SM_MIB
+
+/* Larger attributes are not carried. */
+#define SM_ATTR_BYTES SM_MIB
+
+sm_status sm_hdf5_source_open(const char *path, uint64_t file_bytes, sm_source **source,
+                              sm_error *err);
+sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err);
+sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, sm_source **source,
+                             sm_error *err);
+
+/* Gives `status`. If that is a failure, its message now begins with the file and the array. */
+sm_status sm_in_array(sm_status status, const char *path, const char *name, sm_error *err);
+
+/* Fails, naming some arrays that the source does have. */
+sm_status sm_fail_no_array(sm_source *source, const char *path, const char *name, sm_error *err);
+
+/* Fails if the array has none of our types. */
+sm_status sm_info_check_type(const sm_array_info *info, sm_error *err);
+
+/* Fails if the array or its chunk is too large to count in bytes. */
+sm_status sm_info_check_size(const sm_array_info *info, uint64_t item_bytes, sm_error *err);
+
+/* Makes the whole array one chunk. */
+void sm_info_one_chunk(sm_array_info *info);
+
+void sm_phrase_append(sm_phrase *phrase, const char *format, ...) SM_PRINTF(2, 3);
+
+void sm_names_sort(sm_names *names);
+
+/* Copies at most `bytes` bytes, up to a NUL, as UTF-8. Stray bytes count as Latin-1. */
+sm_status sm_copy_as_utf8(const char *text, size_t bytes, sm_arena *arena, const char **copy,
+                          sm_error *err);
+
+sm_status sm_fail_text_limit(uint64_t limit_bytes, sm_error *err);
+
+/* Gives _FillValue the array's type, if that can hold it. */
+sm_status sm_attrs_settle_fill(sm_attrs *attrs, sm_arena *arena, sm_type type, sm_error *err);
+
+/* Changes the byte order of values, or of both parts of complex ones. */
+void sm_values_swap(sm_type type, void *values, uint64_t count);
+
+void sm_values_repeat(void *values, const void *value, uint64_t item_bytes, uint64_t count);
+
+/* Answers a fetch with the fill value. */
+void sm_fetch_absent(sm_fetch *fetch, sm_type type, const void *fill);

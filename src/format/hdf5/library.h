@@ -1,0 +1,37 @@
+/* What reading and writing share of the HDF5 library. Every call is local. */
+#pragma once
+
+#include "base/error.h"
+#include "base/type.h"
+
+#include <hdf5.h>
+
+/* Starts the library, with or without MPI, and stops it from printing errors. Harmless to
+ * repeat. */
+void sm_hdf5_start(void);
+
+/* How a program that uses HDF5 itself has its errors printed. */
+typedef struct {
+    bool known;
+    H5E_auto2_t print;
+    void *data;
+} sm_hdf5_state;
+
+/* Put around a whole run: starts the library, and afterwards lets it print as it did before. */
+sm_hdf5_state sm_hdf5_enter(void);
+void sm_hdf5_leave(const sm_hdf5_state *before);
+
+/* Records "<message>: <cause>" and gives SM_FAILED. It must come before the next call into HDF5,
+ * which forgets the cause. */
+#define sm_fail_hdf5(err, ...) (sm_error_set_hdf5(err, __VA_ARGS__), SM_FAILED)
+
+void sm_error_set_hdf5(sm_error *err, const char *format, ...) SM_PRINTF(2, 3);
+
+/* A new little-endian type as h5py stores it; negative on failure. The caller closes it. */
+hid_t sm_hdf5_type(sm_type type);
+
+/* A new file access list that takes no locks; negative on failure. The caller closes it. */
+hid_t sm_hdf5_access(void);
+
+/* Closes an id of any kind, ignoring failure. Accepts negative ids. */
+void sm_hdf5_close(hid_t id);
