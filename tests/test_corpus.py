@@ -1,0 +1,25 @@
+"""Files from other people's software copy to the values that their own readers give."""
+
+import hashlib
+import json
+
+import pytest
+from support import CORPUS, read
+
+INDEX = CORPUS / "cases.json"
+if not INDEX.exists():
+    pytest.skip(f"the corpus of public files is not at {CORPUS}", allow_module_level=True)
+CASES = json.loads(INDEX.read_text())
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['path']}:{case['dataset']}")
+def test_copy_has_the_recorded_hash(mill, case):
+    source = {"files": str(CORPUS / case["path"]), "decode": False}
+    if case["dataset"] not in (None, "/"):
+        source["dataset"] = case["dataset"]
+    mill.run({"input": source, "output": {"path": "out.h5", "dataset": "copy"}})
+
+    values = read("out.h5", "copy")
+    assert list(values.shape) == case["shape"]
+    assert values.dtype.name == case["dtype"]
+    assert hashlib.sha256(values.tobytes()).hexdigest() == case["sha256"]
