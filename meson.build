@@ -9,8 +9,10 @@ cc = meson.get_compiler('c')
 # Contraction is off because error-free sums and products rely on each rounding that is written.
 add_project_arguments(
   '-D_GNU_SOURCE', '-DOMPI_SKIP_MPICXX', '-DSM_VERSION="@0@"'.format(meson.project_version()),
-  '-ffp-contract=off', '-fno-math-errno',
+  '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math',
   language: 'c')
+x86 = host_machine.cpu_family() == 'x86_64'
+add_project_arguments('-DSM_HAVE_X86=@0@'.format(x86.to_int()), language: 'c')
 strict = ['-Wconversion', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
           '-Wformat=2', '-Wundef']
 
@@ -45,3 +47,6 @@ endforeach
 
 includes = include_directories('include', 'src')
 subdir('src')
+subdir('configs')
+subdir('jobs')
+subdir('tests')

@@ -25,7 +25,7 @@ void sm_arena_free(sm_arena *arena);
  * move. */
 #define SM_PUSH(arena, array, count, err)                                            \
     (((array) = sm_arena_grow(arena, array, count, sizeof(__typeof__(*(array))[1]))) \
-         ? ((count)++, SM_OK)                                                        \
+         ? ((count)++, (sm_status)SM_OK)                                             \
          : ((count) = 0, sm_fail_memory(err)))
 
 void *sm_arena_grow(sm_arena *arena, void *array, uint64_t count, uint64_t item_bytes);

@@ -14,10 +14,10 @@
     } while (0)
 
 /* Records a message (what, where, what to do; lower case, no full stop) and gives `code`. */
-#define sm_fail(err, code, ...) (sm_error_set(err, code, __VA_ARGS__), (code))
+#define sm_fail(err, code, ...) (sm_error_set(err, code, __VA_ARGS__), (sm_status)(code))
 
 /* Records "<message>: <strerror(errno)>" and gives SM_FAILED. */
-#define sm_fail_errno(err, ...) (sm_error_set_errno(err, __VA_ARGS__), SM_FAILED)
+#define sm_fail_errno(err, ...) (sm_error_set_errno(err, __VA_ARGS__), (sm_status)SM_FAILED)
 
 #define sm_fail_memory(err) sm_fail(err, SM_FAILED, "out of memory")
 

@@ -77,11 +77,22 @@ bool sm_path_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+uint64_t sm_path_inode(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+uint64_t sm_path_bytes(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
 uint64_t sm_path_stamp(uint64_t hash, const char *path)
 {
     struct stat s;
     if (stat(path, &s) != 0) return hash;
-    /* The device number is left out: it differs between the hosts of a cluster. */
     const int64_t facts[] = {(int64_t)s.st_ino, s.st_size,        s.st_mtim.tv_sec,
                              s.st_mtim.tv_nsec, s.st_ctim.tv_sec, s.st_ctim.tv_nsec};
     return sm_hash(hash, facts, sizeof facts);

@@ -27,6 +27,12 @@ bool sm_path_within(const char *path, const char *folder);
 bool sm_path_exists(const char *path);
 bool sm_path_is_folder(const char *path);
 
+/* The inode that `path` leads to, or 0. Unlike the device, it is the same from every host. */
+uint64_t sm_path_inode(const char *path);
+
+/* The size of a file, or 0. */
+uint64_t sm_path_bytes(const char *path);
+
 /* Folds the identity, size and times of a file into `hash`; a missing file leaves it alone. */
 uint64_t sm_path_stamp(uint64_t hash, const char *path);
 

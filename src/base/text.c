@@ -20,12 +20,18 @@ static bool make_room(sm_text *text, size_t bytes)
     return true;
 }
 
-void sm_text_append(sm_text *text, const void *data, size_t bytes)
+void *sm_text_extend(sm_text *text, size_t bytes)
 {
-    if (!make_room(text, bytes)) return;
-    if (bytes) memcpy(text->data + text->size, data, bytes);
+    if (!make_room(text, bytes)) return NULL;
     text->size += bytes;
     text->data[text->size] = '\0';
+    return text->data + text->size - bytes;
+}
+
+void sm_text_append(sm_text *text, const void *data, size_t bytes)
+{
+    void *room = sm_text_extend(text, bytes);
+    if (room && bytes) memcpy(room, data, bytes);
 }
 
 void sm_text_print(sm_text *text, const char *format, ...)

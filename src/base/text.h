@@ -17,6 +17,9 @@ typedef struct {
 void sm_text_append(sm_text *text, const void *data, size_t bytes);
 void sm_text_print(sm_text *text, const char *format, ...) SM_PRINTF(2, 3);
 
+/* Adds `bytes` bytes for the caller to fill, and gives where they begin, or NULL. */
+void *sm_text_extend(sm_text *text, size_t bytes);
+
 /* Fails if an append did. After success, `data` is not NULL. */
 sm_status sm_text_check(sm_text *text, sm_error *err);
 void sm_text_free(sm_text *text);

@@ -1,1 +1,2 @@
-sources += files('blocks.c', 'checksums.c', 'decoder.c', 'streams.c', 'values.c')
+sources += files(
+  'blocks.c', 'checksums.c', 'decoder.c', 'encoder.c', 'streams.c', 'values.c')

@@ -1,49 +1,8 @@
-/* Job files as editors save them: byte-order marks, UTF-16, and any kind of line end. */
+/* Job files as editors save them: in any encoding, with any kind of line end. */
+#include "base/unicode.h"
 #include "job/node.h"
 
 #include <string.h>
-
-static void append_code_point(sm_text *text, uint32_t point)
-{
-    static const unsigned char leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    const size_t length = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    unsigned char bytes[4];
-    for (size_t i = length - 1; i > 0; i--, point >>= 6)
-        bytes[i] = (unsigned char)(0x80 | (point & 0x3F));
-    bytes[0] = (unsigned char)(leads[length] | point);
-    sm_text_append(text, bytes, length);
-}
-
-static uint32_t unit_at(const unsigned char *data, bool big_endian)
-{
-    return (uint32_t)data[!big_endian] << 8 | data[big_endian];
-}
-
-/* Lone surrogates and a stray last byte become invalid UTF-8, which is then refused by line. */
-static void append_utf16(sm_text *text, const unsigned char *data, size_t bytes, bool big_endian)
-{
-    for (size_t at = 0; at + 2 <= bytes; at += 2) {
-        uint32_t point = unit_at(data + at, big_endian);
-        const uint32_t next = at + 4 <= bytes ? unit_at(data + at + 2, big_endian) : 0;
-        if ((point & 0xFC00) == 0xD800 && (next & 0xFC00) == 0xDC00) {
-            point = 0x10000 + ((point & 0x3FF) << 10 | (next & 0x3FF));
-            at += 2;
-        }
-        append_code_point(text, point);
-    }
-    if (bytes % 2) sm_text_append(text, "\xFF", 1);
-}
-
-/* Without a mark, UTF-16 shows by the zero byte of its first character, as YAML prescribes. */
-static void append_as_utf8(sm_text *text, const unsigned char *data, size_t bytes)
-{
-    if (bytes >= 2 && (unit_at(data, true) == 0xFEFF || data[0] == 0))
-        append_utf16(text, data, bytes, true);
-    else if (bytes >= 2 && (unit_at(data, false) == 0xFEFF || data[1] == 0))
-        append_utf16(text, data, bytes, false);
-    else
-        sm_text_append(text, data, bytes);
-}
 
 static bool is_text(const char *line, size_t bytes)
 {
@@ -68,7 +27,6 @@ static void append_line(sm_text *text, const char *line, size_t bytes)
 static sm_status tidy_lines(const char *name, const sm_text *raw, sm_text *text, sm_error *err)
 {
     const char *line = raw->data, *end = raw->data + raw->size;
-    if (strncmp(line, "\xEF\xBB\xBF", 3) == 0) line += 3;
     for (size_t number = 1; line < end; number++) {
         const size_t bytes = strcspn(line, "\r\n");
         if (!is_text(line, bytes) || (line + bytes < end && line[bytes] == '\0'))
@@ -87,7 +45,7 @@ sm_status sm_job_decode(const char *name, const void *data, size_t bytes, sm_tex
                         sm_error *err)
 {
     sm_text raw = {0};
-    append_as_utf8(&raw, data, bytes);
+    sm_text_append_decoded(&raw, data, bytes);
     sm_status rc = sm_text_check(&raw, err);
     if (rc == SM_OK) rc = tidy_lines(name, &raw, text, err);
     sm_text_free(&raw);

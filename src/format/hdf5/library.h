@@ -23,7 +23,7 @@ void sm_hdf5_leave(const sm_hdf5_state *before);
 
 /* Records "<message>: <cause>" and gives SM_FAILED. It must come before the next call into HDF5,
  * which forgets the cause. */
-#define sm_fail_hdf5(err, ...) (sm_error_set_hdf5(err, __VA_ARGS__), SM_FAILED)
+#define sm_fail_hdf5(err, ...) (sm_error_set_hdf5(err, __VA_ARGS__), (sm_status)SM_FAILED)
 
 void sm_error_set_hdf5(sm_error *err, const char *format, ...) SM_PRINTF(2, 3);
 

@@ -1,0 +1,11 @@
+/* A clock for measuring how long things take. */
+#pragma once
+
+#include <time.h>
+
+static inline double sm_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

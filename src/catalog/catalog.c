@@ -1,0 +1,263 @@
+/* Ranks scan consecutive shares of the files, and exchange what they found. */
+#include "base/checked.h"
+#include "catalog/scan.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_REPORTED = 20, REPORT_BYTES = 390, RECENT_VARIANTS = 1024 };
+
+typedef struct {
+    const sm_comm *comm;
+    const sm_scan_options *options;
+    sm_catalog *catalog;
+    bool has_first; /* without it, files are only looked through for faults of their own */
+
+    size_t series_count; /* over all inputs, whose series these two follow */
+    sm_text *variants;
+    sm_findings *findings;
+    uint64_t *disagreed; /* for each of the files' own attributes */
+
+    /* For each file and series, a word: 0 before a new variant, or how far back an equal one is. */
+    sm_text stream;
+    size_t recent[RECENT_VARIANTS];
+
+    sm_text faults;
+    uint64_t fault_count, stamp;
+} scan;
+
+static void send_variant(scan *s, const sm_text *variant)
+{
+    size_t *recent = &s->recent[sm_hash(0, variant->data, variant->size) % RECENT_VARIANTS];
+    const bool known = *recent && s->stream.size - *recent >= variant->size &&
+                       memcmp(s->stream.data + *recent, variant->data, variant->size) == 0;
+    const uint64_t back = known ? s->stream.size - *recent : 0;
+    sm_text_append(&s->stream, &back, sizeof back);
+    if (known || s->stream.failed) return;
+    *recent = s->stream.size;
+    sm_text_append(&s->stream, variant->data, variant->size);
+}
+
+static void receive_variants(sm_catalog *catalog)
+{
+    const char *next = catalog->variants.data;
+    for (uint64_t f = 0; f < catalog->files.count; f++) {
+        for (sm_input *input = catalog->inputs; input < catalog->inputs + catalog->input_count;
+             input++) {
+            for (size_t i = 0; i < input->series_count; i++) {
+                const uint64_t back = *(const uint64_t *)next;
+                const sm_variant *variant =
+                    (const sm_variant *)(back ? next - back : next + sizeof back);
+                input->series[i].variants[f] = variant;
+                next += sizeof back + (back ? 0 : variant->bytes);
+            }
+        }
+    }
+}
+
+static sm_status compare_attrs(scan *s, sm_visit *visit, sm_error *err)
+{
+    const sm_attrs *first = &s->catalog->attrs;
+    if (first->count == 0 || visit->file == 0) return SM_OK;
+    sm_source *source;
+    sm_attrs attrs = {0};
+    SM_TRY(sm_handles_source(&s->options->reader->handles, s->catalog->files.paths[visit->file],
+                             &source, err));
+    SM_TRY(source->ops->attrs(source, &visit->arena, &attrs, err));
+    for (size_t i = 0; i < first->count; i++)
+        s->disagreed[i] |=
+            !sm_attr_equal(&first->items[i], sm_attrs_find(&attrs, first->items[i].name));
+    return SM_OK;
+}
+
+static sm_status look_through(const scan *s, sm_visit *visit, sm_error *err)
+{
+    const sm_input_spec *spec = &s->options->spec->input;
+    sm_description array;
+    for (size_t d = 0; d < sm_max(1, spec->dataset_count); d++)
+        SM_TRY(sm_describe_data(&s->options->reader->handles, s->catalog->files.paths[visit->file],
+                                sm_pattern_of(spec, 0, d), spec->decode, &visit->arena, &array,
+                                err));
+    return SM_OK;
+}
+
+static sm_status visit_file(scan *s, sm_visit *visit, sm_error *err)
+{
+    if (!s->has_first) return look_through(s, visit, err);
+    visit->variants = s->variants;
+    visit->findings = s->findings;
+    for (size_t i = 0; i < s->catalog->input_count; i++) {
+        SM_TRY(sm_visit_input(visit, i, err));
+        visit->variants += s->catalog->inputs[i].series_count;
+        visit->findings += s->catalog->inputs[i].series_count;
+    }
+    for (size_t i = 0; i < s->series_count; i++) send_variant(s, &s->variants[i]);
+    return compare_attrs(s, visit, err);
+}
+
+static void scan_share(scan *s)
+{
+    const sm_files *files = &s->catalog->files;
+    const uint64_t size = (uint64_t)s->comm->size, rank = (uint64_t)s->comm->rank;
+    for (uint64_t f = sm_share_start(files->count, size, rank);
+         f < sm_share_start(files->count, size, rank + 1); f++) {
+        sm_visit visit = {.options = s->options,
+                          .catalog = s->catalog,
+                          .file = f,
+                          .stamp = sm_hash_text(f, files->paths[f])};
+        sm_error fault;
+        if (visit_file(s, &visit, &fault) != SM_OK && s->fault_count++ < MOST_REPORTED)
+            sm_text_append(&s->faults, fault.message, strlen(fault.message) + 1);
+        s->stamp += visit.stamp >> 24; /* short enough that the sum of all cannot saturate */
+        sm_arena_free(&visit.arena);
+    }
+}
+
+/* Collective. */
+static sm_status report_faults(const scan *s, sm_error *err)
+{
+    const uint64_t count = sm_reduce_one(s->comm, s->fault_count, sm_merge_add);
+    if (count == 0) return SM_OK;
+    sm_text all = {0};
+    sm_status rc = sm_collect(s->comm, &s->faults, &all, err);
+    if (rc == SM_OK && s->comm->rank == 0) {
+        const char *next = all.data;
+        rc = count == 1
+                 ? sm_fail(err, SM_INVALID, "%s", next)
+                 : sm_fail(err, SM_INVALID,
+                           "%llu of %llu input files cannot be used:", (unsigned long long)count,
+                           (unsigned long long)s->catalog->files.count);
+        for (uint64_t i = 0; count > 1 && i < sm_min(count, MOST_REPORTED);
+             i++, next += strlen(next) + 1)
+            sm_error_append(err, "\n  %.*s", REPORT_BYTES, next);
+        if (count > MOST_REPORTED)
+            sm_error_append(err, "\n  and %llu more", (unsigned long long)count - MOST_REPORTED);
+    }
+    sm_text_free(&all);
+    return sm_agree(s->comm, rc, err);
+}
+
+static void warn_of_trend(const scan *s, const sm_series *series, const sm_trend *trend)
+{
+    const bool backwards = trend->falls_at && (trend->rises || !trend->falls_inside);
+    if (!backwards && !trend->repeats_at) return;
+    sm_warn(
+        s->options->notes,
+        "the joined coordinate '%s' %s at %s; check that the files are in order and do not overlap",
+        series->name, backwards ? "runs backwards" : "repeats",
+        s->catalog->files.paths[(backwards ? trend->falls_at : trend->repeats_at) - 1]);
+}
+
+/* `all` has the findings of every rank, from the first series of this input on. */
+static void apply_findings(const scan *s, sm_input *input, const sm_findings *all)
+{
+    size_t kept = input->data_count;
+    bool parent_kept = false;
+    for (size_t i = kept; i < input->series_count; i++) {
+        sm_series series = input->series[i];
+        sm_findings sum = {0};
+        for (int r = 0; r < s->comm->size; r++) {
+            const sm_findings *part = &all[(size_t)r * s->series_count + i];
+            sm_trend_append(&sum.trend, &part->trend);
+            sum.lacking = sm_max(sum.lacking, part->lacking);
+            series.joined |= part->differs;
+        }
+        if (sum.lacking)
+            sm_warn(s->options->notes, "the coordinate '%s' is left out, as %s has none that fits",
+                    series.name, s->catalog->files.paths[sum.lacking - 1]);
+        const bool bounds = series.role == SM_SERIES_BOUNDS;
+        parent_kept = !sum.lacking && (!bounds || parent_kept);
+        if (!parent_kept) continue;
+        if (bounds) series.joined = input->series[kept - 1].joined |= series.joined;
+        warn_of_trend(s, &series, &sum.trend);
+        input->series[kept++] = series;
+    }
+    input->series_count = kept;
+}
+
+/* Collective. */
+static sm_status share_results(scan *s, sm_error *err)
+{
+    sm_catalog *catalog = s->catalog;
+    SM_TRY(sm_exchange(s->comm, &s->stream, &catalog->variants, err));
+    sm_text_free(&s->stream);
+    receive_variants(catalog);
+    catalog->stamp = sm_reduce_one(s->comm, s->stamp, sm_merge_add);
+
+    sm_reduce(s->comm, s->disagreed, catalog->attrs.count, sizeof *s->disagreed, sm_merge_or);
+    for (size_t i = catalog->attrs.count; i-- > 0;)
+        if (s->disagreed[i]) sm_attrs_remove(&catalog->attrs, catalog->attrs.items[i].name);
+
+    const sm_text mine = {.data = (char *)s->findings,
+                          .size = s->series_count * sizeof *s->findings};
+    sm_text all = {0};
+    const sm_status rc = sm_exchange(s->comm, &mine, &all, err);
+    const sm_findings *next = (const sm_findings *)all.data;
+    for (sm_input *input = catalog->inputs;
+         rc == SM_OK && input < catalog->inputs + catalog->input_count; input++) {
+        const size_t count = input->series_count;
+        apply_findings(s, input, next);
+        next += count;
+    }
+    sm_text_free(&all);
+    return rc;
+}
+
+static sm_status arrange_all(scan *s, sm_arena *arena, sm_error *err)
+{
+    for (size_t i = 0; i < s->catalog->input_count; i++) {
+        SM_TRY(sm_arrange(s->options, s->catalog, &s->catalog->inputs[i], err));
+        s->series_count += s->catalog->inputs[i].series_count;
+    }
+    SM_TRY(SM_NEW(arena, s->findings, s->series_count, err));
+    SM_TRY(SM_NEW(arena, s->disagreed, s->catalog->attrs.count, err));
+    return SM_NEW(arena, s->variants, s->series_count, err);
+}
+
+static sm_status join_all(const scan *s, sm_error *err)
+{
+    for (size_t i = 0; i < s->catalog->input_count; i++)
+        SM_TRY(sm_join(s->options, s->catalog, &s->catalog->inputs[i], err));
+    return SM_OK;
+}
+
+static sm_status scan_files(scan *s, sm_arena *arena, sm_error *err)
+{
+    const sm_status first = sm_agree(s->comm, sm_read_first(s->options, s->catalog, err), err);
+    s->has_first = first == SM_OK;
+    if (s->has_first) SM_TRY(sm_agree(s->comm, arrange_all(s, arena, err), err));
+    if (!s->options->spec->input.generate) {
+        scan_share(s);
+        SM_TRY(report_faults(s, err));
+        SM_TRY(first);
+        SM_TRY(share_results(s, err));
+    }
+    return first == SM_OK ? sm_agree(s->comm, join_all(s, err), err) : first;
+}
+
+sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, sm_files files,
+                          sm_catalog *catalog, sm_error *err)
+{
+    scan s = {.comm = comm, .options = options, .catalog = catalog};
+    sm_arena arena = {0};
+    catalog->files = files;
+    const sm_status rc = scan_files(&s, &arena, err);
+    sm_reader_release(options->reader);
+    for (size_t i = 0; s.variants && i < s.series_count; i++) sm_text_free(&s.variants[i]);
+    sm_text_free(&s.stream);
+    sm_text_free(&s.faults);
+    sm_arena_free(&arena);
+    return sm_as_invalid(rc, err);
+}
+
+uint64_t sm_catalog_bytes(const sm_catalog *catalog)
+{
+    return catalog->arena.bytes + catalog->variants.size;
+}
+
+void sm_catalog_free(sm_catalog *catalog)
+{
+    sm_arena_free(&catalog->arena);
+    sm_text_free(&catalog->variants);
+    *catalog = (sm_catalog){0};
+}

@@ -1,0 +1,38 @@
+/* The catalog: all that a job needs to know of its inputs. Every rank holds the same one. */
+#pragma once
+
+#include "catalog/view.h"
+
+/* What one result is made from. */
+typedef struct {
+    const char *name;  /* for {name} */
+    sm_series *series; /* the datasets that are stacked, or the one; then their coordinates */
+    size_t data_count, series_count;
+    sm_view view;       /* selected, transposed and combined */
+    sm_outline outline; /* of the view */
+} sm_input;
+
+/* Starts zeroed. */
+typedef struct {
+    sm_arena arena;
+    sm_files files;
+    sm_input *inputs;
+    size_t input_count;
+    sm_attrs attrs; /* those of the files themselves on which all agree */
+    uint64_t stamp; /* changes when any of them does */
+    sm_text variants;
+} sm_catalog;
+
+typedef struct {
+    const sm_spec *spec;
+    sm_reader *reader;
+    sm_notes *notes;
+    bool thorough; /* compare even large coordinates between the files */
+} sm_scan_options;
+
+/* Collective. The ranks share the files, and report all bad ones at once. */
+sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, sm_files files,
+                          sm_catalog *catalog, sm_error *err);
+
+uint64_t sm_catalog_bytes(const sm_catalog *catalog);
+void sm_catalog_free(sm_catalog *catalog);

@@ -1,0 +1,21 @@
+/* What attributes say about the values of an array. */
+#pragma once
+
+#include "base/attr.h"
+#include "format/unpack.h"
+
+/* Reads scale_factor, add_offset, _FillValue, missing_value and _Unsigned. */
+sm_status sm_unpacking_from(const sm_attrs *attrs, sm_type stored, sm_unpacking *unpacking,
+                            sm_error *err);
+
+/* Refuses units or a calendar other than those of the first file, unless they are times that can
+ * be converted. */
+sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retiming *retiming,
+                         sm_error *err);
+
+/* Removes the attributes that hold only for the stored values. */
+void sm_drop_packing(sm_attrs *attrs);
+void sm_drop_ranges(sm_attrs *attrs);
+
+/* Gives _FillValue the array's own type, as every format needs, or removes it if it cannot. */
+sm_status sm_fit_fill_value(sm_attrs *attrs, sm_type type, sm_arena *arena, sm_error *err);

@@ -1,0 +1,35 @@
+/* Finding and describing the arrays of one file. All local; what they give lives in `arena`. */
+#pragma once
+
+#include "catalog/series.h"
+
+typedef struct {
+    const char *path, *name;
+    sm_array_info info;
+    sm_array_labels labels;
+    sm_unpacking unpacking; /* zeroed if the attributes make no sense and `strict` is off */
+} sm_description;
+
+sm_status sm_describe(sm_handles *handles, const char *path, const char *name, bool strict,
+                      sm_arena *arena, sm_description *array, sm_error *err);
+
+/* Describes the array of numbers that `pattern` means; if that is NULL, the file's only one. */
+sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern, bool strict,
+                           sm_arena *arena, sm_description *array, sm_error *err);
+
+/* Looks for `word` as CF does from the array `from`: in its group, then in those above. Gives NULL
+ * if there is no such array. */
+sm_status sm_find_relative(sm_source *source, const char *from, const char *word, sm_arena *arena,
+                           const char **name, sm_error *err);
+
+/* Gives the next word of a list of names, or NULL, and moves `*list` on. `*list` may be NULL. */
+sm_status sm_next_word(const char **list, sm_arena *arena, const char **word, sm_error *err);
+
+/* The name that an unnamed axis gets in a format that needs one. It holds the length, so that it
+ * cannot clash, and on input it counts as no name. */
+sm_status sm_stand_in_name(int axis, uint64_t length, sm_arena *arena, const char **name,
+                           sm_error *err);
+bool sm_is_stand_in_name(const char *name);
+
+/* "runs/a.h5: x" */
+sm_phrase sm_show_array(const char *path, const char *name);

@@ -1,0 +1,208 @@
+#include "catalog/files.h"
+
+#include "base/checked.h"
+#include "base/file.h"
+#include "base/unicode.h"
+#include "job/resolve.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_LIST_BYTES (256 * SM_MIB)
+
+static int compare_paths(const void *a, const void *b)
+{
+    return sm_compare_natural(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int compare_words(const void *a, const void *b)
+{
+    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+/* Stands for the file that exists at a path, by whatever link it is reached; 0 if there is none. */
+static uint64_t identity(const char *path)
+{
+    return sm_path_stamp(0, path);
+}
+
+typedef struct {
+    const sm_spec *spec;
+    sm_arena arena;
+    uint64_t *items; /* identities */
+    size_t count;
+} own_outputs;
+
+static sm_status note_output(own_outputs *own, const char *path, const char *input, sm_error *err)
+{
+    /* A file that gets arrays added to itself is still an input. */
+    const uint64_t found = identity(path);
+    if (!found || (input && found == identity(input))) return SM_OK;
+    SM_TRY(SM_PUSH(&own->arena, own->items, own->count, err));
+    own->items[own->count - 1] = found;
+    return SM_OK;
+}
+
+/* Notes the output, and the arrays in it, which a pattern can match in a Zarr store. */
+static sm_status note_result(own_outputs *own, const char *name, const char *input, sm_error *err)
+{
+    const sm_spec *spec = own->spec;
+    const char *path, *dataset;
+    sm_path array;
+    SM_TRY(sm_resolve_template(spec->output.path, name, input, &own->arena, &path, err));
+    SM_TRY(note_output(own, path, input, err));
+    if (!sm_path_is_folder(path)) return SM_OK;
+    SM_TRY(sm_resolve_template(spec->output.dataset, name, input, &own->arena, &dataset, err));
+    for (size_t i = 0; i <= spec->stat_count; i++) {
+        SM_TRY(sm_path_print(&array, err, "%s/%s%s%s", path, dataset, i ? "_" : "",
+                             i ? spec->stats[i - 1].name : ""));
+        SM_TRY(note_output(own, array.text, input, err));
+    }
+    return SM_OK;
+}
+
+static sm_status find_own_outputs(own_outputs *own, const glob_t *matches, sm_error *err)
+{
+    const sm_input_spec *input = &own->spec->input;
+    const bool per_file = own->spec->output.per_file,
+               named = input->dataset_count && !input->stack_datasets;
+    for (size_t f = 0; f < (per_file ? matches->gl_pathc : 1); f++) {
+        for (size_t d = 0; d < (named ? input->dataset_count : 1); d++) {
+            const char *name =
+                named && *input->datasets[d] ? sm_last_part(input->datasets[d]) : "data";
+            SM_TRY(note_result(own, name, per_file ? matches->gl_pathv[f] : NULL, err));
+        }
+    }
+    if (own->count) qsort(own->items, own->count, sizeof *own->items, compare_words);
+    return SM_OK;
+}
+
+static sm_status add_matches(const sm_spec *spec, const char *pattern, glob_t *matches,
+                             sm_text *paths, sm_error *err)
+{
+    own_outputs own = {.spec = spec};
+    const size_t before = paths->size;
+    qsort(matches->gl_pathv, matches->gl_pathc, sizeof *matches->gl_pathv, compare_paths);
+    const sm_status rc = find_own_outputs(&own, matches, err);
+    for (size_t i = 0; rc == SM_OK && i < matches->gl_pathc; i++) {
+        const char *path = matches->gl_pathv[i];
+        const uint64_t found = own.count ? identity(path) : 0;
+        if (!found || !bsearch(&found, own.items, own.count, sizeof found, compare_words))
+            sm_text_append(paths, path, strlen(path) + 1);
+    }
+    sm_arena_free(&own.arena);
+    if (rc != SM_OK || paths->size > before) return rc;
+    return sm_fail(err, SM_INVALID,
+                   "%s: '%s' matches only the job's own output; name the input files",
+                   spec->input.files_where, pattern);
+}
+
+/* A folder that cannot be read would leave its files out unnoticed. */
+static int stop_unless_missing(const char *path, int cause)
+{
+    (void)path;
+    return cause != ENOENT && cause != ENOTDIR;
+}
+
+static sm_status expand(const sm_spec *spec, const char *pattern, sm_text *paths, sm_error *err)
+{
+    if (!strpbrk(pattern, "*?[") || sm_path_exists(pattern)) {
+        sm_text_append(paths, pattern, strlen(pattern) + 1);
+        return SM_OK;
+    }
+    glob_t matches = {0};
+    const int outcome = glob(pattern, GLOB_NOSORT, stop_unless_missing, &matches);
+    const char *where = spec->input.files_where;
+    const sm_status rc =
+        outcome == 0 ? add_matches(spec, pattern, &matches, paths, err)
+        : outcome == GLOB_NOMATCH
+            ? sm_fail(err, SM_INVALID,
+                      "%s: no file matches '%s'; paths are relative to the working directory",
+                      where, pattern)
+            : sm_fail_errno(err, "%s: cannot list the files of '%s'", where, pattern);
+    globfree(&matches);
+    return rc;
+}
+
+/* Spaces around a line are dropped, unless a file has them in its name. */
+static void add_line(char *line, sm_text *paths)
+{
+    size_t length = strlen(line);
+    const bool padded = length && (strchr(" \t", line[0]) || strchr(" \t", line[length - 1]));
+    if (padded && !sm_path_exists(line)) {
+        while (length && strchr(" \t", line[length - 1])) line[--length] = '\0';
+        line += strspn(line, " \t");
+    }
+    if (*line) sm_text_append(paths, line, strlen(line) + 1);
+}
+
+static sm_status read_list(const sm_input_spec *input, sm_text *paths, sm_error *err)
+{
+    sm_bytes content = {0};
+    sm_text text = {0};
+    sm_status rc = sm_file_load(input->files_from, MAX_LIST_BYTES, &content, err);
+    if (rc == SM_OK) sm_text_append_decoded(&text, content.data, content.size);
+    if (rc == SM_OK) rc = sm_text_check(&text, err);
+    if (rc == SM_OK && strlen(text.data) < text.size)
+        rc = sm_fail(err, SM_INVALID, "%s is not text; it should have one path a line",
+                     input->files_from);
+    char *rest = NULL;
+    for (char *line = rc == SM_OK ? strtok_r(text.data, "\r\n", &rest) : NULL; line;
+         line = strtok_r(NULL, "\r\n", &rest))
+        add_line(line, paths);
+    if (rc == SM_OK && paths->size == 0)
+        rc = sm_fail(err, SM_INVALID, "%s lists no files", input->files_from);
+    if (rc != SM_OK) sm_error_prefix(err, "%s", input->files_where);
+    sm_text_free(&text);
+    sm_bytes_free(&content);
+    return rc;
+}
+
+static sm_status list_paths(const sm_spec *spec, sm_text *paths, sm_error *err)
+{
+    if (spec->input.files_from) SM_TRY(read_list(&spec->input, paths, err));
+    for (size_t i = 0; i < spec->input.file_count; i++)
+        SM_TRY(expand(spec, spec->input.files[i], paths, err));
+    return sm_text_check(paths, err);
+}
+
+static sm_status index_paths(const sm_spec *spec, const sm_text *paths, sm_arena *arena,
+                             sm_files *files, sm_error *err)
+{
+    uint64_t count = 0;
+    for (size_t at = 0; at < paths->size; at++) count += !paths->data[at];
+    const char *where = spec->input.files_where;
+    if (count > SM_MAX_FILES)
+        return sm_fail(err, SM_INVALID, "%s: a job takes at most %d files; split it", where,
+                       SM_MAX_FILES);
+    if (count > 1 && spec->input.combine == SM_COMBINE_NONE && !spec->output.per_file)
+        return sm_fail(err, SM_INVALID,
+                       "%s: there are %llu files; say how they meet with 'combine: concat' or "
+                       "'combine: stack', or put {stem} in the output to treat each alone",
+                       where, (unsigned long long)count);
+
+    const char *next = sm_arena_copy(arena, paths->data, paths->size), **index;
+    if (!next) return sm_fail_memory(err);
+    SM_TRY(SM_NEW(arena, index, count, err));
+    for (uint64_t i = 0; i < count; i++, next += strlen(next) + 1) index[i] = next;
+    *files = (sm_files){index, count};
+    return SM_OK;
+}
+
+sm_status sm_files_find(const sm_comm *comm, const sm_spec *spec, sm_arena *arena, sm_files *files,
+                        sm_error *err)
+{
+    static const char *const none[] = {NULL};
+    *files = (sm_files){none, 1};
+    if (spec->input.generate) return SM_OK;
+
+    sm_text paths = {0};
+    sm_status rc = sm_agree(comm, comm->rank == 0 ? list_paths(spec, &paths, err) : SM_OK, err);
+    if (rc == SM_OK) rc = sm_broadcast_text(comm, &paths, err);
+    if (rc == SM_OK) rc = sm_agree(comm, index_paths(spec, &paths, arena, files, err), err);
+    sm_text_free(&paths);
+    return sm_as_invalid(rc, err);
+}

@@ -1,0 +1,159 @@
+/* The first file says which arrays a job reads, and which coordinates come with them. */
+#include "catalog/scan.h"
+
+#include <string.h>
+
+enum { MAX_COORDINATES = 200 };
+
+typedef struct {
+    const sm_scan_options *options;
+    sm_catalog *catalog;
+    sm_input *input;
+    sm_source *source;
+    sm_description data;
+} search;
+
+const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series)
+{
+    return spec->dataset_count ? spec->datasets[input + series] : NULL;
+}
+
+static sm_status add_series(search *s, const sm_description *array, sm_series **series,
+                            sm_error *err)
+{
+    sm_arena *arena = &s->catalog->arena;
+    SM_TRY(SM_PUSH(arena, s->input->series, s->input->series_count, err));
+    *series = &s->input->series[s->input->series_count - 1];
+    return sm_series_begin(*series, array->name, &array->info, &array->labels, &array->unpacking,
+                           s->catalog->files.count, arena, err);
+}
+
+static bool is_known(const sm_input *input, const char *name)
+{
+    for (size_t i = 0; i < input->series_count; i++)
+        if (strcmp(sm_last_part(input->series[i].name), sm_last_part(name)) == 0) return true;
+    return false;
+}
+
+/* Matches a coordinate's axes with the data's by name. Only the last may be its own, as the corners
+ * of bounds and the letters of a character array are. */
+static bool match_axes(const sm_description *data, const sm_description *array, sm_series_role role,
+                       int *data_axis)
+{
+    sm_axes used = 0;
+    for (int a = 0; a < array->info.ndim; a++) {
+        const char *dim = array->labels.dims[a];
+        data_axis[a] = -1;
+        for (int d = data->info.ndim - 1; dim && d >= 0; d--)
+            if (sm_same_text(dim, data->labels.dims[d]) && !sm_axes_has(used, d)) data_axis[a] = d;
+        if (data_axis[a] >= 0) used |= sm_axis_bit(data_axis[a]);
+        const bool may_be_own =
+            a == array->info.ndim - 1 && (role == SM_SERIES_BOUNDS || array->info.type == SM_CHAR);
+        if (data_axis[a] < 0 ? !may_be_own || !array->info.shape[a]
+                             : array->info.shape[a] != data->info.shape[data_axis[a]])
+            return false;
+    }
+    return true;
+}
+
+/* A label that cannot be followed is left out, and never stops the job. */
+static sm_status add_label(search *s, const char *from, const char *word, sm_series_role role,
+                           sm_error *err)
+{
+    sm_arena *arena = &s->catalog->arena;
+    const char *name;
+    SM_TRY(sm_find_relative(s->source, from, word, arena, &name, err));
+    if (!name || is_known(s->input, name) || s->input->series_count > MAX_COORDINATES) return SM_OK;
+
+    sm_description array;
+    int data_axis[SM_MAX_DIMS];
+    sm_error cause;
+    if (sm_describe(&s->options->reader->handles, s->data.path, name, false, arena, &array,
+                    &cause) != SM_OK) {
+        sm_warn(s->options->notes, "a coordinate is left out: %s", cause.message);
+        return SM_OK;
+    }
+    if (!match_axes(&s->data, &array, role, data_axis)) {
+        sm_warn(s->options->notes,
+                "the coordinate '%s' is left out, as its axes are not those of '%s'", name,
+                s->data.name);
+        return SM_OK;
+    }
+    sm_series *series;
+    SM_TRY(add_series(s, &array, &series, err));
+    series->role = role;
+    memcpy(series->data_axis, data_axis, (size_t)array.info.ndim * sizeof *data_axis);
+
+    const char *bounds = sm_attrs_text(&array.labels.attrs, "bounds");
+    if (!bounds) bounds = sm_attrs_text(&array.labels.attrs, "climatology");
+    return bounds && role == SM_SERIES_COORDINATE
+               ? add_label(s, name, bounds, SM_SERIES_BOUNDS, err)
+               : SM_OK;
+}
+
+static sm_status add_labels(search *s, sm_error *err)
+{
+    const sm_description *data = &s->data;
+    for (int a = 0; a < data->info.ndim; a++)
+        if (data->labels.dims[a])
+            SM_TRY(add_label(s, data->name, data->labels.dims[a], SM_SERIES_COORDINATE, err));
+
+    const char *list = sm_attrs_text(&data->labels.attrs, "coordinates"), *word;
+    do {
+        SM_TRY(sm_next_word(&list, &s->catalog->arena, &word, err));
+        if (word) SM_TRY(add_label(s, data->name, word, SM_SERIES_COORDINATE, err));
+    } while (word);
+    const char *mapping = sm_attrs_text(&data->labels.attrs, "grid_mapping");
+    return mapping ? add_label(s, data->name, mapping, SM_SERIES_MAPPING, err) : SM_OK;
+}
+
+static sm_status read_input(search *s, size_t index, sm_error *err)
+{
+    const sm_input_spec *spec = &s->options->spec->input;
+    sm_handles *handles = &s->options->reader->handles;
+    const char *path = s->catalog->files.paths[0];
+    s->input->data_count = spec->stack_datasets ? spec->dataset_count : 1;
+    for (size_t d = 0; d < s->input->data_count; d++) {
+        sm_description array;
+        sm_series *series;
+        SM_TRY(sm_describe_data(handles, path, sm_pattern_of(spec, index, d), spec->decode,
+                                &s->catalog->arena, &array, err));
+        if (!*array.name && spec->dataset_count > 1)
+            return sm_fail(err, SM_INVALID, "%s is a single array, but input.dataset lists several",
+                           path);
+        SM_TRY(add_series(s, &array, &series, err));
+        if (d == 0) s->data = array;
+    }
+    const char *given = sm_pattern_of(spec, index, 0),
+               *name = *s->data.name || !given ? s->data.name : given;
+    s->input->name = *name && s->input->data_count == 1 ? sm_last_part(name) : "data";
+    SM_TRY(sm_handles_source(handles, path, &s->source, err));
+    return add_labels(s, err);
+}
+
+static sm_status make_generated(const sm_recipe *recipe, sm_catalog *catalog, sm_error *err)
+{
+    sm_input *input = catalog->inputs;
+    *input = (sm_input){.name = "data", .data_count = 1, .series_count = 1};
+    SM_TRY(SM_NEW(&catalog->arena, input->series, 1, err));
+    return sm_series_made_up(input->series, recipe->type, recipe->ndim, recipe->shape,
+                             &catalog->arena, err);
+}
+
+sm_status sm_read_first(const sm_scan_options *options, sm_catalog *catalog, sm_error *err)
+{
+    const sm_input_spec *spec = &options->spec->input;
+    catalog->input_count = spec->dataset_count && !spec->stack_datasets ? spec->dataset_count : 1;
+    SM_TRY(SM_NEW(&catalog->arena, catalog->inputs, catalog->input_count, err));
+    if (spec->generate) return make_generated(spec->generate, catalog, err);
+
+    for (size_t i = 0; i < catalog->input_count; i++)
+        SM_TRY(read_input(
+            &(search){.options = options, .catalog = catalog, .input = &catalog->inputs[i]}, i,
+            err));
+
+    sm_source *source;
+    SM_TRY(sm_handles_source(&options->reader->handles, catalog->files.paths[0], &source, err));
+    if (!*catalog->inputs->series->name) return SM_OK; /* its attributes are the array's */
+    return source->ops->attrs(source, &catalog->arena, &catalog->attrs, err);
+}

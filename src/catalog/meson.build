@@ -1,0 +1,3 @@
+sources += files(
+  'arrange.c', 'calendar.c', 'catalog.c', 'conventions.c', 'describe.c', 'files.c', 'fill.c',
+  'first.c', 'series.c', 'view.c', 'visit.c')

@@ -1,0 +1,55 @@
+/* The stages of sm_catalog_scan. All local. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "catalog/describe.h"
+
+/* The pattern that names a data series of an input, or NULL if the job names none. */
+const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series);
+
+/* Makes the catalog's inputs and their series from the first file. A failure is that file's. */
+sm_status sm_read_first(const sm_scan_options *options, sm_catalog *catalog, sm_error *err);
+
+/* Applies `dims`, `select`, `transpose`, `stack_datasets` and `combine` to an input, as far as its
+ * first file tells. A failure is the job's. */
+sm_status sm_arrange(const sm_scan_options *options, sm_catalog *catalog, sm_input *input,
+                     sm_error *err);
+
+/* Completes the view once every file's variants are known. */
+sm_status sm_join(const sm_scan_options *options, sm_catalog *catalog, sm_input *input,
+                  sm_error *err);
+
+/* Whether files follow one another along this axis of the input's data. */
+bool sm_is_concat_axis(const sm_input *input, int data_axis);
+
+/* How a joined coordinate runs through some consecutive files. Starts zeroed. */
+typedef struct {
+    long double first, last;
+    bool begun, rises, falls_inside; /* a file */
+    uint64_t first_file;
+    uint64_t falls_at, repeats_at; /* one more than the first file in which it does, or 0 */
+} sm_trend;
+
+/* Continues `trend` with one from later files. */
+void sm_trend_append(sm_trend *trend, const sm_trend *later);
+
+/* What the files so far have shown of a series. Starts zeroed. */
+typedef struct {
+    sm_trend trend;
+    uint64_t lacking; /* one more than a file that lacks this coordinate, or 0 */
+    bool differs;     /* and is therefore to be stacked */
+} sm_findings;
+
+/* One file's turn in the scan. */
+typedef struct {
+    const sm_scan_options *options;
+    const sm_catalog *catalog;
+    uint64_t file;
+    sm_arena arena;
+    uint64_t stamp;
+    sm_text *variants;     /* set for each series of the input */
+    sm_findings *findings; /* likewise */
+} sm_visit;
+
+/* Describes an input's series in the file and holds them against the first file's. */
+sm_status sm_visit_input(sm_visit *visit, size_t input, sm_error *err);

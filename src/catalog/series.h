@@ -1,0 +1,70 @@
+/* A series is one array as it occurs in each of a job's files. */
+#pragma once
+
+#include "format/reader.h"
+#include "job/resolve.h"
+
+typedef struct {
+    uint64_t length, chunk;
+    int64_t stored_as; /* the axis in the file, which may have them in another order */
+} sm_variant_axis;
+
+/* How one file stores the array. Files that store it alike share a variant. It holds no pointers
+ * and no stray bytes, so it can be compared and sent as it is. The array's name follows its axes.
+ */
+typedef struct {
+    sm_unpacking unpacking;
+    uint64_t offset, work_bytes;
+    uint16_t bytes; /* of all this, a multiple of 8 */
+    uint8_t type, ndim, layout;
+    uint8_t fortran, swapped, compressed;
+    sm_variant_axis axes[];
+} sm_variant;
+
+typedef enum {
+    SM_SERIES_DATA,
+    SM_SERIES_COORDINATE,
+    SM_SERIES_BOUNDS, /* of the series before it */
+    SM_SERIES_MAPPING /* holds the attributes of a map projection */
+} sm_series_role;
+
+/* What is not said of each file is the first file's. */
+typedef struct {
+    sm_series_role role;
+    const char *name;
+    sm_type type;
+    uint64_t text_bytes;
+    sm_outline outline;
+    sm_attrs attrs;
+    int data_axis[SM_MAX_DIMS];                /* the data's axis that each axis is, or -1 */
+    const sm_selector *selectors[SM_MAX_DIMS]; /* from input.select; NULL takes everything */
+    bool joined;                               /* every file adds to it; else the first gives it */
+    const sm_variant **variants;               /* for each file */
+} sm_series;
+
+/* Replaces `variant` with the bytes of one. Axis a of the series is stored axis order[a]. */
+sm_status sm_variant_pack(const char *name, const sm_array_info *info, const int *order,
+                          const sm_unpacking *unpacking, sm_text *variant, sm_error *err);
+
+static inline const char *sm_variant_name(const sm_variant *variant)
+{
+    return (const char *)(variant->axes + variant->ndim);
+}
+
+uint64_t sm_variant_chunk_bytes(const sm_variant *variant);
+
+/* The array in the file at `path`, as it is stored. */
+void sm_variant_origin(const sm_variant *variant, const char *path, sm_origin *origin);
+
+/* Starts a series with its first file, and has room for `files`. */
+sm_status sm_series_begin(sm_series *series, const char *name, const sm_array_info *info,
+                          const sm_array_labels *labels, const sm_unpacking *unpacking,
+                          uint64_t files, sm_arena *arena, sm_error *err);
+
+/* A series of one C-ordered array that is in no file. */
+sm_status sm_series_made_up(sm_series *series, sm_type type, int ndim, const uint64_t *shape,
+                            sm_arena *arena, sm_error *err);
+
+/* What input.select takes from each axis of the series in one file. */
+sm_status sm_series_picks(const sm_series *series, const sm_variant *variant, const char *where,
+                          sm_pick *picks, sm_error *err);

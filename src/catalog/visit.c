@@ -1,0 +1,258 @@
+/* Holds one file's arrays against those of the first. */
+#include "base/checked.h"
+#include "catalog/calendar.h"
+#include "catalog/conventions.h"
+#include "catalog/fill.h"
+#include "catalog/scan.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { SMALL_COORDINATE = 64 * 1024 }; /* in values; these are read like metadata */
+
+static const sm_variant *variant_in(const sm_text *packed)
+{
+    return (const sm_variant *)packed->data;
+}
+
+static sm_phrase show_dims(int ndim, const char *const *dims)
+{
+    sm_phrase phrase = {""};
+    size_t used = 0;
+    for (int a = 0; a < ndim && used < sizeof phrase.text - 40; a++)
+        used += (size_t)snprintf(phrase.text + used, 40, "%s%.32s", a ? ", " : "",
+                                 dims[a] ? dims[a] : "unnamed");
+    return phrase;
+}
+
+/* Axis a of the series is the array's order[a]: by name where both have one, else by position. */
+static sm_status match_dims(const sm_outline *first, const sm_description *array, bool by_name,
+                            int *order, sm_error *err)
+{
+    if (array->info.ndim != first->ndim)
+        return sm_fail(err, SM_INVALID, "its shape is %s, but the first array's is %s",
+                       sm_show_shape(array->info.ndim, array->info.shape).text,
+                       sm_show_shape(first->ndim, first->shape).text);
+    const char *const *dims = array->labels.dims;
+    sm_axes used = 0;
+    for (int a = 0; a < first->ndim; a++) {
+        order[a] = a;
+        for (int b = 0; by_name && first->dims[a] && b < first->ndim; b++)
+            if (sm_same_text(dims[b], first->dims[a]) && !sm_same_text(dims[a], first->dims[a]))
+                order[a] = b;
+        const bool clash = by_name && first->dims[a] && dims[order[a]] &&
+                           !sm_same_text(first->dims[a], dims[order[a]]);
+        if (clash || sm_axes_has(used, order[a]))
+            return sm_fail(err, SM_INVALID,
+                           "its axes are (%s), but the first array's are (%s); to match them by "
+                           "position, name them in input.dims",
+                           show_dims(first->ndim, dims).text,
+                           show_dims(first->ndim, first->dims).text);
+        used |= sm_axis_bit(order[a]);
+    }
+    return SM_OK;
+}
+
+static sm_status selected_shape(const sm_visit *visit, const sm_series *series,
+                                const sm_variant *variant, uint64_t *shape, sm_error *err)
+{
+    sm_pick picks[SM_MAX_DIMS];
+    SM_TRY(sm_series_picks(series, variant, visit->options->spec->input.select.where, picks, err));
+    for (int a = 0; a < series->outline.ndim; a++) shape[a] = picks[a].count;
+    return SM_OK;
+}
+
+/* Along the concat axis, a dataset must match the first of its own file. */
+static sm_status check_shape(const sm_visit *visit, const sm_input *input, size_t d, sm_error *err)
+{
+    const sm_series *first = input->series;
+    const int ndim = first->outline.ndim;
+    uint64_t found[SM_MAX_DIMS], wanted[SM_MAX_DIMS], beside[SM_MAX_DIMS];
+    SM_TRY(selected_shape(visit, first, variant_in(&visit->variants[d]), found, err));
+    SM_TRY(selected_shape(visit, first, variant_in(&visit->variants[0]), beside, err));
+    SM_TRY(selected_shape(visit, first, first->variants[0], wanted, err));
+    for (int a = 0; a < ndim; a++)
+        if (found[a] != (sm_is_concat_axis(input, a) ? beside : wanted)[a])
+            return sm_fail(err, SM_INVALID,
+                           "its %sshape is %s, but the first array's is %s; lengths may differ "
+                           "only along a concat axis",
+                           visit->options->spec->input.select.where ? "selected " : "",
+                           sm_show_shape(ndim, found).text,
+                           sm_show_shape(ndim, sm_is_concat_axis(input, a) ? beside : wanted).text);
+    return SM_OK;
+}
+
+static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *array,
+                      sm_text *variant, sm_error *err)
+{
+    int order[SM_MAX_DIMS];
+    SM_TRY(match_dims(&series->outline, array, !visit->options->spec->input.dim_count, order, err));
+    SM_TRY(sm_match_units(&array->labels.attrs, &series->attrs, &array->unpacking.time, err));
+    if (array->unpacking.time.factor &&
+        (array->info.type > SM_FLOAT64 ||
+         (series->role == SM_SERIES_DATA && !visit->options->spec->input.decode)))
+        return sm_fail(
+            err, SM_INVALID,
+            "its units differ from the first file's, and its values are not being decoded");
+    visit->stamp = sm_hash(visit->stamp, &array->info.stamp, sizeof array->info.stamp);
+    return sm_variant_pack(array->name, &array->info, order, &array->unpacking, variant, err);
+}
+
+static sm_status visit_data(sm_visit *visit, size_t index, size_t d, sm_error *err)
+{
+    const sm_input_spec *spec = &visit->options->spec->input;
+    const sm_input *input = &visit->catalog->inputs[index];
+    const char *path = visit->catalog->files.paths[visit->file];
+    sm_description array;
+    SM_TRY(sm_describe_data(&visit->options->reader->handles, path, sm_pattern_of(spec, index, d),
+                            spec->decode, &visit->arena, &array, err));
+    if (!*array.name && spec->dataset_count > 1)
+        return sm_fail(err, SM_INVALID, "%s is a single array, but input.dataset lists several",
+                       path);
+    sm_status rc = pack(visit, &input->series[d], &array, &visit->variants[d], err);
+    if (rc == SM_OK) rc = check_shape(visit, input, d, err);
+    if (rc != SM_OK) sm_error_prefix(err, "%s", sm_show_array(path, array.name).text);
+    return rc;
+}
+
+void sm_trend_append(sm_trend *trend, const sm_trend *later)
+{
+    if (!later->begun) return;
+    if (!trend->begun) {
+        *trend = *later;
+        return;
+    }
+    if (!trend->repeats_at)
+        trend->repeats_at = later->first == trend->last ? later->first_file + 1 : later->repeats_at;
+    if (!trend->falls_at)
+        trend->falls_at = later->first < trend->last ? later->first_file + 1 : later->falls_at;
+    trend->rises |= later->rises || later->first > trend->last;
+    trend->falls_inside |= later->falls_inside;
+    trend->last = later->last;
+}
+
+/* Of a long coordinate only the ends are read. */
+static sm_status follow_trend(sm_visit *visit, sm_view *view, sm_trend *trend, sm_error *err)
+{
+    sm_pick *pick = &view->axes[0].pick;
+    if (pick->count == 0) return SM_OK;
+    if (pick->count > SMALL_COORDINATE)
+        *pick = (sm_pick){.count = 2, .step = (int64_t)pick->count - 1};
+    const sm_box box = sm_view_box(view);
+    unsigned char *values;
+    SM_TRY(SM_NEW(&visit->arena, values, pick->count * sm_type_bytes(view->type), err));
+    const sm_slab slab = sm_slab_in(values, view->type, &box, box.count);
+    SM_TRY(sm_view_fill(visit->options->reader, view, &slab, err));
+
+    sm_trend inside = {0};
+    for (uint64_t i = 0; i < pick->count; i++) {
+        const long double x = sm_value_get(view->type, values + i * sm_type_bytes(view->type));
+        if (!isnan(x))
+            sm_trend_append(
+                &inside,
+                &(sm_trend){.first = x, .last = x, .begun = true, .first_file = visit->file});
+    }
+    inside.falls_inside = inside.falls_at != 0;
+    sm_trend_append(trend, &inside);
+    return SM_OK;
+}
+
+/* Whether the series orders the joined axis: as its own coordinate, or as a time. */
+static bool should_be_ordered(const sm_series *series)
+{
+    return series->role == SM_SERIES_COORDINATE && series->outline.ndim == 1 &&
+           series->type <= SM_FLOAT64 &&
+           (sm_same_text(series->outline.dims[0], sm_last_part(series->name)) ||
+            sm_units_are_time(sm_attrs_text(&series->attrs, "units")));
+}
+
+/* A coordinate that is one value for a whole file can become one along the stack of files. */
+static bool can_be_stacked(const sm_visit *visit, const sm_series *series)
+{
+    for (int a = 0; a < series->outline.ndim; a++)
+        if (series->data_axis[a] >= 0 &&
+            !(series->selectors[a] && series->selectors[a]->kind == SM_SELECT_INDEX))
+            return false;
+    return visit->options->spec->input.combine == SM_COMBINE_STACK;
+}
+
+static sm_status check_values(sm_visit *visit, const sm_series *series, const sm_variant *variant,
+                              sm_findings *findings, sm_error *err)
+{
+    const char *const *paths = visit->catalog->files.paths;
+    sm_series ones[2];
+    sm_view here, first;
+    SM_TRY(sm_view_of_one(series, &paths[visit->file], &variant, &ones[0], &here, err));
+    if (series->joined)
+        return should_be_ordered(series) ? follow_trend(visit, &here, &findings->trend, err)
+                                         : SM_OK;
+
+    SM_TRY(sm_view_of_one(series, paths, series->variants, &ones[1], &first, err));
+    const sm_box box = sm_view_box(&first);
+    if (visit->file == 0 || series->role == SM_SERIES_MAPPING || findings->differs ||
+        (sm_box_volume(&box) > SMALL_COORDINATE && !visit->options->thorough))
+        return SM_OK;
+    sm_difference difference;
+    SM_TRY(sm_view_compare(visit->options->reader, &here, &first, &difference, err));
+    findings->differs = difference.found && can_be_stacked(visit, series);
+    if (!difference.found || findings->differs) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "%s: this coordinate differs from that of %s: it has %s; files are joined by "
+                   "position, so put them on one grid first",
+                   sm_show_array(paths[visit->file], series->name).text, paths[0],
+                   difference.what.text);
+}
+
+static bool fits_data(const sm_series *series, const sm_variant *variant, const sm_variant *data)
+{
+    for (int a = 0; a < variant->ndim; a++) {
+        const int d = series->data_axis[a];
+        if (variant->axes[a].length != (d < 0 ? series->outline.shape[a] : data->axes[d].length))
+            return false;
+    }
+    return sm_type_is_number(series->type) ? sm_type_is_number(variant->type)
+                                           : series->type == variant->type;
+}
+
+static sm_status visit_label(sm_visit *visit, const sm_input *input, size_t i, sm_error *err)
+{
+    const sm_series *series = &input->series[i];
+    const char *path = visit->catalog->files.paths[visit->file];
+    sm_handles *handles = &visit->options->reader->handles;
+    sm_text *variant = &visit->variants[i];
+    sm_source *source;
+    SM_TRY(sm_handles_source(handles, path, &source, err));
+
+    bool found = source->ops->has(source, series->name);
+    if (found) {
+        sm_description array;
+        SM_TRY(sm_describe(handles, path, series->name, false, &visit->arena, &array, err));
+        if (series->role == SM_SERIES_BOUNDS)
+            array.unpacking.time = variant_in(variant - 1)->unpacking.time;
+        if (series->role == SM_SERIES_BOUNDS && sm_attrs_text(&series->attrs, "units") &&
+            sm_attrs_text(&array.labels.attrs, "units"))
+            array.unpacking.time = (sm_retiming){0}; /* they have units of their own */
+        const sm_status rc = pack(visit, series, &array, variant, err);
+        if (rc != SM_OK) sm_error_prefix(err, "%s", sm_show_array(path, series->name).text);
+        SM_TRY(rc);
+        found = fits_data(series, variant_in(variant), variant_in(visit->variants));
+    }
+    if (found)
+        return visit->catalog->files.count > 1
+                   ? check_values(visit, series, variant_in(variant), &visit->findings[i], err)
+                   : SM_OK;
+
+    visit->findings[i].lacking = visit->file + 1;
+    variant->size = 0;
+    sm_text_append(variant, series->variants[0], series->variants[0]->bytes);
+    return sm_text_check(variant, err);
+}
+
+sm_status sm_visit_input(sm_visit *visit, size_t index, sm_error *err)
+{
+    const sm_input *input = &visit->catalog->inputs[index];
+    for (size_t i = 0; i < input->series_count; i++)
+        SM_TRY(i < input->data_count ? visit_data(visit, index, i, err)
+                                     : visit_label(visit, input, i, err));
+    return SM_OK;
+}

@@ -1,0 +1,71 @@
+/* Ranks: agreement, exchange and reduction. Every function that takes a communicator is
+ * collective. With one rank none of them calls MPI, so planning can do without it. */
+#pragma once
+
+#include "base/text.h"
+
+typedef struct {
+    MPI_Comm mpi;
+    int rank, size;
+    double *waited; /* seconds spent on other ranks are added here; may be NULL */
+} sm_comm;
+
+/* Local. */
+static inline sm_comm sm_comm_alone(void)
+{
+    return (sm_comm){.mpi = MPI_COMM_SELF, .size = 1};
+}
+
+/* A private copy of `mpi`, so that the caller's messages and ours cannot meet. */
+sm_comm sm_comm_open(MPI_Comm mpi, double *waited);
+void sm_comm_close(sm_comm *comm);
+
+/* How many ranks share this rank's memory. */
+int sm_comm_neighbours(const sm_comm *comm);
+
+/* Every rank gets the error of the lowest rank that failed, or else that stopped, or SM_OK. */
+sm_status sm_agree_among(const sm_comm *comm, sm_status local, sm_error *err);
+
+static inline sm_status sm_agree(const sm_comm *comm, sm_status local, sm_error *err)
+{
+    const sm_status all = sm_agree_among(comm, local, err);
+    return all != SM_OK ? all : local; /* the same, but analysers see that a failure stays one */
+}
+
+/* As sm_agree, after a call in which the other ranks may be stuck for good if this one failed.
+ * A failed rank that has waited some seconds calls `last_words` and aborts the job. */
+typedef struct {
+    void (*last_words)(void *user, const sm_error *err);
+    void *user;
+} sm_escape;
+
+sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escape *escape,
+                            sm_error *err);
+
+/* From rank 0. */
+void sm_broadcast(const sm_comm *comm, void *data, uint64_t bytes);
+sm_status sm_broadcast_text(const sm_comm *comm, sm_text *text, sm_error *err);
+
+/* Appends every rank's `mine`, in the order of ranks, to `all`: on every rank, or on rank 0. */
+sm_status sm_exchange(const sm_comm *comm, const sm_text *mine, sm_text *all, sm_error *err);
+sm_status sm_collect(const sm_comm *comm, const sm_text *mine, sm_text *all, sm_error *err);
+
+/* MPI_Allreduce in place. `merge` must give the same bits in any order. */
+typedef void sm_merge(void *into, const void *from, size_t count);
+void sm_reduce(const sm_comm *comm, void *items, uint64_t count, size_t item_bytes,
+               sm_merge *merge);
+
+/* Merges of uint64_t. */
+sm_merge sm_merge_add, sm_merge_or, sm_merge_min, sm_merge_max;
+
+static inline uint64_t sm_reduce_one(const sm_comm *comm, uint64_t value, sm_merge *merge)
+{
+    sm_reduce(comm, &value, 1, sizeof value, merge);
+    return value;
+}
+
+enum { SM_REDUCE_BYTES = 1 << 20 }; /* the most that one MPI_Allreduce is given */
+
+/* Local. Waits, without holding a core for long, until the request is done or `patience` seconds
+ * have passed. Gives whether it is done. */
+bool sm_comm_wait(const sm_comm *comm, MPI_Request *request, double patience);

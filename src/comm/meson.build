@@ -1,0 +1,2 @@
+sources += files(
+  'comm.c', 'prepare.c', 'pulse.c')

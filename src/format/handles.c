@@ -1,0 +1,117 @@
+#include "format/handles.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A Zarr array with no chunks at all reads as its fill value, which is rarely what is meant. */
+static void warn_if_hollow(sm_handles *handles, const sm_open_file *file, const sm_open_array *open)
+{
+    if (open->found || !open->absent || !sm_format_is_zarr(file->source->format)) return;
+    const uint64_t key = sm_hash_text(sm_hash_text(0, file->path), open->name);
+    if (key == handles->last_surveyed) return;
+    handles->last_surveyed = key;
+
+    sm_array_storage storage;
+    sm_error ignored;
+    if (file->source->ops->storage(open->array, &storage, &ignored) == SM_OK &&
+        !storage.stored_bytes)
+        sm_warn(handles->notes,
+                "%s%s%s: none of its chunks was found, so it reads as its fill value; was it "
+                "written to the end?",
+                file->path, *open->name ? "/" : "", open->name);
+}
+
+static void close_array(sm_handles *handles, const sm_open_file *file, sm_open_array *open)
+{
+    if (open->array) warn_if_hollow(handles, file, open);
+    sm_array_close(open->array);
+    free(open->name);
+    open->name = NULL;
+    open->array = NULL;
+    open->in_order = false;
+    open->last_use = open->found = open->absent = 0;
+}
+
+static void close_file(sm_handles *handles, sm_open_file *file)
+{
+    if (!file->path) return;
+    for (int i = 0; i < SM_OPEN_ARRAYS; i++) close_array(handles, file, &file->arrays[i]);
+    sm_source_close(file->source);
+    if (file->fd >= 0) close(file->fd);
+    free(file->path);
+    file->path = NULL;
+    file->source = NULL;
+    file->last_use = 0;
+}
+
+static sm_status find_file(sm_handles *handles, const char *path, sm_open_file **found,
+                           sm_error *err)
+{
+    sm_open_file *file = handles->files;
+    for (sm_open_file *f = file; f < handles->files + SM_OPEN_FILES; f++) {
+        if (sm_same_text(f->path, path) || f->last_use < file->last_use) file = f;
+        if (sm_same_text(f->path, path)) break;
+    }
+    if (!sm_same_text(file->path, path)) {
+        close_file(handles, file);
+        file->fd = -1;
+        file->path = strdup(path);
+        if (!file->path) return sm_fail_memory(err);
+    }
+    file->last_use = ++handles->clock;
+    *found = file;
+    return SM_OK;
+}
+
+sm_status sm_handles_fd(sm_handles *handles, const char *path, int *fd, sm_error *err)
+{
+    sm_open_file *file;
+    SM_TRY(find_file(handles, path, &file, err));
+    if (file->fd < 0) SM_TRY(sm_file_open(path, O_RDONLY, &file->fd, err));
+    *fd = file->fd;
+    return SM_OK;
+}
+
+sm_status sm_handles_source(sm_handles *handles, const char *path, sm_source **source,
+                            sm_error *err)
+{
+    sm_open_file *file;
+    SM_TRY(find_file(handles, path, &file, err));
+    if (!file->source) SM_TRY(sm_source_open(path, &file->source, err));
+    *source = file->source;
+    return SM_OK;
+}
+
+sm_status sm_handles_array(sm_handles *handles, const char *path, const char *name,
+                           sm_open_array **array, sm_error *err)
+{
+    sm_open_file *file;
+    SM_TRY(find_file(handles, path, &file, err));
+    if (!file->source) SM_TRY(sm_source_open(path, &file->source, err));
+
+    sm_open_array *open = file->arrays;
+    for (sm_open_array *a = open; a < file->arrays + SM_OPEN_ARRAYS; a++) {
+        if (sm_same_text(a->name, name) || a->last_use < open->last_use) open = a;
+        if (sm_same_text(a->name, name)) break;
+    }
+    if (!sm_same_text(open->name, name)) {
+        const sm_source_ops *ops = file->source->ops;
+        close_array(handles, file, open);
+        SM_TRY(ops->open_array(file->source, name, &open->info, &open->array, err));
+        SM_TRY(ops->check_readable(open->array, err));
+        open->name = strdup(name);
+        if (!open->name) return sm_fail_memory(err);
+    }
+    open->last_use = handles->clock;
+    *array = open;
+    return SM_OK;
+}
+
+void sm_handles_close(sm_handles *handles)
+{
+    for (int i = 0; i < SM_OPEN_FILES; i++) close_file(handles, &handles->files[i]);
+}

@@ -1,0 +1,254 @@
+/* Makes the groups, datasets and labels of an HDF5 output. One rank does this with the serial
+ * driver, whose errors can be trusted; the ranks then only fill the datasets in. */
+#include "base/checked.h"
+#include "base/file.h"
+#include "format/hdf5/writing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define METADATA_BYTES (SM_MIB / 4) /* is more than a few datasets and their attributes take */
+
+sm_status sm_hdf5_reserve(const sm_output *output, uint64_t from, uint64_t bytes, sm_error *err)
+{
+    int fd;
+    SM_TRY(sm_file_open(output->staged, O_WRONLY, &fd, err));
+    int cause;
+    do cause = fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)from, (off_t)bytes) == 0 ? 0 : errno;
+    while (cause == EINTR);
+    close(fd);
+    if (cause == EOPNOTSUPP || cause == ENOSYS)
+        cause = sm_disk_free_bytes(output->staged) < bytes ? ENOSPC : 0;
+    errno = cause;
+    if (!cause) return SM_OK;
+    return sm_fail_errno(err, "cannot set aside %s for %s", sm_show_bytes(bytes).text,
+                         output->path);
+}
+
+static hid_t open_file(const char *path, unsigned mode)
+{
+    const hid_t access = sm_hdf5_access(), file = H5Fopen(path, mode, access);
+    const hid_t cause = H5Eget_current_stack(); /* which closing the list would clear */
+    sm_hdf5_close(access);
+    H5Eset_current_stack(cause);
+    return file;
+}
+
+/* Gives `status` if that is a failure already. */
+static sm_status close_file(const sm_output *output, hid_t file, sm_status status, sm_error *err)
+{
+    if (H5Fclose(file) >= 0 || status != SM_OK) return status;
+    return sm_fail_hdf5(err, "cannot write %s", output->path);
+}
+
+static sm_place place_of(hid_t file, const char *name)
+{
+    sm_path part;
+    sm_error ignored;
+    for (size_t length = strcspn(name, "/");; length += 1 + strcspn(name + length + 1, "/")) {
+        if (sm_path_print(&part, &ignored, "%.*s", (int)length, name) != SM_OK)
+            return SM_PLACE_BLOCKED;
+        if (H5Lexists(file, part.text, H5P_DEFAULT) <= 0) return SM_PLACE_FREE;
+        /* Through an external link we would write to another file, with no copy to protect it. */
+        H5L_info_t link;
+        if (H5Lget_info(file, part.text, &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_EXTERNAL)
+            return SM_PLACE_BLOCKED;
+        const hid_t object = H5Oopen(file, part.text, H5P_DEFAULT);
+        const H5I_type_t kind = object >= 0 ? H5Iget_type(object) : H5I_BADID;
+        const bool bare = kind == H5I_DATASET && sm_hdf5_is_bare_dimension(object);
+        sm_hdf5_close(object);
+        if (!name[length])
+            return bare ? SM_PLACE_FREE : kind == H5I_DATASET ? SM_PLACE_ARRAY : SM_PLACE_BLOCKED;
+        if (kind != H5I_GROUP) return SM_PLACE_BLOCKED;
+    }
+}
+
+sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm_place *place,
+                        sm_error *err)
+{
+    (void)format;
+    const hid_t file = open_file(path, H5F_ACC_RDONLY);
+    if (file < 0) return sm_fail_hdf5(err, "cannot open %s", path);
+    *place = place_of(file, name);
+    sm_hdf5_close(file);
+    return SM_OK;
+}
+
+static hid_t open_dataset(const char *path, const char *name)
+{
+    const hid_t file = open_file(path, H5F_ACC_RDONLY);
+    const hid_t dataset = file >= 0 ? H5Dopen2(file, name, H5P_DEFAULT) : file;
+    sm_hdf5_close(file);
+    return dataset;
+}
+
+static bool same_object(hid_t a, hid_t b)
+{
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t x, y;
+    return H5Oget_info3(a, &x, H5O_INFO_BASIC) >= 0 && H5Oget_info3(b, &y, H5O_INFO_BASIC) >= 0 &&
+           x.fileno == y.fileno && memcmp(&x.token, &y.token, sizeof x.token) == 0;
+#else
+    H5O_info_t x, y;
+    return H5Oget_info2(a, &x, H5O_INFO_BASIC) >= 0 && H5Oget_info2(b, &y, H5O_INFO_BASIC) >= 0 &&
+           x.fileno == y.fileno && x.addr == y.addr;
+#endif
+}
+
+/* Whether `object` is the dataset of that name, or a source of it if it is virtual. */
+static bool stands_behind(hid_t object, const char *path, const char *name, int depth)
+{
+    const hid_t dataset = open_dataset(path, name);
+    if (dataset < 0) return false;
+    bool found = same_object(object, dataset);
+    const hid_t creation = H5Dget_create_plist(dataset);
+    size_t count = 0;
+    if (depth < 8 && H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &count);
+    for (size_t i = 0; i < count && !found; i++) {
+        sm_path file = {""}, source = {""}, beside;
+        sm_error ignored;
+        H5Pget_virtual_filename(creation, i, file.text, sizeof file.text);
+        H5Pget_virtual_dsetname(creation, i, source.text, sizeof source.text);
+        const bool is_beside = sm_path_print(&beside, &ignored, "%s/%s", sm_path_parent(path).text,
+                                             file.text) == SM_OK &&
+                               sm_path_exists(beside.text);
+        const char *where = strcmp(file.text, ".") == 0 ? path
+                            : is_beside                 ? beside.text
+                                                        : file.text;
+        found = stands_behind(object, where, source.text, depth + 1);
+    }
+    sm_hdf5_close(creation);
+    sm_hdf5_close(dataset);
+    return found;
+}
+
+bool sm_hdf5_same_array(const char *path, const char *name, const char *other_path,
+                        const char *other_name)
+{
+    const hid_t dataset = open_dataset(path, name);
+    const bool same = dataset >= 0 && stands_behind(dataset, other_path, other_name, 0);
+    sm_hdf5_close(dataset);
+    return same;
+}
+
+sm_status sm_hdf5_begin(const sm_output *output, const sm_attrs *attrs, sm_error *err)
+{
+    if (sm_path_exists(output->path)) return sm_file_copy(output->path, output->staged, err);
+
+    /* HDF5 cannot close a file whose first write failed, so a full disk is found before that. */
+    SM_TRY(sm_file_save(output->staged, "", 0, err));
+    SM_TRY(sm_hdf5_reserve(output, 0, METADATA_BYTES, err));
+    const hid_t creation = sm_hdf5_creation(H5P_FILE_CREATE), access = sm_hdf5_access();
+    const hid_t file = H5Fcreate(output->staged, H5F_ACC_TRUNC, creation, access);
+    const sm_status rc = file >= 0 ? SM_OK : sm_fail_hdf5(err, "cannot create %s", output->path);
+    sm_hdf5_close(access);
+    sm_hdf5_close(creation);
+    SM_TRY(rc);
+
+    sm_hdf5_put_attrs(output, file, attrs);
+    if (output->format == SM_FORMAT_NETCDF4) sm_hdf5_mark_netcdf(file);
+    return close_file(output, file, SM_OK, err);
+}
+
+/* Opens the group that holds `name`, and makes any that are missing on the way. */
+static hid_t open_group(hid_t file, const char *name)
+{
+    hid_t group = H5Gopen2(file, "/", H5P_DEFAULT);
+    const hid_t creation = sm_hdf5_creation(H5P_GROUP_CREATE);
+    for (const char *slash; group >= 0 && (slash = strchr(name, '/')); name = slash + 1) {
+        char *part = strndup(name, (size_t)(slash - name));
+        const hid_t inner = H5Lexists(group, part, H5P_DEFAULT) > 0
+                                ? H5Gopen2(group, part, H5P_DEFAULT)
+                                : H5Gcreate2(group, part, H5P_DEFAULT, creation, H5P_DEFAULT);
+        free(part);
+        sm_hdf5_close(group);
+        group = inner;
+    }
+    sm_hdf5_close(creation);
+    return group;
+}
+
+/* All space is given out now, which parallel writes need, and none of it is filled. */
+static bool set_layout(hid_t creation, const sm_target *target, hid_t type)
+{
+    if (target->type == SM_TEXT) return true;
+    hsize_t chunk[SM_MAX_DIMS];
+    for (int a = 0; a < target->ndim; a++) chunk[a] = target->chunk[a];
+    const sm_attr *fill = sm_attrs_find(&target->attrs, "_FillValue");
+    const bool has_fill = fill && fill->type == target->type && fill->count == 1;
+    return H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY) >= 0 &&
+           H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER) >= 0 &&
+           (!has_fill || H5Pset_fill_value(creation, type, fill->values) >= 0) &&
+           (target->contiguous || (H5Pset_chunk(creation, target->ndim, chunk) >= 0 &&
+                                   sm_hdf5_set_compressor(creation, target)));
+}
+
+static bool write_texts(hid_t dataset, hid_t type, const sm_target *target, bool fixed)
+{
+    const uint64_t count = sm_product(target->ndim, target->shape), width = target->text_bytes;
+    char *packed = fixed ? calloc(count, width) : NULL;
+    for (uint64_t i = 0; packed && i < count; i++)
+        strncpy(packed + i * width, target->texts[i], width);
+    const void *values = fixed ? (const void *)packed : (const void *)target->texts;
+    const bool written =
+        values && H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+    free(packed);
+    return written;
+}
+
+static sm_status define_dataset(const sm_output *output, hid_t group, const sm_target *target,
+                                sm_error *err)
+{
+    const bool fixed = target->text_bytes && output->format != SM_FORMAT_NETCDF4;
+    hsize_t shape[SM_MAX_DIMS];
+    for (int a = 0; a < target->ndim; a++) shape[a] = target->shape[a];
+    const hid_t type = fixed ? sm_hdf5_string_type(target->text_bytes) : sm_hdf5_type(target->type);
+    const hid_t space = H5Screate_simple(target->ndim, shape, NULL);
+    const hid_t creation = sm_hdf5_creation(H5P_DATASET_CREATE);
+    sm_kernels kernels;
+    sm_kernels_init(&kernels, 0); /* for the one chunk of fill that HDF5 compresses */
+
+    hid_t dataset = H5I_INVALID_HID;
+    if (sm_hdf5_compress_begin(target, &kernels, 1) && set_layout(creation, target, type))
+        dataset = H5Dcreate2(group, sm_last_part(target->name), type, space, H5P_DEFAULT, creation,
+                             H5P_DEFAULT);
+    sm_status rc =
+        dataset >= 0 && (target->type != SM_TEXT || write_texts(dataset, type, target, fixed))
+            ? sm_hdf5_name_axes(output, group, dataset, target, err)
+            : sm_fail_hdf5(err, "cannot create %s in %s", target->name, output->path);
+    if (rc == SM_OK) sm_hdf5_put_attrs(output, dataset, &target->attrs);
+    if (dataset >= 0 && H5Dclose(dataset) < 0 && rc == SM_OK)
+        rc = sm_fail_hdf5(err, "cannot write %s", output->path);
+    sm_hdf5_compress_end();
+    sm_hdf5_close(creation);
+    sm_hdf5_close(space);
+    sm_hdf5_close(type);
+    return rc;
+}
+
+static sm_status define_in_group(const sm_output *output, hid_t group,
+                                 const sm_target *const *targets, size_t count, sm_error *err)
+{
+    for (size_t i = count; i-- > 0;)
+        if (!sm_hdf5_unlink(group, sm_last_part(targets[i]->name)))
+            return sm_fail_hdf5(err, "cannot replace %s in %s", targets[i]->name, output->path);
+    for (size_t i = 0; i < count; i++) SM_TRY(define_dataset(output, group, targets[i], err));
+    return SM_OK;
+}
+
+sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *targets, size_t count,
+                         sm_error *err)
+{
+    SM_TRY(sm_hdf5_reserve(output, sm_path_bytes(output->staged), METADATA_BYTES, err));
+    const hid_t file = open_file(output->staged, H5F_ACC_RDWR);
+    if (file < 0) return sm_fail_hdf5(err, "cannot add to %s", output->path);
+    const hid_t group = open_group(file, targets[0]->name);
+    const sm_status rc = group >= 0 ? define_in_group(output, group, targets, count, err)
+                                    : sm_fail(err, SM_FAILED, "cannot make the group of %s in %s",
+                                              targets[0]->name, output->path);
+    sm_hdf5_close(group);
+    return close_file(output, file, rc, err);
+}

@@ -1,0 +1,75 @@
+/* Writes attributes: text as h5py does in plain HDF5, and as netCDF-C does in netCDF-4. */
+#include "base/checked.h"
+#include "format/hdf5/writing.h"
+
+#include <string.h>
+
+hid_t sm_hdf5_string_type(uint64_t bytes)
+{
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    if (H5Tset_size(type, sm_max(bytes, 1)) >= 0 && H5Tset_strpad(type, H5T_STR_NULLPAD) >= 0)
+        return type;
+    sm_hdf5_close(type);
+    return H5I_INVALID_HID;
+}
+
+static hid_t space_of(const sm_attr *attr, bool netcdf)
+{
+    if (attr->count == 0) return H5Screate(H5S_NULL);
+    if (attr->scalar && (!netcdf || attr->type == SM_TEXT)) return H5Screate(H5S_SCALAR);
+    hsize_t shape[SM_MAX_DIMS] = {attr->count};
+    const bool table = attr->ndim > 0 && !netcdf;
+    for (int a = 0; table && a < attr->ndim; a++) shape[a] = attr->shape[a];
+    return H5Screate_simple(table ? attr->ndim : 1, shape, NULL);
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text > 0 && *text < 127) text++;
+    return !*text;
+}
+
+static bool put_attr(hid_t object, const sm_attr *attr, bool netcdf)
+{
+    if (netcdf && (attr->type == SM_FLOAT16 || sm_type_kind(attr->type) == 'c')) return false;
+    const char *text =
+        attr->type == SM_TEXT && attr->scalar ? *(const char *const *)attr->values : NULL;
+    const bool fixed = netcdf && text && is_ascii(text);
+    const hid_t type = fixed ? sm_hdf5_string_type(strlen(text))
+                             : sm_hdf5_type(netcdf && attr->type == SM_BOOL ? SM_INT8 : attr->type);
+    const hid_t space = space_of(attr, netcdf);
+    const hid_t id = H5Acreate2(object, attr->name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    const bool written =
+        id >= 0 && (attr->count == 0 || H5Awrite(id, type, fixed ? text : attr->values) >= 0);
+    sm_hdf5_close(id);
+    sm_hdf5_close(space);
+    sm_hdf5_close(type);
+    return written;
+}
+
+/* Names that dimension scales and netCDF-C keep their own records under. */
+static bool is_reserved(const char *name)
+{
+    static const char *const names[] = {"CLASS",          "NAME",          "DIMENSION_LIST",
+                                        "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates",
+                                        "_NCProperties"};
+    for (size_t i = 0; i < SM_COUNT(names); i++)
+        if (strcmp(names[i], name) == 0) return true;
+    return false;
+}
+
+void sm_hdf5_put_attrs(const sm_output *output, hid_t object, const sm_attrs *attrs)
+{
+    for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++)
+        if (is_reserved(attr->name) || !put_attr(object, attr, output->format == SM_FORMAT_NETCDF4))
+            sm_warn(output->notes, "the attribute '%s' cannot be stored in %s, and is left out",
+                    attr->name, sm_format_name(output->format));
+}
+
+void sm_hdf5_mark_netcdf(hid_t file)
+{
+    static const char *const text = "version=2,slabmill=" SM_VERSION;
+    const sm_attr mark = {
+        .name = "_NCProperties", .type = SM_TEXT, .scalar = true, .count = 1, .values = &text};
+    (void)put_attr(file, &mark, true); /* readers do without it */
+}

@@ -1,0 +1,217 @@
+/* Fills in an HDF5 dataset: collectively through MPI-IO, or with the serial driver on one rank. */
+#include "base/checked.h"
+#include "base/file.h"
+#include "codec/encoder.h"
+#include "format/hdf5/writing.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define INDEX_BYTES_PER_CHUNK SM_KIB /* more than a chunk adds to the index */
+#define SPARE_BYTES (SM_MIB / 4)
+
+typedef struct {
+    sm_sink base;
+    hid_t file, dataset, transfer, type;
+    uint64_t reserved_to; /* on rank 0 */
+} hdf5_sink;
+
+static bool is_compressed(const sm_target *target)
+{
+    return target->compressor.kind != SM_COMPRESS_NONE;
+}
+
+static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, int threads)
+{
+    const sm_box box = sm_box_whole(target->ndim, tile);
+    const uint64_t chunks = target->contiguous ? 1 : sm_grid_count(&box, target->chunk);
+    const uint64_t item_bytes = sm_type_bytes(target->type), volume = sm_box_volume(&box);
+    const uint64_t chunk_bytes = sm_mul(sm_product(target->ndim, target->chunk), item_bytes);
+
+    /* HDF5 and MPI-IO describe each chunk, and each run of values that is not a whole one. */
+    uint64_t run = 1;
+    const uint64_t *stored = target->contiguous ? target->shape : target->chunk;
+    for (int a = target->ndim - 1; a >= 0; a--) {
+        run *= sm_min(tile[a], stored[a]);
+        if (tile[a] != stored[a]) break;
+    }
+    const uint64_t lists = sm_add(sm_mul(chunks, 8 * SM_KIB), sm_mul(volume / run, 128));
+    if (!is_compressed(target)) return lists;
+
+    /* It holds every chunk of a call at once: gathered, and then compressed. */
+    return sm_add(sm_add(lists, sm_mul(sm_add(chunks, 2), chunk_bytes + chunk_bytes / 64)),
+                  (uint64_t)threads * sm_encoder_bytes(&target->compressor, chunk_bytes));
+}
+
+static sm_status agree(const hdf5_sink *sink, sm_status status, sm_error *err)
+{
+    return sm_agree_or_abort(sink->base.spec.comm, status, sink->base.spec.escape, err);
+}
+
+/* MPI-IO's errors do not carry the system's reason, but it is still in errno. */
+static sm_status fail_to_write(const hdf5_sink *sink, sm_error *err)
+{
+    const char *path = sink->base.spec.output->path;
+    if (errno == ENOSPC || errno == EDQUOT || errno == EIO || errno == EFBIG)
+        return sm_fail_errno(err, "cannot write %s", path);
+    return sm_fail_hdf5(err, "cannot write %s", path);
+}
+
+static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
+{
+    hdf5_sink *sink = (hdf5_sink *)base;
+    sm_error mine;
+    sm_status rc = SM_OK;
+    errno = 0;
+    sm_hdf5_close(sink->type);
+    sm_hdf5_close(sink->transfer);
+    if (sink->dataset >= 0 && H5Dclose(sink->dataset) < 0) rc = fail_to_write(sink, &mine);
+    if (sink->file >= 0 && H5Fclose(sink->file) < 0 && rc == SM_OK) rc = fail_to_write(sink, &mine);
+    sm_hdf5_compress_end();
+    if (status == SM_FAILED && rc != SM_OK) mine = *err; /* the first cause is the one to tell */
+    rc = agree(sink, rc, &mine);
+    free(sink);
+    if (rc == SM_OK || (status != SM_OK && status != SM_STOPPED)) return status;
+    *err = mine;
+    return rc;
+}
+
+static sm_status open_dataset(hdf5_sink *sink, sm_error *err)
+{
+    const sm_sink_spec *spec = &sink->base.spec;
+    const bool parallel = spec->comm->size > 1;
+    const hid_t access = sm_hdf5_access();
+    sink->type = sm_hdf5_type(spec->target->type);
+    sink->transfer = H5Pcreate(H5P_DATASET_XFER);
+
+    /* Chunks are written whole and once, so a cache of them would only take memory. Each has one
+     * writer, so within a collective call the ranks need not pass data to aggregators. */
+    const bool ready =
+        sm_hdf5_compress_begin(spec->target, spec->kernels, spec->threads) &&
+        H5Pset_cache(access, 0, 1, 0, 1) >= 0 &&
+        (!parallel ||
+         (H5Pset_fapl_mpio(access, spec->comm->mpi, MPI_INFO_NULL) >= 0 &&
+          H5Pset_dxpl_mpio(sink->transfer, H5FD_MPIO_COLLECTIVE) >= 0 &&
+          H5Pset_dxpl_mpio_collective_opt(sink->transfer, H5FD_MPIO_INDIVIDUAL_IO) >= 0));
+    errno = 0;
+    if (ready) sink->file = H5Fopen(spec->output->staged, H5F_ACC_RDWR, access);
+    if (sink->file >= 0) sink->dataset = H5Dopen2(sink->file, spec->target->name, H5P_DEFAULT);
+    const sm_status rc = sink->dataset >= 0 ? SM_OK : fail_to_write(sink, err);
+    sm_hdf5_close(access);
+    return rc;
+}
+
+static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *err)
+{
+    hdf5_sink *sink = calloc(1, sizeof *sink);
+    sm_status rc = sink ? SM_OK : sm_fail_memory(err);
+    if (rc == SM_OK && spec->comm->rank == 0) {
+        sink->reserved_to = sm_path_bytes(spec->output->staged);
+        rc = sm_hdf5_reserve(spec->output, 0, sink->reserved_to, err);
+    }
+    rc = sm_agree(spec->comm, rc, err);
+    if (rc != SM_OK) {
+        free(sink);
+        return rc;
+    }
+    sink->base.spec = *spec;
+    sink->file = sink->dataset = H5I_INVALID_HID;
+    rc = agree(sink, open_dataset(sink, err), err);
+    if (rc != SM_OK) return hdf5_close(&sink->base, rc, err);
+    *out = &sink->base;
+    return SM_OK;
+}
+
+/* Collective. Compressed chunks get their space as they are written, so it is set aside for each
+ * round, for the case that they do not shrink. */
+static sm_status reserve_round(hdf5_sink *sink, const sm_slab *values, sm_error *err)
+{
+    const sm_sink_spec *spec = &sink->base.spec;
+    const sm_target *target = spec->target;
+    const uint64_t chunk_bytes =
+        sm_product(target->ndim, target->chunk) * sm_type_bytes(target->type);
+    const uint64_t each =
+        sm_encoded_bound(&target->compressor, chunk_bytes) + INDEX_BYTES_PER_CHUNK;
+    const uint64_t mine = values ? each * sm_grid_count(&values->box, target->chunk) : 0;
+    const uint64_t growth = sm_reduce_one(spec->comm, mine, sm_merge_add) + SPARE_BYTES;
+
+    sm_status rc = SM_OK;
+    hsize_t end = 0;
+    if (spec->comm->rank == 0 && H5Fget_filesize(sink->file, &end) < 0)
+        rc = fail_to_write(sink, err);
+    if (spec->comm->rank == 0 && rc == SM_OK && end + growth > sink->reserved_to) {
+        rc =
+            sm_hdf5_reserve(spec->output, sink->reserved_to, end + growth - sink->reserved_to, err);
+        sink->reserved_to = end + growth;
+    }
+    return sm_agree(spec->comm, rc, err);
+}
+
+/* Selects the slab in the dataset's space, and gives the space of its buffer. */
+static hid_t select_slab(const sm_slab *values, hid_t in_file)
+{
+    if (values->box.ndim == 0) return H5Screate(H5S_SCALAR);
+    hsize_t start[SM_MAX_DIMS], count[SM_MAX_DIMS], buffer[SM_MAX_DIMS], corner[SM_MAX_DIMS] = {0};
+    for (int a = 0; a < values->box.ndim; a++) {
+        start[a] = values->box.start[a];
+        count[a] = values->box.count[a];
+        buffer[a] = a ? (hsize_t)(values->strides[a - 1] / values->strides[a]) : count[a];
+    }
+    const hid_t in_memory = H5Screate_simple(values->box.ndim, buffer, NULL);
+    if (H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
+        H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, corner, NULL, count, NULL) >= 0)
+        return in_memory;
+    sm_hdf5_close(in_memory);
+    return H5I_INVALID_HID;
+}
+
+static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
+{
+    hdf5_sink *sink = (hdf5_sink *)base;
+    if (is_compressed(base->spec.target)) SM_TRY(reserve_round(sink, values, err));
+
+    const hid_t in_file = H5Dget_space(sink->dataset);
+    if (!values) H5Sselect_none(in_file);
+    const hid_t in_memory = values ? select_slab(values, in_file) : H5Scopy(in_file);
+    const void *data = values ? (const void *)values->data : sink; /* never NULL, for HDF5's sake */
+    errno = 0;
+    const bool written =
+        H5Dwrite(sink->dataset, sink->type, in_memory, in_file, sink->transfer, data) >= 0;
+    const bool hushed = errno == ENOSPC || errno == EDQUOT || errno == EIO; /* as MPI-IO can be */
+    const sm_status rc = written && !hushed ? SM_OK : fail_to_write(sink, err);
+    sm_hdf5_close(in_memory);
+    sm_hdf5_close(in_file);
+    if (values) base->written_bytes += sm_box_volume(&values->box) * sm_type_bytes(values->type);
+    return agree(sink, rc, err);
+}
+
+static sm_status hdf5_sync(const sm_output *output, sm_error *err)
+{
+    return sm_file_sync(output->staged, err);
+}
+
+static sm_status hdf5_publish(const sm_output *output, const sm_release *releases, size_t count,
+                              sm_error *err)
+{
+    (void)releases, (void)count;
+    if (sm_path_exists(output->staged)) {
+        /* This gives back the space that was set aside beyond the end. */
+        if (truncate(output->staged, (off_t)sm_path_bytes(output->staged)) != 0)
+            return sm_fail_errno(err, "cannot write %s", output->path);
+        SM_TRY(sm_file_rename(output->staged, output->path, err));
+    }
+    return sm_file_sync(sm_path_parent(output->path).text, err);
+}
+
+const sm_sink_ops sm_hdf5_sink = {.one_file = true,
+                                  .work_bytes = hdf5_work_bytes,
+                                  .probe = sm_hdf5_probe,
+                                  .same_array = sm_hdf5_same_array,
+                                  .begin = sm_hdf5_begin,
+                                  .define = sm_hdf5_define,
+                                  .open = hdf5_open,
+                                  .close = hdf5_close,
+                                  .write = hdf5_write,
+                                  .sync = hdf5_sync,
+                                  .publish = hdf5_publish};

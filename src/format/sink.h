@@ -1,0 +1,110 @@
+/* Sinks: the files and stores that arrays are written to.
+ *
+ * An output grows in a *staged* file or store, and is then published. One rank does all that
+ * concerns metadata; all ranks write values. Journals and locks are the run's business. */
+#pragma once
+
+#include "base/attr.h"
+#include "base/notes.h"
+#include "codec/compressor.h"
+#include "comm/comm.h"
+#include "format/format.h"
+#include "kernel/copy.h"
+
+/* An array to be written. */
+typedef struct {
+    const char *name; /* "" for a Zarr array at the root */
+    sm_type type;
+    int ndim;
+    uint64_t shape[SM_MAX_DIMS], chunk[SM_MAX_DIMS];
+    uint64_t shard[SM_MAX_DIMS]; /* the same as `chunk` unless sharded */
+    bool contiguous, sharded;
+    sm_compressor compressor;
+
+    const char *dims[SM_MAX_DIMS]; /* all named, by the input or by us */
+    bool named;                    /* some names are the input's */
+    sm_attrs attrs;
+    const char **texts;  /* the values of an SM_TEXT array, which are written as it is defined */
+    uint64_t text_bytes; /* their fixed width, or 0 */
+} sm_target;
+
+typedef struct {
+    sm_format format;
+    const char *path;   /* where the output will be */
+    const char *staged; /* where it grows */
+    sm_notes *notes;
+} sm_output;
+
+typedef enum { SM_PLACE_FREE, SM_PLACE_ARRAY, SM_PLACE_BLOCKED } sm_place;
+
+/* An array to publish. `inode` tells it from the one that it replaces. */
+typedef struct {
+    const char *name;
+    uint64_t inode;
+    bool replace; /* any array of that name */
+    bool shared;  /* a coordinate, of which an equal one may be there already */
+} sm_release;
+
+typedef struct {
+    const sm_comm *comm;
+    const sm_escape *escape;
+    const sm_kernels *kernels;
+    const sm_output *output;
+    const sm_target *target;
+    int threads;
+} sm_sink_spec;
+
+/* A back end's open array begins with this. */
+typedef struct {
+    sm_sink_spec spec;
+    uint64_t written_bytes;
+    uint64_t digest; /* the sum over the files finished since the caller zeroed it */
+} sm_sink;
+
+typedef struct {
+    /* The output is one file. Its writes are collective, and it is damaged if a run is killed
+     * while its metadata changes: in `define`, or with a compressed array open. */
+    bool one_file;
+
+    /* Pure. The memory that writing tiles of this shape takes, the libraries' included. */
+    uint64_t (*work_bytes)(const sm_target *, const uint64_t *tile, int threads);
+
+    /* Local. What `name` is in the existing output at `path`. It is blocked by a group, by any
+     * other thing of that name, or by an array above it. */
+    sm_status (*probe)(const char *path, sm_format, const char *name, sm_place *, sm_error *);
+
+    /* Local. Whether two names, by whatever paths and links, lead to one array. */
+    bool (*same_array)(const char *path, const char *name, const char *other_path,
+                       const char *other_name);
+
+    /* Local. Starts the staged output; `attrs` are for one that does not exist yet. */
+    sm_status (*begin)(const sm_output *, const sm_attrs *attrs, sm_error *);
+
+    /* Local. Adds arrays of one group, coordinates first, in place of any namesakes. */
+    sm_status (*define)(const sm_output *, const sm_target *const *, size_t count, sm_error *);
+
+    /* Collective. Close takes the status so far, which all ranks share, and gives the last. */
+    sm_status (*open)(const sm_sink_spec *, sm_sink **, sm_error *);
+    sm_status (*close)(sm_sink *, sm_status, sm_error *);
+
+    /* Collective for one file, where an idle rank passes NULL; otherwise local. `values` is whole
+     * chunks (but at the array's edges) in the corner of a C-ordered buffer of whole chunks, the
+     * rest of which may be written to. A shard's chunks come one after another. */
+    sm_status (*write)(sm_sink *, const sm_slab *values, sm_error *);
+
+    /* Local; not for one file. The digest of the files that hold `box`, as they are now. */
+    uint64_t (*digest)(sm_sink *, const sm_box *box);
+
+    /* Local. Puts on the disk what this host has written of the staged output. */
+    sm_status (*sync)(const sm_output *, sm_error *);
+
+    /* Local. Moves the arrays into place, in order. Can be repeated after a kill. */
+    sm_status (*publish)(const sm_output *, const sm_release *, size_t count, sm_error *);
+} sm_sink_ops;
+
+extern const sm_sink_ops sm_hdf5_sink, sm_zarr_sink;
+
+static inline const sm_sink_ops *sm_sink_for(sm_format format)
+{
+    return sm_format_is_zarr(format) ? &sm_zarr_sink : &sm_hdf5_sink;
+}

@@ -1,0 +1,132 @@
+/* Moves a staged Zarr store, or its arrays, into place. */
+#include "format/zarr/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+static sm_status node_path(sm_path *path, const char *store, const char *name, size_t length,
+                           sm_error *err)
+{
+    return sm_path_print(path, err, "%s%s%.*s", store, length ? "/" : "", (int)length, name);
+}
+
+sm_status sm_zarr_probe(const char *path, sm_format format, const char *name, sm_place *place,
+                        sm_error *err)
+{
+    const size_t whole = strlen(name);
+    for (size_t length = 0;; length += 1 + strcspn(name + length + 1, "/")) {
+        sm_path node;
+        SM_TRY(node_path(&node, path, name, length, err));
+        const sm_node_kind kind = sm_zarr_node(node.text, format);
+        *place = !sm_path_exists(node.text)                 ? SM_PLACE_FREE
+                 : length == whole && kind == SM_NODE_ARRAY ? SM_PLACE_ARRAY
+                                                            : SM_PLACE_BLOCKED;
+        if (length == whole || kind != SM_NODE_GROUP) return SM_OK;
+    }
+}
+
+bool sm_zarr_same_array(const char *path, const char *name, const char *other_path,
+                        const char *other_name)
+{
+    sm_path a, b;
+    sm_error ignored;
+    return node_path(&a, path, name, strlen(name), &ignored) == SM_OK &&
+           node_path(&b, other_path, other_name, strlen(other_name), &ignored) == SM_OK &&
+           sm_path_inode(a.text) != 0 && sm_path_inode(a.text) == sm_path_inode(b.text);
+}
+
+static sm_status consolidate_tree(void *user, const char *folder, const char *name, sm_error *err)
+{
+    const sm_output *output = user;
+    (void)name;
+    if (sm_zarr_node(folder, output->format) != SM_NODE_GROUP) return SM_OK;
+    SM_TRY(sm_folder_each(folder, consolidate_tree, user, err));
+    return sm_zarr_consolidate(folder, output->format, true, NULL, err);
+}
+
+/* Moves a whole staged node to a free name. Its groups are ours, so they are consolidated. */
+static sm_status move_node(const sm_output *output, const char *from, const char *to, sm_error *err)
+{
+    if (sm_zarr_node(from, output->format) == SM_NODE_GROUP) {
+        SM_TRY(consolidate_tree((void *)output, from, "", err));
+        SM_TRY(sm_zarr_sink.sync(output, err));
+    }
+    SM_TRY(sm_file_rename(from, to, err));
+    return sm_file_sync(sm_path_parent(to).text, err);
+}
+
+/* The old array ends up beside the staged store, and goes when that does. */
+static sm_status replace_node(const sm_output *output, const sm_release *release, const char *from,
+                              const char *to, sm_error *err)
+{
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) != 0) {
+        if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+            return sm_fail_errno(err, "cannot replace %s", to);
+        /* Between these two the array is missing. The next run makes the second. */
+        sm_path aside;
+        SM_TRY(sm_path_print(&aside, err, "%s.old-%llu", output->staged,
+                             (unsigned long long)release->inode));
+        SM_TRY(sm_file_rename(to, aside.text, err));
+        if (sm_file_rename(from, to, err) != SM_OK) {
+            (void)rename(aside.text, to);
+            return SM_FAILED;
+        }
+    }
+    return sm_file_sync(sm_path_parent(to).text, err);
+}
+
+static sm_status publish_array(const sm_output *output, const sm_release *release, sm_error *err)
+{
+    const char *name = release->name;
+    const size_t whole = strlen(name);
+    sm_path from, to;
+    for (size_t length = 0;; length += 1 + strcspn(name + length + 1, "/")) {
+        SM_TRY(node_path(&from, output->staged, name, length, err));
+        SM_TRY(node_path(&to, output->path, name, length, err));
+        if (!sm_path_exists(to.text)) return move_node(output, from.text, to.text, err);
+        if (length == whole || sm_zarr_node(to.text, output->format) != SM_NODE_GROUP) break;
+    }
+    if (sm_path_inode(to.text) == release->inode) return SM_OK;
+
+    sm_place place;
+    SM_TRY(sm_zarr_probe(output->path, output->format, name, &place, err));
+    if (release->replace && place == SM_PLACE_ARRAY)
+        return replace_node(output, release, from.text, to.text, err);
+    if (release->shared && place == SM_PLACE_ARRAY) return SM_OK;
+    return sm_fail(err, SM_FAILED, "%s appeared while the job was running, and was left as it is",
+                   to.text);
+}
+
+/* Brings up to date the groups above an array, which may go on above the output's own path. */
+static sm_status refresh_groups(const sm_output *output, const char *name, sm_error *err)
+{
+    sm_path group, spare;
+    SM_TRY(sm_path_print(&spare, err, "%s.json", output->staged));
+    SM_TRY(node_path(&group, output->path, name, strlen(name), err));
+    for (;;) {
+        group = sm_path_parent(group.text);
+        if (!group.text[1] || sm_zarr_node(group.text, output->format) != SM_NODE_GROUP)
+            return SM_OK;
+        SM_TRY(sm_zarr_consolidate(group.text, output->format, false, spare.text, err));
+    }
+}
+
+static bool in_one_group(const char *a, const char *b)
+{
+    const size_t length = (size_t)(sm_last_part(a) - a);
+    return length == (size_t)(sm_last_part(b) - b) && strncmp(a, b, length) == 0;
+}
+
+sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, size_t count,
+                          sm_error *err)
+{
+    const bool new_store = !sm_path_exists(output->path);
+    for (size_t i = 0; i < count; i++) SM_TRY(publish_array(output, &releases[i], err));
+    if (new_store) return refresh_groups(output, "", err);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || !in_one_group(releases[i - 1].name, releases[i].name))
+            SM_TRY(refresh_groups(output, releases[i].name, err));
+    return SM_OK;
+}

@@ -1,0 +1,324 @@
+/* Writes the chunks and shards of a Zarr array. Each file has one writer, so nothing is shared. */
+#include "base/checked.h"
+#include "codec/encoder.h"
+#include "format/zarr/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libdeflate.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* One thread's chunk. */
+typedef struct {
+    sm_encoder encoder;
+    sm_bytes gathered, packed;
+    sm_slab chunk;
+    const sm_sink_spec *spec;
+    int threads;
+    const void *data; /* what to store */
+    uint64_t bytes;
+    sm_status status;
+    sm_error error;
+    pthread_t thread;
+    bool apart; /* on a thread of its own */
+} lane;
+
+typedef struct {
+    sm_sink base;
+    lane *lanes;
+    int waiting; /* lanes that hold a chunk */
+
+    /* The file being written. */
+    int fd;
+    sm_path path;
+    uint64_t index[SM_MAX_DIMS];
+    uint64_t size, chunks_left;
+    uint32_t crc;
+    sm_bytes shard_index;
+} zarr_sink;
+
+static uint64_t chunk_bytes(const sm_target *target)
+{
+    return sm_mul(sm_product(target->ndim, target->chunk), sm_type_bytes(target->type));
+}
+
+static uint64_t index_bytes(const sm_target *target)
+{
+    const sm_box shard = sm_box_whole(target->ndim, target->shard);
+    return sm_mul(16, sm_grid_count(&shard, target->chunk));
+}
+
+static uint64_t zarr_work_bytes(const sm_target *target, const uint64_t *tile, int threads)
+{
+    const uint64_t bytes = chunk_bytes(target);
+    const sm_box whole = sm_box_whole(target->ndim, tile),
+                 chunk = sm_box_whole(target->ndim, target->chunk);
+    const sm_slab in_tile = sm_slab_in(NULL, target->type, &chunk, tile);
+    const uint64_t gathered = sm_slab_lies_as(&in_tile, target->chunk) ? 0 : bytes;
+    const uint64_t lanes = sm_min((uint64_t)threads, sm_grid_count(&whole, target->chunk));
+    const uint64_t buffers =
+        sm_mul(lanes, sm_add(gathered, sm_encoded_bound(&target->compressor, bytes)));
+    return sm_add(sm_add(buffers, index_bytes(target)),
+                  (uint64_t)threads * sm_encoder_bytes(&target->compressor, bytes));
+}
+
+static sm_status zarr_close(sm_sink *base, sm_status status, sm_error *err)
+{
+    zarr_sink *sink = (zarr_sink *)base;
+    (void)err;
+    if (sink->fd >= 0) close(sink->fd); /* an unfinished shard, which no journal vouches for */
+    for (int i = 0; sink->lanes && i < base->spec.threads; i++) {
+        sm_encoder_free(&sink->lanes[i].encoder);
+        sm_bytes_free(&sink->lanes[i].gathered);
+        sm_bytes_free(&sink->lanes[i].packed);
+    }
+    sm_bytes_free(&sink->shard_index);
+    free(sink->lanes);
+    free(sink);
+    return status;
+}
+
+static sm_status zarr_open(const sm_sink_spec *spec, sm_sink **out, sm_error *err)
+{
+    zarr_sink *sink = calloc(1, sizeof *sink);
+    lane *lanes = calloc((size_t)spec->threads, sizeof *lanes);
+    const sm_status rc = sm_agree(spec->comm, sink && lanes ? SM_OK : sm_fail_memory(err), err);
+    if (rc != SM_OK) {
+        free(sink);
+        free(lanes);
+        return rc;
+    }
+    sink->base.spec = *spec;
+    sink->lanes = lanes;
+    sink->fd = -1;
+    for (int i = 0; i < spec->threads; i++) {
+        lanes[i].spec = &sink->base.spec;
+        lanes[i].encoder = (sm_encoder){.compressor = spec->target->compressor,
+                                        .item_bytes = sm_type_bytes(spec->target->type),
+                                        .kernels = &spec->kernels->bytes};
+    }
+    *out = &sink->base;
+    return SM_OK;
+}
+
+/* Chunks at the array's edge are stored at full size. */
+static void pad_with_zeros(const sm_kernels *kernels, sm_slab *chunk, const uint64_t *shape)
+{
+    unsigned char zero[SM_MAX_ITEM_BYTES] = {0};
+    for (int a = chunk->box.ndim - 1; a >= 0; a--) {
+        const uint64_t used = chunk->box.count[a];
+        if (used == shape[a]) continue;
+        sm_slab rest = *chunk;
+        rest.data += (int64_t)used * rest.strides[a];
+        rest.box.count[a] = shape[a] - used;
+        const sm_box row = sm_box_drop(&rest.box, a);
+        sm_slab dense = sm_slab_drop(&rest, a);
+        if (a == 0 && sm_slab_lies_as(&dense, row.count))
+            memset(rest.data, 0, sm_box_volume(&row) * sm_type_bytes(rest.type));
+        else
+            sm_copy(kernels, &rest, &(sm_slab){.box = rest.box, .type = rest.type, .data = zero});
+        chunk->box.count[a] = shape[a];
+    }
+}
+
+static sm_status encode_chunk(lane *l, sm_error *err)
+{
+    const sm_target *target = l->spec->target;
+    const uint64_t bytes = chunk_bytes(target);
+    pad_with_zeros(l->spec->kernels, &l->chunk, target->chunk);
+    l->data = l->chunk.data;
+    l->bytes = bytes;
+    if (!sm_slab_lies_as(&l->chunk, target->chunk)) {
+        SM_TRY(sm_bytes_reserve(&l->gathered, bytes, err));
+        const sm_slab dense =
+            sm_slab_in(l->gathered.data, target->type, &l->chunk.box, target->chunk);
+        sm_copy(l->spec->kernels, &dense, &l->chunk);
+        l->data = dense.data;
+    }
+    if (target->compressor.kind == SM_COMPRESS_NONE) return SM_OK;
+    SM_TRY(sm_bytes_reserve(&l->packed, sm_encoded_bound(&target->compressor, bytes), err));
+    const void *plain = l->data;
+    l->data = l->packed.data;
+    return sm_encode(&l->encoder, l->threads, plain, bytes, l->packed.data, &l->bytes, err);
+}
+
+static void *run_lane(void *user)
+{
+    lane *l = user;
+    l->status = encode_chunk(l, &l->error);
+    return NULL;
+}
+
+/* The part of the array that the file with this index holds. */
+static sm_box file_box(const sm_target *target, const uint64_t *index)
+{
+    sm_box box = {.ndim = target->ndim};
+    for (int a = 0; a < box.ndim; a++) {
+        box.start[a] = index[a] * target->shard[a];
+        box.count[a] = sm_min(target->shard[a], target->shape[a] - box.start[a]);
+    }
+    return box;
+}
+
+static sm_status locate_file(zarr_sink *sink, const sm_box *inside, sm_error *err)
+{
+    const sm_sink_spec *spec = &sink->base.spec;
+    for (int a = 0; a < inside->ndim; a++)
+        sink->index[a] = inside->start[a] / spec->target->shard[a];
+    sink->size = sink->crc = 0;
+    return sm_zarr_chunk_path(spec->output, spec->target, sink->index, &sink->path, err);
+}
+
+static uint64_t file_digest(const zarr_sink *sink)
+{
+    const size_t bytes = (size_t)sink->base.spec.target->ndim * sizeof *sink->index;
+    return sm_hash(sink->size << 32 ^ sink->crc, sink->index, bytes);
+}
+
+static sm_status begin_file(zarr_sink *sink, const sm_box *chunk, sm_error *err)
+{
+    const sm_target *target = sink->base.spec.target;
+    SM_TRY(locate_file(sink, chunk, err));
+    const sm_box box = file_box(target, sink->index);
+    sink->chunks_left = sm_grid_count(&box, target->chunk);
+    if (target->sharded) {
+        SM_TRY(sm_bytes_reserve(&sink->shard_index, index_bytes(target) + 4, err));
+        memset(sink->shard_index.data, 0xFF, index_bytes(target)); /* absent */
+    }
+    const int flags = O_WRONLY | O_CREAT | O_TRUNC;
+    sink->fd = open(sink->path.text, flags | O_CLOEXEC, 0666);
+    if (sink->fd >= 0) return SM_OK;
+    if (errno == ENOENT) SM_TRY(sm_folder_make(sm_path_parent(sink->path.text).text, err));
+    return sm_file_open(sink->path.text, flags, &sink->fd, err);
+}
+
+static sm_status append(zarr_sink *sink, const void *data, uint64_t bytes, sm_error *err)
+{
+    /* In pieces, so that the write finds in the cache what the checksum has just read. */
+    for (uint64_t done = 0; done < bytes; done += SM_MIB / 2) {
+        const uint64_t size = sm_min(SM_MIB / 2, bytes - done);
+        sink->crc = libdeflate_crc32(sink->crc, (const char *)data + done, size);
+        SM_TRY(sm_file_write_at(sink->fd, sink->path.text, (const char *)data + done, size,
+                                sink->size, err));
+        sink->size += size;
+    }
+    sink->base.written_bytes += bytes;
+    return SM_OK;
+}
+
+static sm_status finish_file(zarr_sink *sink, sm_error *err)
+{
+    const sm_sink_spec *spec = &sink->base.spec;
+    if (spec->target->sharded) {
+        const uint64_t bytes = index_bytes(spec->target);
+        const uint32_t sum = spec->kernels->bytes.crc32c(sink->shard_index.data, bytes);
+        memcpy(sink->shard_index.data + bytes, &sum, sizeof sum);
+        SM_TRY(append(sink, sink->shard_index.data, bytes + sizeof sum, err));
+    }
+    /* Starting the disk now leaves less for the sync at the end. */
+    if (sink->size >= SM_MIB / 4) sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    const int fd = sink->fd;
+    sink->fd = -1;
+    sink->base.digest += file_digest(sink);
+    return sm_file_close(fd, sink->path.text, SM_OK, err);
+}
+
+static sm_status store_chunk(zarr_sink *sink, const lane *l, sm_error *err)
+{
+    const sm_target *target = sink->base.spec.target;
+    if (l->status != SM_OK) {
+        *err = l->error;
+        return l->status;
+    }
+    if (sink->fd < 0) SM_TRY(begin_file(sink, &l->chunk.box, err));
+    if (target->sharded) {
+        uint64_t slot = 0;
+        for (int a = 0; a < target->ndim; a++)
+            slot = (slot * target->shard[a] + l->chunk.box.start[a] % target->shard[a]) /
+                   target->chunk[a];
+        const uint64_t entry[] = {sink->size, l->bytes};
+        memcpy(sink->shard_index.data + slot * sizeof entry, entry, sizeof entry);
+    }
+    SM_TRY(append(sink, l->data, l->bytes, err));
+    return --sink->chunks_left ? SM_OK : finish_file(sink, err);
+}
+
+/* Compresses the waiting chunks side by side, and stores them in order. */
+static sm_status drain(zarr_sink *sink, sm_error *err)
+{
+    const int count = sink->waiting;
+    sink->waiting = 0;
+    for (int i = count - 1; i >= 0; i--) {
+        lane *l = &sink->lanes[i];
+        l->threads = sink->base.spec.threads / count;
+        l->apart = i > 0 && pthread_create(&l->thread, NULL, run_lane, l) == 0;
+        if (!l->apart) run_lane(l);
+    }
+    for (int i = 0; i < count; i++)
+        if (sink->lanes[i].apart) pthread_join(sink->lanes[i].thread, NULL);
+    for (int i = 0; i < count; i++) SM_TRY(store_chunk(sink, &sink->lanes[i], err));
+    return SM_OK;
+}
+
+static sm_status zarr_write(sm_sink *base, const sm_slab *values, sm_error *err)
+{
+    zarr_sink *sink = (zarr_sink *)base;
+    const sm_target *target = base->spec.target;
+    const uint64_t files = sm_grid_count(&values->box, target->shard);
+    for (uint64_t f = 0; f < files; f++) {
+        const sm_box file = sm_grid_piece(&values->box, target->shard, f);
+        const uint64_t chunks = sm_grid_count(&file, target->chunk);
+        for (uint64_t c = 0; c < chunks; c++) {
+            const sm_box chunk = sm_grid_piece(&file, target->chunk, c);
+            sink->lanes[sink->waiting++].chunk = sm_slab_part(values, &chunk);
+            if (sink->waiting == base->spec.threads) SM_TRY(drain(sink, err));
+        }
+    }
+    return drain(sink, err);
+}
+
+static uint64_t zarr_digest(sm_sink *base, const sm_box *box)
+{
+    zarr_sink *sink = (zarr_sink *)base;
+    const uint64_t *shard = base->spec.target->shard, files = sm_grid_count(box, shard);
+    uint64_t digest = 0;
+    for (uint64_t f = 0; f < files; f++) {
+        const sm_box file = sm_grid_piece(box, shard, f);
+        sm_error ignored; /* a file that cannot be read has the wrong digest */
+        int fd;
+        if (locate_file(sink, &file, &ignored) != SM_OK ||
+            sm_file_open(sink->path.text, O_RDONLY, &fd, &ignored) != SM_OK)
+            return 0;
+        unsigned char piece[128 * 1024];
+        for (ssize_t got; (got = read(fd, piece, sizeof piece)) > 0; sink->size += (uint64_t)got)
+            sink->crc = libdeflate_crc32(sink->crc, piece, (size_t)got);
+        close(fd);
+        digest += file_digest(sink);
+    }
+    return digest;
+}
+
+/* One call for the file system costs far less than one for each chunk and folder. */
+static sm_status zarr_sync(const sm_output *output, sm_error *err)
+{
+    int fd;
+    SM_TRY(sm_file_open(output->staged, O_RDONLY, &fd, err));
+    const bool synced = syncfs(fd) == 0 && (fsync(fd) == 0 || errno == EINVAL);
+    return sm_file_close(fd, output->staged,
+                         synced ? SM_OK : sm_fail_errno(err, "cannot sync %s", output->path), err);
+}
+
+const sm_sink_ops sm_zarr_sink = {.work_bytes = zarr_work_bytes,
+                                  .probe = sm_zarr_probe,
+                                  .same_array = sm_zarr_same_array,
+                                  .begin = sm_zarr_begin,
+                                  .define = sm_zarr_define,
+                                  .open = zarr_open,
+                                  .close = zarr_close,
+                                  .write = zarr_write,
+                                  .digest = zarr_digest,
+                                  .sync = zarr_sync,
+                                  .publish = sm_zarr_publish};

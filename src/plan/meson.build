@@ -1,0 +1,2 @@
+sources += files(
+  'coordinates.c', 'program.c', 'result.c')

@@ -1,0 +1,67 @@
+#include "stats/measure.h"
+
+#include <math.h>
+
+unsigned sm_measure_wants(sm_measure_kind kind)
+{
+    if (kind == SM_MEASURE_MIN || kind == SM_MEASURE_MAX) return SM_WANT_EXTREMES;
+    const bool plain =
+        kind == SM_MEASURE_MEAN || kind == SM_MEASURE_SUM || kind == SM_MEASURE_COUNT;
+    return plain ? 0 : SM_WANT_SQUARES;
+}
+
+/* Every NaN that is stored is this one, whatever bits the arithmetic left in it. */
+static double nan_because(unsigned reason, unsigned *why)
+{
+    *why |= reason;
+    return NAN;
+}
+
+static double checked(double value, unsigned *why)
+{
+    return isnan(value) ? nan_because(SM_WHY_NOT_FINITE, why) : value;
+}
+
+static double per_degree(const sm_measure *measure, double sum, double count, unsigned *why)
+{
+    if (isnan(sum) || count > measure->ddof) return checked(sum / (count - measure->ddof), why);
+    /* NumPy divides by zero here, except in its functions that skip NaN. */
+    *why |= SM_WHY_TOO_FEW;
+    return measure->skipna || sum == 0 ? NAN : copysign(INFINITY, sum);
+}
+
+double sm_measure_one(const sm_measure *measure, const sm_summary *summary, unsigned *why)
+{
+    if (measure->kind == SM_MEASURE_COUNT) return summary->present;
+    if (!measure->skipna && summary->present < summary->length)
+        return nan_because(SM_WHY_NOT_FINITE, why);
+    if (summary->present == 0) return nan_because(SM_WHY_EMPTY, why);
+
+    const double squares = summary->squares < 0 ? 0 : summary->squares;
+    switch (measure->kind) {
+    case SM_MEASURE_MEAN: return checked(summary->mean + measure->offset, why);
+    case SM_MEASURE_SUM: return checked(summary->sum, why);
+    case SM_MEASURE_MIN: return summary->low;
+    case SM_MEASURE_MAX: return summary->high;
+    case SM_MEASURE_SQUARES: return checked(squares, why);
+    case SM_MEASURE_VAR: return per_degree(measure, squares, summary->present, why);
+    default: break;
+    }
+    const double deviation = sqrt(per_degree(measure, squares, summary->present, why));
+    if (measure->kind == SM_MEASURE_STD || deviation != 0) return deviation;
+    *why |= SM_WHY_CONSTANT;
+    return 1;
+}
+
+double sm_measure_pair(const sm_measure *measure, double count, double products, double x_norm,
+                       double y_norm, bool diagonal, unsigned *why)
+{
+    if (count == 0) return nan_because(SM_WHY_EMPTY, why);
+    if (measure->kind == SM_MEASURE_COV) return per_degree(measure, products, count, why);
+    if (!isfinite(products) || !isfinite(x_norm) || !isfinite(y_norm))
+        return nan_because(SM_WHY_NOT_FINITE, why);
+    if (x_norm == 0 || y_norm == 0)
+        return nan_because(count < 2 ? SM_WHY_TOO_FEW : SM_WHY_CONSTANT, why);
+    const double r = diagonal ? 1 : products / (x_norm * y_norm);
+    return r > 1 ? 1 : r < -1 ? -1 : r;
+}

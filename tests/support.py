@@ -1,0 +1,21 @@
+"""What every test file shares: where things are, and independent readers for results."""
+
+import os
+from pathlib import Path
+
+import h5py
+import hdf5plugin  # noqa: F401  (lets h5py read Blosc and zstd)
+import numpy as np
+import zarr
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = Path(os.environ.get("SLABMILL", ROOT / "build" / "src" / "slabmill")).resolve()
+CORPUS = Path(os.environ.get("SLABMILL_CORPUS", ROOT.parent / "shared" / "corpus"))
+
+
+def read(path, dataset=""):
+    """An array as h5py or zarr-python gives it."""
+    if Path(path).is_dir():
+        return np.asarray(zarr.open_array(str(path), path=dataset.strip("/"), mode="r")[...])
+    with h5py.File(path, "r") as file:
+        return np.asarray(file[dataset][...])
