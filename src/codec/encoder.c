@@ -1,6 +1,7 @@
 #include "codec/encoder.h"
 
 #include "base/checked.h"
+#include "codec/frame.h"
 
 #include <blosc.h>
 #include <libdeflate.h>
@@ -11,7 +12,8 @@ void sm_encoder_free(sm_encoder *encoder)
 {
     libdeflate_free_compressor(encoder->deflate);
     ZSTD_freeCCtx(encoder->zstd);
-    sm_bytes_free(&encoder->block);
+    sm_frame_writer_free(encoder->frames);
+    encoder->frames = NULL;
     encoder->deflate = NULL;
     encoder->zstd = NULL;
 }
@@ -43,7 +45,6 @@ uint64_t sm_encoder_limit(const sm_compressor *compressor)
 uint64_t sm_encoded_bound(const sm_compressor *compressor, uint64_t bytes)
 {
     if (compressor->kind == SM_COMPRESS_NONE) return 0;
-    if (compressor->kind == SM_COMPRESS_BLOSC) return sm_add(bytes, BLOSC_MAX_OVERHEAD);
     return sm_add(bytes, bytes / 128 + 512);
 }
 
@@ -70,11 +71,14 @@ uint64_t sm_encoder_bytes(const sm_compressor *c, uint64_t bytes)
 
 /* These give the size made, or 0. */
 static uint64_t encode_blosc(sm_encoder *e, int threads, const void *data, uint64_t bytes,
-                             void *out, uint64_t room)
+                             void *out)
 {
     const sm_compressor *c = &e->compressor;
-    const int made = blosc_compress_ctx(c->level, (int)c->shuffle, e->item_bytes, bytes, data, out,
-                                        room, sm_blosc_codec_name(c->codec), 0, threads);
+    if (sm_frame_suits(c, e->item_bytes, bytes))
+        return sm_frame_write(e, threads, data, bytes, out);
+    const int made =
+        blosc_compress_ctx(c->level, (int)c->shuffle, e->item_bytes, bytes, data, out,
+                           bytes + BLOSC_MAX_OVERHEAD, sm_blosc_codec_name(c->codec), 0, threads);
     return made > 0 ? (uint64_t)made : 0;
 }
 
@@ -99,7 +103,7 @@ sm_status sm_encode(sm_encoder *encoder, int threads, const void *data, uint64_t
 {
     const sm_compression kind = encoder->compressor.kind;
     const uint64_t room = sm_encoded_bound(&encoder->compressor, bytes);
-    *out_bytes = kind == SM_COMPRESS_BLOSC  ? encode_blosc(encoder, threads, data, bytes, out, room)
+    *out_bytes = kind == SM_COMPRESS_BLOSC  ? encode_blosc(encoder, threads, data, bytes, out)
                  : kind == SM_COMPRESS_ZSTD ? encode_zstd(encoder, data, bytes, out, room)
                                             : encode_gzip(encoder, data, bytes, out, room);
     if (*out_bytes) return SM_OK;

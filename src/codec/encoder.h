@@ -14,7 +14,7 @@ typedef struct {
 
     struct libdeflate_compressor *deflate;
     struct ZSTD_CCtx_s *zstd;
-    sm_bytes block;
+    struct sm_frame_writer *frames;
 } sm_encoder;
 
 void sm_encoder_free(sm_encoder *encoder);

@@ -1,2 +1,3 @@
 sources += files(
-  'blocks.c', 'checksums.c', 'decoder.c', 'encoder.c', 'streams.c', 'values.c')
+  'blocks.c', 'checksums.c', 'decoder.c', 'encoder.c', 'frame.c', 'noise.c', 'packer.c',
+  'streams.c', 'values.c')

@@ -11,9 +11,13 @@ typedef struct {
     /* Of n items, byte j of item i moves to j * n + i, and back. Leftover bytes are copied. */
     sm_shuffle_kernel *shuffle, *unshuffle;
 
-    /* `from` has a row for each bit of an item, with that bit of every item. The number of items
-     * is a multiple of 8. */
-    sm_shuffle_kernel *bit_unshuffle;
+    /* The shuffled form has a row for each bit of an item, with that bit of every item. The number
+     * of items is a multiple of 8. */
+    sm_shuffle_kernel *bit_shuffle, *bit_unshuffle;
+
+    /* Sets bit i of `marks`, from the lowest, where (data[i] & mask) == value. `bytes` is a
+     * multiple of 64. */
+    void (*mark)(uint64_t *marks, const void *data, size_t bytes, uint8_t mask, uint8_t value);
 
     uint32_t (*crc32c)(const void *data, size_t bytes);
 } sm_byte_kernels;
@@ -24,6 +28,7 @@ void sm_byte_kernels_init(sm_byte_kernels *kernels, unsigned cpu);
 /* For the vector versions: plain C for the items from `first` on. */
 void sm_shuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes, size_t first);
 void sm_unshuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes, size_t first);
+void sm_bit_shuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes, size_t first);
 void sm_bit_unshuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes,
                            size_t first);
 

@@ -1,13 +1,15 @@
 #include "kernel/bytes.h"
 
+#include "base/checked.h"
+
 #include <immintrin.h>
 #include <string.h>
 
 /* With a constant number of vectors, the loops unroll and the arrays live in registers. */
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 
-enum { MOST_VECTORS = 8, WIDEST_ITEM = 16, BIT_BATCH = 256 };
+enum { WIDEST_ITEM = 16, BIT_BATCH = 256, MOST_BATCHES = 4 };
 
 INLINE __m256i load(const uint8_t *from)
 {
@@ -24,7 +26,7 @@ INLINE void store(uint8_t *to, __m256i vector)
  * into planes. */
 INLINE void riffle(__m256i *vectors, size_t n)
 {
-    __m256i mixed[MOST_VECTORS];
+    __m256i mixed[WIDEST_ITEM];
     UNROLLED
     for (size_t k = 0; k < n / 2; k++) {
         mixed[2 * k] = _mm256_unpacklo_epi8(vectors[k], vectors[k + n / 2]);
@@ -43,6 +45,22 @@ INLINE void load_planes(__m256i *vectors, const uint8_t *from, size_t plane_byte
     for (size_t done = 1; done < n; done *= 2) riffle(vectors, n);
 }
 
+/* The reverse: loads 32 items of n bytes, and stores 32 bytes of each of n planes. */
+INLINE void load_items(__m256i *vectors, const uint8_t *from, size_t n)
+{
+    const __m128i *items = (const __m128i *)from;
+    UNROLLED
+    for (size_t k = 0; k < n; k++) vectors[k] = _mm256_loadu2_m128i(items + n + k, items + k);
+}
+
+INLINE void store_planes(uint8_t *to, size_t plane_bytes, __m256i *vectors, size_t n)
+{
+    UNROLLED
+    for (int round = 0; round < 4; round++) riffle(vectors, n);
+    UNROLLED
+    for (size_t k = 0; k < n; k++) store(to + k * plane_bytes, vectors[k]);
+}
+
 INLINE void store_items(uint8_t *to, const __m256i *vectors, size_t n)
 {
     UNROLLED
@@ -57,7 +75,7 @@ INLINE void store_items(uint8_t *to, const __m256i *vectors, size_t n)
 INLINE size_t unshuffle_items(uint8_t *to, const uint8_t *from, size_t count, size_t n)
 {
     for (size_t i = 0; i + 32 <= count; i += 32) {
-        __m256i vectors[MOST_VECTORS];
+        __m256i vectors[WIDEST_ITEM];
         load_planes(vectors, from + i, count, n);
         store_items(to + i * n, vectors, n);
     }
@@ -67,14 +85,9 @@ INLINE size_t unshuffle_items(uint8_t *to, const uint8_t *from, size_t count, si
 INLINE size_t shuffle_items(uint8_t *to, const uint8_t *from, size_t count, size_t n)
 {
     for (size_t i = 0; i + 32 <= count; i += 32) {
-        const __m128i *items = (const __m128i *)(from + i * n);
-        __m256i vectors[MOST_VECTORS];
-        UNROLLED
-        for (size_t k = 0; k < n; k++) vectors[k] = _mm256_loadu2_m128i(items + n + k, items + k);
-        UNROLLED
-        for (int round = 0; round < 4; round++) riffle(vectors, n);
-        UNROLLED
-        for (size_t k = 0; k < n; k++) store(to + k * count + i, vectors[k]);
+        __m256i vectors[WIDEST_ITEM];
+        load_items(vectors, from + i * n, n);
+        store_planes(to + i, count, vectors, n);
     }
     return count - count % 32;
 }
@@ -87,6 +100,7 @@ static void shuffle_avx2(void *to, const void *from, size_t bytes, size_t item_b
     case 2: done = shuffle_items(to, from, bytes / 2, 2); break;
     case 4: done = shuffle_items(to, from, bytes / 4, 4); break;
     case 8: done = shuffle_items(to, from, bytes / 8, 8); break;
+    case 16: done = shuffle_items(to, from, bytes / 16, 16); break;
     default: break;
     }
     sm_shuffle_rest(to, from, bytes, item_bytes, done);
@@ -100,6 +114,7 @@ static void unshuffle_avx2(void *to, const void *from, size_t bytes, size_t item
     case 2: done = unshuffle_items(to, from, bytes / 2, 2); break;
     case 4: done = unshuffle_items(to, from, bytes / 4, 4); break;
     case 8: done = unshuffle_items(to, from, bytes / 8, 8); break;
+    case 16: done = unshuffle_items(to, from, bytes / 16, 16); break;
     default: break;
     }
     sm_unshuffle_rest(to, from, bytes, item_bytes, done);
@@ -112,18 +127,51 @@ INLINE __m256i swap_bits(__m256i squares, int distance, long long mask)
     return _mm256_xor_si256(squares, _mm256_xor_si256(moved, _mm256_slli_epi64(moved, distance)));
 }
 
-/* Makes BIT_BATCH bytes of a plane from its eight rows of bits. */
-static void rows_to_plane(uint8_t *plane, const uint8_t *rows, size_t row_bytes)
+INLINE void transpose_squares(__m256i *squares)
 {
-    __m256i squares[8];
-    load_planes(squares, rows, row_bytes, 8);
     UNROLLED
     for (size_t k = 0; k < 8; k++) {
         squares[k] = swap_bits(squares[k], 7, 0x00AA00AA00AA00AA);
         squares[k] = swap_bits(squares[k], 14, 0x0000CCCC0000CCCC);
         squares[k] = swap_bits(squares[k], 28, 0x00000000F0F0F0F0);
     }
+}
+
+/* Makes BIT_BATCH bytes of a plane from its eight rows of bits. */
+static void rows_to_plane(uint8_t *plane, const uint8_t *rows, size_t row_bytes)
+{
+    __m256i squares[8];
+    load_planes(squares, rows, row_bytes, 8);
+    transpose_squares(squares);
     store_items(plane, squares, 8);
+}
+
+static void plane_to_rows(uint8_t *rows, size_t row_bytes, const uint8_t *plane)
+{
+    __m256i squares[8];
+    load_items(squares, plane, 8);
+    transpose_squares(squares);
+    store_planes(rows, row_bytes, squares, 8);
+}
+
+/* Rows often lie a power of two apart and so evict each other from the cache. Taking several
+ * batches at once fills whole lines of a row before it is left. */
+static void bit_shuffle_avx2(void *to, const void *from, size_t bytes, size_t item_bytes)
+{
+    const size_t count = bytes / item_bytes;
+    size_t i = 0;
+    while (item_bytes <= WIDEST_ITEM && i + BIT_BATCH <= count) {
+        _Alignas(64) uint8_t planes[WIDEST_ITEM * MOST_BATCHES * BIT_BATCH];
+        const size_t items = sm_min((count - i) / BIT_BATCH, MOST_BATCHES) * BIT_BATCH;
+        shuffle_avx2(planes, (const uint8_t *)from + i * item_bytes, items * item_bytes,
+                     item_bytes);
+        for (size_t j = 0; j < item_bytes; j++)
+            for (size_t k = 0; k < items; k += BIT_BATCH)
+                plane_to_rows((uint8_t *)to + j * count + (i + k) / 8, count / 8,
+                              planes + j * items + k);
+        i += items;
+    }
+    sm_bit_shuffle_rest(to, from, bytes, item_bytes, i);
 }
 
 static void bit_unshuffle_avx2(void *to, const void *from, size_t bytes, size_t item_bytes)
@@ -138,6 +186,19 @@ static void bit_unshuffle_avx2(void *to, const void *from, size_t bytes, size_t 
         unshuffle_avx2((uint8_t *)to + i * item_bytes, planes, BIT_BATCH * item_bytes, item_bytes);
     }
     sm_bit_unshuffle_rest(to, from, bytes, item_bytes, i);
+}
+
+INLINE uint64_t mark_vector(const uint8_t *from, uint8_t mask, uint8_t value)
+{
+    const __m256i masked = _mm256_and_si256(load(from), _mm256_set1_epi8((char)mask));
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(masked, _mm256_set1_epi8((char)value)));
+}
+
+static void mark_avx2(uint64_t *marks, const void *data, size_t bytes, uint8_t mask, uint8_t value)
+{
+    const uint8_t *in = data;
+    for (size_t i = 0; i < bytes / 64; i++, in += 64)
+        marks[i] = mark_vector(in, mask, value) | mark_vector(in + 32, mask, value) << 32;
 }
 
 static uint32_t crc32c_avx2(const void *data, size_t bytes)
@@ -157,6 +218,8 @@ void sm_byte_kernels_init_avx2(sm_byte_kernels *kernels)
 {
     kernels->shuffle = shuffle_avx2;
     kernels->unshuffle = unshuffle_avx2;
+    kernels->bit_shuffle = bit_shuffle_avx2;
+    kernels->mark = mark_avx2;
     kernels->bit_unshuffle = bit_unshuffle_avx2;
     kernels->crc32c = crc32c_avx2;
 }
