@@ -64,9 +64,10 @@ uint64_t sm_encoder_bytes(const sm_compressor *c, uint64_t bytes)
     if (c->kind == SM_COMPRESS_NONE) return 0;
     if (c->kind == SM_COMPRESS_GZIP) return (c->level > 9 ? 10 : 1) * SM_MIB;
     if (c->kind == SM_COMPRESS_ZSTD) return zstd_bytes(c->level, bytes);
-    const uint64_t block = sm_min(bytes, SM_MIB);
-    return 3 * block +
-           (c->codec == SM_BLOSC_ZSTD ? zstd_bytes(2 * c->level + 4, block) : SM_MIB / 2);
+    if (!sm_frame_suits(c, 1, bytes)) return 3 * sm_min(bytes, SM_MIB) + SM_MIB;
+    if (c->codec == SM_BLOSC_LZ4) return sm_min(bytes, SM_MIB) + SM_MIB / 4;
+    const uint64_t block = sm_frame_block_bytes(c, 1, bytes);
+    return 2 * block + zstd_bytes(2 * c->level + 4, block);
 }
 
 /* These give the size made, or 0. */

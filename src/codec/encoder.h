@@ -25,7 +25,8 @@ sm_status sm_encode(sm_encoder *encoder, int threads, const void *data, uint64_t
 
 uint64_t sm_encoded_bound(const sm_compressor *compressor, uint64_t bytes);
 
-/* What an encoder and its libraries hold for each thread, beside the output. */
+/* What an encoder and its libraries hold for each thread, beside the output, for items of up to 16
+ * bytes. */
 uint64_t sm_encoder_bytes(const sm_compressor *compressor, uint64_t bytes);
 
 /* The largest chunk that the compressor takes. */

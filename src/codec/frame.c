@@ -13,10 +13,10 @@
 enum {
     HEADER_BYTES = BLOSC_MIN_HEADER_LENGTH,
     NUMBER_BYTES = 4,
+    CODEC_VERSION = 1, /* of LZ4 and zstd alike */
     FLAG_UNSPLIT = 0x10,
     MOST_STREAMS = 16,
-    LEAST_STREAM_BYTES = 128, /* readers take a block with shorter streams as unsplit */
-    LEAST_THREAD_BYTES = 256 * 1024
+    LEAST_STREAM_BYTES = 128 /* readers take a block with shorter streams as unsplit */
 };
 
 typedef struct {
@@ -25,16 +25,17 @@ typedef struct {
     const uint8_t *in;
     uint8_t *out;
     size_t bytes, item_bytes, block_bytes, blocks;
-    bool split; /* into a stream for each byte of an item */
+    size_t batches; /* of blocks; each is packed afresh, so any thread makes the same of it */
+    bool split;     /* into a stream for each byte of an item */
 } frame;
 
-/* One thread's buffers, and the blocks that it has been dealt. */
+/* One thread's buffers, and the batches that it has been dealt. */
 typedef struct {
     sm_packer packer;
     sm_bytes shuffled;
 
     const frame *frame;
-    size_t first_block, end_block;
+    size_t first_batch, end_batch;
     size_t start, end; /* in the output; `end` is 0 after a failure */
     pthread_t thread;
     bool threaded;
@@ -62,7 +63,7 @@ bool sm_frame_suits(const sm_compressor *c, uint64_t item_bytes, uint64_t bytes)
 }
 
 /* The sizes that c-blosc 1.21 takes. With any others, some data would come out larger. */
-static size_t choose_block_bytes(const sm_compressor *c, size_t item_bytes, size_t bytes)
+uint64_t sm_frame_block_bytes(const sm_compressor *c, uint64_t item_bytes, uint64_t bytes)
 {
     static const size_t lz4_stream_kib[] = {0, 16, 32, 64, 128, 128, 256, 256, 256, 256};
     static const size_t zstd_block_kib[] = {0, 32, 64, 128, 256, 256, 512, 512, 512, 1024};
@@ -80,6 +81,11 @@ static void put_number(uint8_t *to, size_t number)
 static uint8_t *offset_of(const frame *f, size_t block)
 {
     return f->out + HEADER_BYTES + NUMBER_BYTES * block;
+}
+
+static size_t first_block_of(const frame *f, size_t batch)
+{
+    return sm_share_start(f->blocks, f->batches, batch);
 }
 
 /* Where a block may start so that those before it fit, however badly they compress. */
@@ -118,18 +124,25 @@ static void write_block(worker *w, size_t block)
     }
 }
 
-static void *write_blocks(void *argument)
+static bool write_batch(worker *w, size_t batch)
+{
+    const frame *f = w->frame;
+    const size_t first = first_block_of(f, batch), end = first_block_of(f, batch + 1);
+    if (!sm_packer_prepare(&w->packer, &f->compressor, f->kernels, end - first, f->block_bytes))
+        return false;
+    for (size_t block = first; block < end; block++) write_block(w, block);
+    return !w->packer.failed;
+}
+
+static void *write_share(void *argument)
 {
     worker *w = argument;
-    const frame *f = w->frame;
     sm_error ignored; /* the encoder reports the lack of memory */
-    w->end = 0;
-    if (sm_bytes_reserve(&w->shuffled, f->block_bytes, &ignored) != SM_OK ||
-        !sm_packer_prepare(&w->packer, &f->compressor, f->kernels, f->block_bytes))
-        return NULL;
+    bool fine = sm_bytes_reserve(&w->shuffled, w->frame->block_bytes, &ignored) == SM_OK;
     w->end = w->start;
-    for (size_t block = w->first_block; block < w->end_block; block++) write_block(w, block);
-    if (w->packer.failed) w->end = 0;
+    for (size_t batch = w->first_batch; fine && batch < w->end_batch; batch++)
+        fine = write_batch(w, batch);
+    if (!fine) w->end = 0;
     return NULL;
 }
 
@@ -138,7 +151,8 @@ static void close_gap(const worker *w, size_t start)
 {
     const frame *f = w->frame;
     memmove(f->out + start, f->out + w->start, w->end - w->start);
-    for (size_t block = w->first_block; block < w->end_block; block++) {
+    for (size_t block = first_block_of(f, w->first_batch); block < first_block_of(f, w->end_batch);
+         block++) {
         uint8_t *offset = offset_of(f, block);
         uint32_t old = 0;
         for (int i = 0; i < NUMBER_BYTES; i++) old |= (uint32_t)offset[i] << 8 * i;
@@ -152,17 +166,17 @@ static size_t write_body(const frame *f, worker *workers, size_t count)
     for (size_t i = 0; i < count; i++) {
         worker *w = &workers[i];
         w->frame = f;
-        w->first_block = sm_share_start(f->blocks, count, i);
-        w->end_block = sm_share_start(f->blocks, count, i + 1);
-        w->start = safe_start(f, w->first_block);
-        w->threaded = i > 0 && pthread_create(&w->thread, NULL, write_blocks, w) == 0;
+        w->first_batch = sm_share_start(f->batches, count, i);
+        w->end_batch = sm_share_start(f->batches, count, i + 1);
+        w->start = safe_start(f, first_block_of(f, w->first_batch));
+        w->threaded = i > 0 && pthread_create(&w->thread, NULL, write_share, w) == 0;
     }
     size_t end = workers[0].start;
     for (worker *w = workers; w < workers + count; w++) {
         if (w->threaded)
             pthread_join(w->thread, NULL);
         else
-            write_blocks(w);
+            write_share(w);
         if (w->end == 0) end = 0;
         if (end == 0) continue;
         if (end != w->start) close_gap(w, end);
@@ -176,7 +190,7 @@ static void write_header(const frame *f, bool copied, size_t frame_bytes)
     static const int shuffles[] = {0, BLOSC_DOSHUFFLE, BLOSC_DOBITSHUFFLE};
     const bool zstd = f->compressor.codec == SM_BLOSC_ZSTD;
     f->out[0] = BLOSC_VERSION_FORMAT;
-    f->out[1] = zstd ? BLOSC_ZSTD_VERSION_FORMAT : BLOSC_LZ4_VERSION_FORMAT;
+    f->out[1] = CODEC_VERSION;
     f->out[2] = (uint8_t)(shuffles[f->compressor.shuffle] | (copied ? BLOSC_MEMCPYED : 0) |
                           (f->split ? 0 : FLAG_UNSPLIT) |
                           (zstd ? BLOSC_ZSTD_FORMAT : BLOSC_LZ4_FORMAT) << 5);
@@ -204,11 +218,12 @@ uint64_t sm_frame_write(sm_encoder *encoder, int threads, const void *data, uint
                .out = out,
                .bytes = bytes,
                .item_bytes = encoder->item_bytes,
-               .block_bytes = choose_block_bytes(&encoder->compressor, encoder->item_bytes, bytes),
+               .block_bytes =
+                   sm_frame_block_bytes(&encoder->compressor, encoder->item_bytes, bytes),
                .split = encoder->compressor.codec == SM_BLOSC_LZ4};
     f.blocks = sm_ceil_div(bytes, f.block_bytes);
-    const size_t worthwhile = bytes / sm_max(f.block_bytes, LEAST_THREAD_BYTES);
-    const size_t count = sm_max(sm_min((size_t)threads, worthwhile), 1);
+    f.batches = sm_max(bytes / SM_MIB, 1);
+    const size_t count = threads > 1 ? sm_min((size_t)threads, f.batches) : 1;
     if (!have_workers(encoder, count)) return 0;
 
     size_t frame_bytes = write_body(&f, encoder->frames->workers, count);

@@ -20,6 +20,7 @@ enum {
     WORD_STEP = 32,
     ANCHOR_MASK = WORD_STEP - 1,
     ANCHOR = 0x0D,
+    BY_CHANCE = 1, /* ends of repeats in a piece */
     PIECES_PER_LOST_WORD = 8
 };
 
@@ -30,9 +31,9 @@ typedef struct {
     size_t bytes, pieces; /* bytes after the last whole piece are never taken for noise */
     uint32_t random;
 
-    bool even[MOST_PIECES];    /* in its byte counts */
-    bool repeats[MOST_PIECES]; /* holds either end of a repeat */
-    int leaps[MOST_PIECES];    /* repeats that begin here or earlier, and end later */
+    bool even[MOST_PIECES];   /* in its byte counts */
+    int repeats[MOST_PIECES]; /* ends of repeats that it holds */
+    int leaps[MOST_PIECES];   /* repeats that begin here or earlier, and end later */
 
     /* A word's hash picks the slot. The rest of the hash is stored there, above its piece + 1. */
     uint32_t *table;
@@ -65,14 +66,18 @@ static uint32_t next_random(uint32_t *state)
     return *state = *state * 1664525 + 1013904223;
 }
 
-static void count_bytes(survey *s, size_t piece, uint16_t counts[256])
+static void count_bytes(survey *s, size_t piece, uint32_t counts[256])
 {
     const uint8_t *in = s->data + piece * PIECE_BYTES;
+    uint32_t state = s->random;
     for (size_t at = 0; at < PIECE_BYTES; at += COUNTING_STEP) {
-        const uint8_t *sample = in + at + COUNTED_BYTES * (size_t)(next_random(&s->random) >> 30);
+        const uint8_t *sample = in + at + COUNTED_BYTES * (size_t)(next_random(&state) >> 30);
+        uint32_t words[COUNTED_BYTES / 4];
+        memcpy(words, sample, sizeof words);
 #pragma GCC unroll 16
-        for (size_t i = 0; i < COUNTED_BYTES; i++) counts[sample[i]]++;
+        for (size_t i = 0; i < COUNTED_BYTES; i++) counts[words[i / 4] >> i % 4 * 8 & 0xFF]++;
     }
+    s->random = state;
 }
 
 /* Pearson's test, from the sum of the squared counts. */
@@ -83,23 +88,23 @@ static bool is_even(uint64_t squares, uint64_t samples, uint64_t limit)
 
 static bool piece_is_even(survey *s, size_t piece, uint32_t totals[256])
 {
-    uint16_t counts[256] = {0};
+    uint32_t counts[256] = {0};
     count_bytes(s, piece, counts);
-    int squares = 0;
-    for (size_t i = 0; i < 256; i++) squares += (int16_t)counts[i] * (int16_t)counts[i];
-    if (!is_even((uint64_t)squares, PIECE_SAMPLES, CHI_SQUARE_LIMIT)) return false;
+    uint32_t squares = 0;
+    for (size_t i = 0; i < 256; i++) squares += counts[i] * counts[i];
+    if (!is_even(squares, PIECE_SAMPLES, CHI_SQUARE_LIMIT)) return false;
     for (size_t i = 0; i < 256; i++) totals[i] += counts[i];
     return true;
 }
 
-/* The pieces of a run together show a skew too slight to see in one. A skew that is worth less
- * than 0.2% of the bytes is let pass. */
+/* The pieces of a run together show a skew too slight to see in one. A very long run shows even one
+ * that is worth only 0.14% of its bytes, which is let pass. */
 static bool run_is_even(const uint32_t totals[256], size_t pieces)
 {
     const uint64_t samples = pieces * PIECE_SAMPLES;
     uint64_t squares = 0;
     for (size_t i = 0; i < 256; i++) squares += (uint64_t)totals[i] * totals[i];
-    return is_even(squares, samples, sm_max(CHI_SQUARE_LIMIT, 255 + samples / 256));
+    return is_even(squares, samples, sm_max(CHI_SQUARE_LIMIT, 255 + samples / 64));
 }
 
 /* Marks the long runs of even pieces, and tells whether there are any. */
@@ -122,19 +127,23 @@ static bool find_even_runs(survey *s)
 /* Lists where to take a piece's words, and gives their number. Anchors, which go by content, meet
  * both copies of a long repeat. Random places meet a short one that has no anchor but recurs. */
 static size_t choose_words(survey *s, const sm_byte_kernels *kernels, const uint8_t *in,
-                           uint16_t places[PIECE_BYTES + 8])
+                           size_t bytes, uint16_t places[PIECE_BYTES + 8])
 {
     uint64_t marks[PIECE_BYTES / 64];
-    kernels->mark(marks, in, PIECE_BYTES, ANCHOR_MASK, ANCHOR);
+    kernels->mark(marks, in, bytes, ANCHOR_MASK, ANCHOR);
     size_t count = 0;
-    for (size_t i = 0; i < PIECE_BYTES / 64; i++) {
+    for (size_t i = 0; i < bytes / 64; i++) {
         const uint32_t random = next_random(&s->random);
-        uint64_t mark = marks[i] | UINT64_C(1) << (random >> 27) |
-                        UINT64_C(1) << (WORD_STEP + (random >> 22) % WORD_STEP);
-        /* Six at a time, as a branch for each would mostly be mispredicted. */
+        uint64_t mark = marks[i];
+        for (size_t half = 0; half < 64 / WORD_STEP; half++) {
+            const size_t at = half * WORD_STEP + (random >> (27 - 5 * half)) % WORD_STEP;
+            places[count] = (uint16_t)(64 * i + at);
+            count += ~mark >> at & 1; /* taken twice, it would look like a repeat */
+        }
+        /* Four at a time, as a branch for each would mostly be mispredicted. */
         do {
-#pragma GCC unroll 6
-            for (int k = 0; k < 6; k++) {
+#pragma GCC unroll 4
+            for (int k = 0; k < 4; k++) {
                 places[count] =
                     (uint16_t)(64 * i + (size_t)__builtin_ctzll(mark | UINT64_C(1) << 63));
                 count += mark != 0;
@@ -147,8 +156,8 @@ static size_t choose_words(survey *s, const sm_byte_kernels *kernels, const uint
 
 static void note_repeat(survey *s, size_t from, size_t to)
 {
-    s->repeats[from] = s->repeats[to] = true;
-    if (from == to) return;
+    s->repeats[from]++;
+    s->repeats[to]++;
     s->leaps[from]++;
     s->leaps[to]--;
 }
@@ -158,11 +167,12 @@ static void find_repeats(survey *s, const sm_byte_kernels *kernels)
     uint32_t *const table = s->table;
     const int bits = s->table_bits;
     memset(table, 0, sizeof *table << bits);
-    for (size_t piece = 0; piece < s->pieces; piece++) {
+    const size_t end = s->bytes - (WORD_BYTES - 1);
+    for (size_t piece = 0; piece * PIECE_BYTES < end; piece++) {
         const uint8_t *in = s->data + piece * PIECE_BYTES;
+        const size_t bytes = sm_min(end - piece * PIECE_BYTES, PIECE_BYTES) / 64 * 64;
         uint16_t places[PIECE_BYTES + 8];
-        size_t count = choose_words(s, kernels, in, places);
-        while (count > 0 && in + places[count - 1] > s->data + s->bytes - WORD_BYTES) count--;
+        const size_t count = choose_words(s, kernels, in, bytes, places);
         for (size_t i = 0; i < count; i++) {
             uint32_t word;
             memcpy(&word, in + places[i], sizeof word);
@@ -176,12 +186,23 @@ static void find_repeats(survey *s, const sm_byte_kernels *kernels)
     for (size_t piece = 1; piece < s->pieces; piece++) s->leaps[piece] += s->leaps[piece - 1];
 }
 
+/* Whether zstd meets a repeat in noise is a matter of luck, which any cut would change. So a stream
+ * is cut only if its noise has no more repeats than chance gives: a few at most. */
+static bool noise_repeats(const survey *s)
+{
+    size_t count = 0;
+    for (size_t i = 1; i + 1 < s->pieces; i++)
+        count += s->even[i - 1] && s->even[i] && s->even[i + 1] && s->repeats[i] > 0;
+    return count > 2 + s->pieces / 32;
+}
+
 /* Cutting at a run loses the repeats that leap over it, each of which stands for WORD_STEP bytes.
  */
 static size_t noise_at(const survey *s, size_t first)
 {
     size_t pieces = 0;
-    while (first + pieces < s->pieces && s->even[first + pieces] && !s->repeats[first + pieces])
+    while (first + pieces < s->pieces && s->even[first + pieces] &&
+           s->repeats[first + pieces] <= BY_CHANCE)
         pieces++;
     const bool worthwhile =
         pieces >= LEAST_RUN && (size_t)s->leaps[first] <= pieces / PIECES_PER_LOST_WORD;
@@ -192,7 +213,7 @@ static size_t noise_at(const survey *s, size_t first)
 static sm_stretch gap_between(const survey *s, size_t first, size_t end, size_t run)
 {
     bool skewed = end - first <= run / 8;
-    for (size_t i = first; i < end; i++) skewed = skewed && !s->repeats[i];
+    for (size_t i = first; i < end; i++) skewed = skewed && s->repeats[i] <= BY_CHANCE;
     return (sm_stretch){skewed ? SM_STRETCH_SKEWED : SM_STRETCH_OTHER, (end - first) * PIECE_BYTES};
 }
 
@@ -205,8 +226,10 @@ size_t sm_find_noise(sm_noise_finder *finder, const uint8_t *data, size_t bytes,
                 .table = (uint32_t *)finder->table.data,
                 .table_bits = table_bits_for(bytes)};
     size_t count = 0, done = 0;
-    if (find_even_runs(&s)) find_repeats(&s, finder->kernels);
-    for (size_t piece = 0; piece < s.pieces; piece++) {
+    const bool any = find_even_runs(&s);
+    if (any) find_repeats(&s, finder->kernels);
+    const size_t pieces = any && !noise_repeats(&s) ? s.pieces : 0;
+    for (size_t piece = 0; piece < pieces; piece++) {
         const size_t run = noise_at(&s, piece);
         if (run == 0) continue;
         if (piece > done) stretches[count++] = gap_between(&s, done, piece, run);

@@ -15,9 +15,11 @@ void sm_packer_free(sm_packer *packer)
 }
 
 bool sm_packer_prepare(sm_packer *packer, const sm_compressor *compressor,
-                       const sm_byte_kernels *kernels, size_t bytes)
+                       const sm_byte_kernels *kernels, size_t blocks, size_t bytes)
 {
     packer->compressor = *compressor;
+    packer->trial = (sm_trial){0};
+    packer->blocks = blocks;
     packer->failed = false;
     if (compressor->codec != SM_BLOSC_ZSTD) return true;
     if (!packer->zstd) packer->zstd = ZSTD_createCCtx();
@@ -71,27 +73,104 @@ static bool put_compressed(sm_packer *packer, output *out, const uint8_t *in, si
     return !ZSTD_isError(made);
 }
 
-/* Gives the size made, or 0 if the stream is better copied. */
-static size_t pack_zstd(sm_packer *packer, const uint8_t *in, size_t bytes, uint8_t *to)
+typedef struct {
+    const uint8_t *in;
+    uint8_t *out;
+    size_t bytes;
+    sm_stretch stretches[SM_MOST_STRETCHES];
+    size_t count, noise_bytes;
+} stream;
+
+/* `bytes` is that of the stream where it does not shrink. */
+typedef struct {
+    size_t bytes;
+    size_t rest_bytes; /* made from the stretches with repeats */
+} outcome;
+
+static size_t pack_whole(sm_packer *packer, const stream *s, int level)
+{
+    output out = {s->out, s->out + s->bytes};
+    return put_compressed(packer, &out, s->in, s->bytes, level) ? (size_t)(out.at - s->out)
+                                                                : s->bytes;
+}
+
+static outcome pack_apart(sm_packer *packer, const stream *s, int level)
+{
+    output out = {s->out, s->out + s->bytes};
+    const uint8_t *in = s->in;
+    size_t rest_bytes = 0;
+    for (const sm_stretch *part = s->stretches; part < s->stretches + s->count; part++) {
+        const uint8_t *start = out.at;
+        const bool repeats = part->kind == SM_STRETCH_OTHER;
+        const bool fits = part->kind == SM_STRETCH_NOISE
+                              ? put_stored(&out, in, part->bytes)
+                              : put_compressed(packer, &out, in, part->bytes, repeats ? level : 1);
+        if (!fits) return (outcome){s->bytes, s->bytes - s->noise_bytes};
+        if (repeats) rest_bytes += (size_t)(out.at - start);
+        in += part->bytes;
+    }
+    return (outcome){(size_t)(out.at - s->out), rest_bytes};
+}
+
+static bool alike(size_t a, size_t b)
+{
+    return sm_max(a, b) - sm_min(a, b) <= a / 16;
+}
+
+static bool loses_nothing(size_t bytes, size_t reference_bytes)
+{
+    return bytes <= reference_bytes + reference_bytes / 1024;
+}
+
+static bool is_slight(size_t rest_bytes, size_t noise_bytes)
+{
+    return rest_bytes <= noise_bytes / 12;
+}
+
+/* Cutting changes the size of the rest by a few percent either way. Where that cannot matter, the
+ * trial is of the lowest level; elsewhere it is of the cuts. The more careful result is kept. */
+static size_t pack_on_trial(sm_packer *packer, const stream *s, int level)
+{
+    const bool mostly_noise = s->noise_bytes >= s->bytes / 3 * 2;
+    const outcome quick = mostly_noise ? pack_apart(packer, s, 1) : (outcome){SIZE_MAX, SIZE_MAX};
+    const outcome apart = pack_apart(packer, s, level);
+    const size_t kept =
+        is_slight(apart.rest_bytes, s->noise_bytes) ? apart.bytes : pack_whole(packer, s, level);
+    packer->trial = is_slight(quick.rest_bytes, s->noise_bytes) && loses_nothing(quick.bytes, kept)
+                        ? (sm_trial){1, s->bytes, s->noise_bytes, quick.rest_bytes, false}
+                        : (sm_trial){level, s->bytes, s->noise_bytes, apart.rest_bytes,
+                                     !loses_nothing(apart.bytes, kept)};
+    return kept;
+}
+
+static size_t pack_zstd(sm_packer *packer, const uint8_t *in, size_t bytes, uint8_t *out)
 {
     const int blosc_level = packer->compressor.level;
     const int level = blosc_level < 9 ? 2 * blosc_level - 1 : ZSTD_maxCLevel();
-    output out = {to, to + bytes};
+    sm_trial *trial = &packer->trial;
+    stream s = {.in = in, .out = out, .bytes = bytes};
 
-    /* The lowest level hurries over noise by itself. */
-    if (level == 1) return put_compressed(packer, &out, in, bytes, 1) ? (size_t)(out.at - to) : 0;
+    /* The lowest levels hurry over noise by themselves. The highest gain from repeats of three
+     * bytes, which a sample cannot tell from chance. */
+    if (level <= 3 || level >= 12 || trial->lost) return pack_whole(packer, &s, level);
 
-    sm_stretch stretches[SM_MOST_STRETCHES];
-    const size_t count = sm_find_noise(&packer->finder, in, bytes, stretches);
-    if (stretches[0].kind == SM_STRETCH_NOISE && count == 1) return 0;
-    for (const sm_stretch *s = stretches; s < stretches + count; in += s->bytes, s++) {
-        const bool fits = s->kind == SM_STRETCH_NOISE
-                              ? put_stored(&out, in, s->bytes)
-                              : put_compressed(packer, &out, in, s->bytes,
-                                               s->kind == SM_STRETCH_SKEWED ? 1 : level);
-        if (!fits) return 0;
+    s.count = sm_find_noise(&packer->finder, in, bytes, s.stretches);
+    for (size_t i = 0; i < s.count; i++)
+        if (s.stretches[i].kind == SM_STRETCH_NOISE) s.noise_bytes += s.stretches[i].bytes;
+    if (s.noise_bytes == bytes) return bytes;
+
+    /* A trial must be repaid by the streams after it. */
+    const size_t least_noise = packer->blocks < 4 ? bytes / 4 * 3 : bytes / 3;
+    if (s.noise_bytes <= least_noise) return pack_whole(packer, &s, level);
+
+    if (trial->level && alike(s.noise_bytes * trial->bytes / bytes, trial->noise_bytes)) {
+        const outcome made = pack_apart(packer, &s, trial->level);
+        const bool short_last = bytes < trial->bytes && made.rest_bytes <= trial->rest_bytes;
+        if (short_last || alike(made.rest_bytes, trial->rest_bytes)) return made.bytes;
     }
-    return (size_t)(out.at - to);
+    /* A trial of the cuts costs more than it saves on one stream, so it is not repeated. */
+    trial->lost = !is_slight(trial->rest_bytes, trial->noise_bytes);
+    return trial->lost ? pack_whole(packer, &s, level) : pack_on_trial(packer, &s, level);
 }
 
 static size_t pack_lz4(const sm_packer *packer, const uint8_t *in, size_t bytes, uint8_t *out)

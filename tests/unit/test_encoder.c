@@ -14,7 +14,7 @@
 
 #include <cmocka.h>
 
-enum { ROOM = 2400000, STREAM = 128 * 1024 };
+enum { ROOM = 3400000, STREAM = 128 * 1024 };
 
 static uint8_t data[ROOM], stock[ROOM + BLOSC_MAX_OVERHEAD], found[ROOM];
 static sm_byte_kernels versions[2]; /* plain C, then the best that this CPU has */
@@ -149,10 +149,22 @@ static void records(uint8_t *to, size_t bytes, size_t item)
     for (size_t i = record; i + header <= bytes; i += record) memcpy(to + i, to, header);
 }
 
+/* Noise in the low bytes of each item, and one kind after another in the highest. */
+static void layers(uint8_t *to, size_t bytes, size_t item)
+{
+    static maker *const tops[] = {skewed, words, sparse, smooth, image, periodic_noise};
+    const size_t length = (size_t)8192 << below(3);
+    noise(to, bytes, item);
+    for (size_t i = 0; i < bytes / item; i++) {
+        if (i % length == 0) tops[below(sizeof tops / sizeof *tops)](found, length, 1);
+        to[i * item + item - 1] = found[i % length];
+    }
+}
+
 static maker patchwork;
-static maker *const makers[] = {patchwork, noise,          fractions,    smooth, small_integers,
-                                constant,  sparse,         image,        words,  skewed,
-                                records,   periodic_noise, echoing_noise};
+static maker *const makers[] = {patchwork, noise,          fractions,     smooth, small_integers,
+                                constant,  sparse,         image,         words,  skewed,
+                                records,   periodic_noise, echoing_noise, layers};
 enum { KINDS = sizeof makers / sizeof *makers };
 
 /* Noise between patches of other kinds, some of which come again. */
@@ -181,7 +193,7 @@ static uint8_t *encode(sm_encoder *encoder, int threads, size_t bytes, uint64_t 
     return out;
 }
 
-static void check_against_stock(sm_compressor c, size_t item, size_t bytes, size_t kind)
+static void check_against_stock(sm_compressor c, size_t item, size_t bytes, size_t number)
 {
     sm_encoder encoder = {.compressor = c, .item_bytes = item, .kernels = &versions[1]};
     uint64_t made;
@@ -197,8 +209,8 @@ static void check_against_stock(sm_compressor c, size_t item, size_t bytes, size
         blosc_compress_ctx(c.level, (int)c.shuffle, item, bytes, data, stock,
                            bytes + BLOSC_MAX_OVERHEAD, sm_blosc_codec_name(c.codec), 0, 1);
     if ((double)made > 1.01 * theirs)
-        fail_msg("kind %zu, %zu bytes in items of %zu, %s: %zu bytes against %d", kind, bytes, item,
-                 sm_show_compressor(&c).text, (size_t)made, theirs);
+        fail_msg("case %zu, %zu bytes in items of %zu, %s: %zu bytes against %d", number, bytes,
+                 item, sm_show_compressor(&c).text, (size_t)made, theirs);
 }
 
 static sm_compressor any_compressor(int highest_level)
@@ -224,6 +236,36 @@ static void every_kind_of_data_is_read_back_and_as_small(void **state)
     }
 }
 
+/* What a trial on one block shows is used on the next ones, which here keep changing. */
+static void data_that_changes_within_a_chunk_is_as_small(void **state)
+{
+    (void)state;
+    static maker *const noisy[] = {fractions, smooth, layers, layers, patchwork};
+    for (long i = 0; i < cases_per_kind; i++) {
+        const sm_compressor c = {SM_COMPRESS_BLOSC, 3 + (int)below(2), SM_BLOSC_ZSTD,
+                                 below(2) ? SM_SHUFFLE_BYTE : SM_SHUFFLE_BIT};
+        const size_t item = (size_t)2 << below(4), part = (size_t)STREAM << below(4);
+        for (size_t done = 0; done < SM_MIB; done += part)
+            noisy[below(sizeof noisy / sizeof *noisy)](data + done, part, item);
+        check_against_stock(c, item, SM_MIB, (size_t)i);
+    }
+}
+
+static void the_shortest_repeats_are_not_taken_for_noise(void **state)
+{
+    (void)state;
+    for (size_t length = 3; length <= 5; length++) {
+        const size_t bytes = 12000;
+        noise(data, bytes, 1);
+        for (size_t i = 1000; i < bytes; i += 2 * length)
+            memcpy(data + i, data + i - length - below(900), length);
+        for (int level = 1; level <= 9; level++)
+            check_against_stock(
+                (sm_compressor){SM_COMPRESS_BLOSC, level, SM_BLOSC_ZSTD, SM_SHUFFLE_NONE}, 1, bytes,
+                length);
+    }
+}
+
 static void every_level_works_on_several_blocks(void **state)
 {
     (void)state;
@@ -242,7 +284,7 @@ static void threads_and_kernels_do_not_change_the_frame(void **state)
 {
     (void)state;
     for (size_t kind = 0; kind < KINDS; kind++) {
-        sm_encoder encoder = {.compressor = any_compressor(2), .item_bytes = (size_t)1 << below(5)};
+        sm_encoder encoder = {.compressor = any_compressor(3), .item_bytes = (size_t)1 << below(5)};
         const size_t bytes = ROOM - below(SM_MIB);
         uint64_t alone, together;
         encoder.compressor.level++;
@@ -312,6 +354,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(vector_kernels_match_plain_c),
         cmocka_unit_test(noise_is_found_unless_it_repeats),
         cmocka_unit_test(every_kind_of_data_is_read_back_and_as_small),
+        cmocka_unit_test(data_that_changes_within_a_chunk_is_as_small),
+        cmocka_unit_test(the_shortest_repeats_are_not_taken_for_noise),
         cmocka_unit_test(every_level_works_on_several_blocks),
         cmocka_unit_test(threads_and_kernels_do_not_change_the_frame)};
     return cmocka_run_group_tests(tests, NULL, NULL);
