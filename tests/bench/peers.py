@@ -1,0 +1,12 @@
+"""Runs one peer in a workload's folder: peers.py TASK PEER WORKERS.
+
+A peer is the function TASK of the module peer_PEER. Each imports its libraries only as it needs
+them, because start-up is timed too.
+"""
+
+import importlib
+import sys
+
+if __name__ == "__main__":
+    task, peer, *numbers = sys.argv[1:]
+    getattr(importlib.import_module(f"peer_{peer}"), task)(*map(int, numbers))
