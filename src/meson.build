@@ -1,5 +1,6 @@
 sources = []
-foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'stats', 'job', 'catalog', 'plan']
+foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'stats', 'job', 'catalog', 'plan',
+                 'run']
   subdir(layer)
 endforeach
 subdir('cli')
@@ -18,3 +19,5 @@ install_data('job/job.schema.json', install_dir: get_option('datadir') / 'slabmi
 import('pkgconfig').generate(
   name: 'slabmill', libraries: ['-L${libdir}', '-lslabmill'],
   description: 'Slice, join, rechunk and reduce large arrays on MPI ranks')
+
+executable('slabmill', cli_sources, c_args: strict, dependencies: internals, install: true)

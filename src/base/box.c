@@ -72,6 +72,31 @@ bool sm_index_next(int ndim, uint64_t *index, const uint64_t *limits)
     return false;
 }
 
+sm_cutting sm_cutting_begin(const sm_box *box, const uint64_t *grid)
+{
+    sm_cutting c = {.box = box, .grid = grid};
+    for (int a = 0; a < box->ndim; a++)
+        c.limits[a] = (box->start[a] + box->count[a] - 1) / grid[a] - box->start[a] / grid[a] + 1;
+    return c;
+}
+
+sm_box sm_cutting_part(const sm_cutting *c)
+{
+    sm_box part = {.ndim = c->box->ndim};
+    for (int a = 0; a < part.ndim; a++) {
+        const uint64_t start = c->box->start[a],
+                       line = (start / c->grid[a] + c->index[a]) * c->grid[a];
+        part.start[a] = sm_max(start, line);
+        part.count[a] = sm_min(start + c->box->count[a], line + c->grid[a]) - part.start[a];
+    }
+    return part;
+}
+
+bool sm_cutting_next(sm_cutting *c)
+{
+    return sm_index_next(c->box->ndim, c->index, c->limits);
+}
+
 void sm_shape_shrink(int ndim, uint64_t *shape, sm_axes axes, uint64_t volume)
 {
     for (int a = 0; a < ndim; a++)

@@ -48,6 +48,17 @@ sm_box sm_grid_piece(const sm_box *box, const uint64_t *shape, uint64_t index);
 /* Steps `index` to the next position below `limits` in C order; gives false after the last. */
 bool sm_index_next(int ndim, uint64_t *index, const uint64_t *limits);
 
+/* Visits the parts of a box that a grid from the origin cuts it into. */
+typedef struct {
+    const sm_box *box;
+    const uint64_t *grid;
+    uint64_t index[SM_MAX_DIMS], limits[SM_MAX_DIMS];
+} sm_cutting;
+
+sm_cutting sm_cutting_begin(const sm_box *box, const uint64_t *grid);
+sm_box sm_cutting_part(const sm_cutting *cutting);
+bool sm_cutting_next(sm_cutting *cutting);
+
 /* Halves extents of `shape` on `axes`, outermost first, until it holds at most `volume` items. */
 void sm_shape_shrink(int ndim, uint64_t *shape, sm_axes axes, uint64_t volume);
 

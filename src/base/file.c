@@ -225,6 +225,16 @@ sm_status sm_file_sync(const char *path, sm_error *err)
                          err);
 }
 
+/* One call for the file system costs far less than one for each file and folder. */
+sm_status sm_tree_sync(const char *path, sm_error *err)
+{
+    int fd;
+    SM_TRY(sm_file_open(path, O_RDONLY, &fd, err));
+    const bool synced = syncfs(fd) == 0 && (fsync(fd) == 0 || errno == EINVAL);
+    return sm_file_close(fd, path, synced ? SM_OK : sm_fail_errno(err, "cannot sync %s", path),
+                         err);
+}
+
 sm_status sm_folder_make(const char *path, sm_error *err)
 {
     if (mkdir(path, 0777) == 0) return SM_OK;

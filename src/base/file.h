@@ -62,6 +62,9 @@ sm_status sm_file_rename(const char *from, const char *to, sm_error *err);
 /* Puts a file's data, or a folder's entries, on the disk. */
 sm_status sm_file_sync(const char *path, sm_error *err);
 
+/* Puts all that lies below a folder on the disk. */
+sm_status sm_tree_sync(const char *path, sm_error *err);
+
 /* Makes a folder and any that are missing above it. */
 sm_status sm_folder_make(const char *path, sm_error *err);
 

@@ -1,11 +1,12 @@
 /* Ranks scan consecutive shares of the files, and exchange what they found. */
 #include "base/checked.h"
+#include "catalog/faults.h"
 #include "catalog/scan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_REPORTED = 20, REPORT_BYTES = 390, RECENT_VARIANTS = 1024 };
+enum { RECENT_VARIANTS = 1024 };
 
 typedef struct {
     const sm_comm *comm;
@@ -22,8 +23,8 @@ typedef struct {
     sm_text stream;
     size_t recent[RECENT_VARIANTS];
 
-    sm_text faults;
-    uint64_t fault_count, stamp;
+    sm_faults faults;
+    uint64_t stamp;
 } scan;
 
 static void send_variant(scan *s, const sm_text *variant)
@@ -106,35 +107,10 @@ static void scan_share(scan *s)
                           .file = f,
                           .stamp = sm_hash_text(f, files->paths[f])};
         sm_error fault;
-        if (visit_file(s, &visit, &fault) != SM_OK && s->fault_count++ < MOST_REPORTED)
-            sm_text_append(&s->faults, fault.message, strlen(fault.message) + 1);
+        if (visit_file(s, &visit, &fault) != SM_OK) sm_faults_add(&s->faults, &fault);
         s->stamp += visit.stamp >> 24; /* short enough that the sum of all cannot saturate */
         sm_arena_free(&visit.arena);
     }
-}
-
-/* Collective. */
-static sm_status report_faults(const scan *s, sm_error *err)
-{
-    const uint64_t count = sm_reduce_one(s->comm, s->fault_count, sm_merge_add);
-    if (count == 0) return SM_OK;
-    sm_text all = {0};
-    sm_status rc = sm_collect(s->comm, &s->faults, &all, err);
-    if (rc == SM_OK && s->comm->rank == 0) {
-        const char *next = all.data;
-        rc = count == 1
-                 ? sm_fail(err, SM_INVALID, "%s", next)
-                 : sm_fail(err, SM_INVALID,
-                           "%llu of %llu input files cannot be used:", (unsigned long long)count,
-                           (unsigned long long)s->catalog->files.count);
-        for (uint64_t i = 0; count > 1 && i < sm_min(count, MOST_REPORTED);
-             i++, next += strlen(next) + 1)
-            sm_error_append(err, "\n  %.*s", REPORT_BYTES, next);
-        if (count > MOST_REPORTED)
-            sm_error_append(err, "\n  and %llu more", (unsigned long long)count - MOST_REPORTED);
-    }
-    sm_text_free(&all);
-    return sm_agree(s->comm, rc, err);
 }
 
 static void warn_of_trend(const scan *s, const sm_series *series, const sm_trend *trend)
@@ -228,7 +204,7 @@ static sm_status scan_files(scan *s, sm_arena *arena, sm_error *err)
     if (s->has_first) SM_TRY(sm_agree(s->comm, arrange_all(s, arena, err), err));
     if (!s->options->spec->input.generate) {
         scan_share(s);
-        SM_TRY(report_faults(s, err));
+        SM_TRY(sm_faults_report(s->comm, &s->faults, s->catalog->files.count, err));
         SM_TRY(first);
         SM_TRY(share_results(s, err));
     }
@@ -245,14 +221,31 @@ sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, s
     sm_reader_release(options->reader);
     for (size_t i = 0; s.variants && i < s.series_count; i++) sm_text_free(&s.variants[i]);
     sm_text_free(&s.stream);
-    sm_text_free(&s.faults);
     sm_arena_free(&arena);
     return sm_as_invalid(rc, err);
 }
 
+static uint64_t series_bytes(const sm_series *series, uint64_t files)
+{
+    uint64_t bytes = sizeof *series + 2 * files * sizeof(uint64_t);
+    for (uint64_t f = 1; f < files; f++) {
+        const sm_variant *v = series->variants[f], *before = series->variants[f - 1];
+        if (v->bytes != before->bytes || memcmp(v, before, v->bytes) != 0) bytes += v->bytes;
+    }
+    return bytes;
+}
+
 uint64_t sm_catalog_bytes(const sm_catalog *catalog)
 {
-    return catalog->arena.bytes + catalog->variants.size;
+    const sm_files *files = &catalog->files;
+    uint64_t bytes = 0;
+    for (uint64_t f = 0; f < files->count && files->paths[f]; f++)
+        bytes += strlen(files->paths[f]) + 1 + (1 + catalog->input_count) * sizeof(uint64_t);
+    for (const sm_input *input = catalog->inputs; input < catalog->inputs + catalog->input_count;
+         input++)
+        for (size_t i = 0; i < input->series_count; i++)
+            bytes += series_bytes(&input->series[i], files->count);
+    return bytes;
 }
 
 void sm_catalog_free(sm_catalog *catalog)

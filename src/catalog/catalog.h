@@ -34,5 +34,7 @@ typedef struct {
 sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, sm_files files,
                           sm_catalog *catalog, sm_error *err);
 
+/* The memory that it takes, counted so that the number of ranks does not change it. */
 uint64_t sm_catalog_bytes(const sm_catalog *catalog);
+
 void sm_catalog_free(sm_catalog *catalog);

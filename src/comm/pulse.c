@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PROGRESS, FINISHED, HALTED, WORDS };
+enum { PROGRESS, FINISHED, HALTED, FAILED, WORDS };
 
 #define INTERVAL_SECONDS 0.1
 
@@ -14,11 +14,12 @@ sm_pulse sm_pulse_begin(const sm_comm *comm)
     return (sm_pulse){.comm = comm, .posted = sm_seconds()};
 }
 
-static void post(sm_pulse *pulse, uint64_t progress, bool finished, bool halt)
+static void post(sm_pulse *pulse, uint64_t progress, bool finished, sm_status status)
 {
     pulse->mine[PROGRESS] = progress;
     pulse->mine[FINISHED] = finished;
-    pulse->mine[HALTED] = halt;
+    pulse->mine[HALTED] = status != SM_OK;
+    pulse->mine[FAILED] = status != SM_OK && status != SM_STOPPED;
     pulse->pending = true;
     pulse->posted = sm_seconds();
     if (pulse->comm->size == 1)
@@ -36,20 +37,21 @@ static bool receive(sm_pulse *pulse, double patience)
     pulse->progress = pulse->all[PROGRESS];
     pulse->finished = pulse->all[FINISHED] == (uint64_t)pulse->comm->size;
     pulse->halted = pulse->all[HALTED] > 0;
+    pulse->failed = pulse->all[FAILED] > 0;
     return true;
 }
 
 bool sm_pulse_poll(sm_pulse *pulse, uint64_t progress)
 {
     if (!pulse->pending && !pulse->halted && sm_seconds() - pulse->posted >= INTERVAL_SECONDS)
-        post(pulse, progress, false, false);
+        post(pulse, progress, false, SM_OK);
     return pulse->pending && receive(pulse, -1);
 }
 
-bool sm_pulse_finish(sm_pulse *pulse, uint64_t progress, bool halt)
+bool sm_pulse_finish(sm_pulse *pulse, uint64_t progress, sm_status status)
 {
     if (pulse->halted) return true;
-    if (!pulse->pending) post(pulse, progress, true, halt);
+    if (!pulse->pending) post(pulse, progress, true, status);
     receive(pulse, INFINITY);
     return pulse->halted || pulse->finished;
 }

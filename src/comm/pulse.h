@@ -9,9 +9,10 @@ typedef struct {
     MPI_Request request;
     bool pending;
     double posted; /* when */
-    uint64_t mine[3], all[3];
-    bool halted, finished; /* some rank has; all ranks have */
-    uint64_t progress;     /* of all ranks, as last heard */
+    uint64_t mine[4], all[4];
+    bool halted, failed; /* some rank has */
+    bool finished;       /* all ranks have */
+    uint64_t progress;   /* of all ranks, as last heard */
 } sm_pulse;
 
 /* Local. Until sm_pulse_finish gives true, nothing else may use the communicator. */
@@ -20,6 +21,6 @@ sm_pulse sm_pulse_begin(const sm_comm *comm);
 /* Local and quick. Gives whether there is news in `halted` and `progress`. */
 bool sm_pulse_poll(sm_pulse *pulse, uint64_t progress);
 
-/* Collective. For a rank that is done, or that halts. It waits for one more round, and is called
- * until it gives true. */
-bool sm_pulse_finish(sm_pulse *pulse, uint64_t progress, bool halt);
+/* Collective. For a rank that is done, or that halts with `status`. It waits for one more round,
+ * and is called until it gives true. */
+bool sm_pulse_finish(sm_pulse *pulse, uint64_t progress, sm_status status);

@@ -98,7 +98,8 @@ typedef struct {
     /* Local. Puts on the disk what this host has written of the staged output. */
     sm_status (*sync)(const sm_output *, sm_error *);
 
-    /* Local. Moves the arrays into place, in order. Can be repeated after a kill. */
+    /* Local. Moves the arrays into place, in order. Can be repeated after a kill. Gives
+     * SM_INVALID if something is in the way. */
     sm_status (*publish)(const sm_output *, const sm_release *, size_t count, sm_error *);
 } sm_sink_ops;
 

@@ -1,2 +1,3 @@
 sources += files(
-  'coordinates.c', 'program.c', 'result.c')
+  'coordinates.c', 'cost.c', 'layout.c', 'overview.c', 'pass.c', 'program.c', 'reads.c',
+  'result.c', 'route.c', 'schedule.c', 'tiling.c')

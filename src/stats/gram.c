@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The first cell's mean is within sqrt(RUN_CELLS) deviations of the run's, so a run loses at
- * most a factor RUN_CELLS to cancellation. */
-enum { RUN_CELLS = 32 };
-
 /* The tally holds each variable's sum, then the lower triangle of products by rows. */
 static uint64_t product_at(uint64_t variables, uint64_t i, uint64_t j)
 {
@@ -69,7 +65,7 @@ sm_status sm_gram_add(sm_gram *gram, const sm_kernels *kernels, const sm_slab *c
     sm_panel_multiply(kernels, (double *)gram->products.data, &gram->panel, &gram->panel,
                       gram->cells > 0);
     gram->observations += observations;
-    if (++gram->cells == RUN_CELLS) sm_gram_flush(gram, tally);
+    if (++gram->cells == SM_GRAM_RUN_CELLS) sm_gram_flush(gram, tally);
     return SM_OK;
 }
 

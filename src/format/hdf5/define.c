@@ -2,6 +2,7 @@
  * driver, whose errors can be trusted; the ranks then only fill the datasets in. */
 #include "base/checked.h"
 #include "base/file.h"
+#include "format/hdf5/reading.h"
 #include "format/hdf5/writing.h"
 
 #include <errno.h>
@@ -217,7 +218,7 @@ static sm_status define_dataset(const sm_output *output, hid_t group, const sm_t
                              H5P_DEFAULT);
     sm_status rc =
         dataset >= 0 && (target->type != SM_TEXT || write_texts(dataset, type, target, fixed))
-            ? sm_hdf5_name_axes(output, group, dataset, target, err)
+            ? sm_hdf5_put_scales(output, group, dataset, target, err)
             : sm_fail_hdf5(err, "cannot create %s in %s", target->name, output->path);
     if (rc == SM_OK) sm_hdf5_put_attrs(output, dataset, &target->attrs);
     if (dataset >= 0 && H5Dclose(dataset) < 0 && rc == SM_OK)

@@ -1,4 +1,5 @@
 /* Writes dimension scales in the way that netCDF-4 expects them. */
+#include "format/hdf5/reading.h"
 #include "format/hdf5/writing.h"
 
 #include <hdf5_hl.h>
@@ -17,13 +18,6 @@ hid_t sm_hdf5_creation(hid_t class_id)
         return list;
     sm_hdf5_close(list);
     return H5I_INVALID_HID;
-}
-
-bool sm_hdf5_is_bare_dimension(hid_t dataset)
-{
-    char name[sizeof bare_mark + 32] = "";
-    return H5DSis_scale(dataset) > 0 && H5DSget_scale_name(dataset, name, sizeof name) > 0 &&
-           strncmp(name, bare_mark, sizeof bare_mark - 1) == 0;
 }
 
 /* Gives the number of axes. */
@@ -134,8 +128,8 @@ static hid_t find_dimension(hid_t group, const char *name, hsize_t length)
                                                : H5I_INVALID_HID;
 }
 
-sm_status sm_hdf5_name_axes(const sm_output *output, hid_t group, hid_t dataset,
-                            const sm_target *target, sm_error *err)
+sm_status sm_hdf5_put_scales(const sm_output *output, hid_t group, hid_t dataset,
+                             const sm_target *target, sm_error *err)
 {
     if (!target->named && output->format != SM_FORMAT_NETCDF4) return SM_OK;
     const char *name = sm_last_part(target->name);

@@ -34,14 +34,11 @@ hid_t sm_hdf5_string_type(uint64_t bytes);
 
 /* Makes the dataset a dimension scale if it is a coordinate of its own axis, and otherwise attaches
  * a scale, which it makes if need be, to each of its axes. */
-sm_status sm_hdf5_name_axes(const sm_output *output, hid_t group, hid_t dataset,
-                            const sm_target *target, sm_error *err);
+sm_status sm_hdf5_put_scales(const sm_output *output, hid_t group, hid_t dataset,
+                             const sm_target *target, sm_error *err);
 
 /* Removes a dataset, and all references between it and dimension scales. */
 bool sm_hdf5_unlink(hid_t group, const char *name);
-
-/* Whether the dataset is only a netCDF dimension, without values. */
-bool sm_hdf5_is_bare_dimension(hid_t dataset);
 
 /* A new creation list of that class that tracks the order of creation, as netCDF-C needs. */
 hid_t sm_hdf5_creation(hid_t class_id);

@@ -95,7 +95,7 @@ static sm_status publish_array(const sm_output *output, const sm_release *releas
     if (release->replace && place == SM_PLACE_ARRAY)
         return replace_node(output, release, from.text, to.text, err);
     if (release->shared && place == SM_PLACE_ARRAY) return SM_OK;
-    return sm_fail(err, SM_FAILED, "%s appeared while the job was running, and was left as it is",
+    return sm_fail(err, SM_INVALID, "%s appeared while the job was running, and was left as it is",
                    to.text);
 }
 

@@ -301,14 +301,9 @@ static uint64_t zarr_digest(sm_sink *base, const sm_box *box)
     return digest;
 }
 
-/* One call for the file system costs far less than one for each chunk and folder. */
 static sm_status zarr_sync(const sm_output *output, sm_error *err)
 {
-    int fd;
-    SM_TRY(sm_file_open(output->staged, O_RDONLY, &fd, err));
-    const bool synced = syncfs(fd) == 0 && (fsync(fd) == 0 || errno == EINVAL);
-    return sm_file_close(fd, output->staged,
-                         synced ? SM_OK : sm_fail_errno(err, "cannot sync %s", output->path), err);
+    return sm_tree_sync(output->staged, err);
 }
 
 const sm_sink_ops sm_zarr_sink = {.work_bytes = zarr_work_bytes,

@@ -1,0 +1,210 @@
+#include "plan/overview.h"
+
+#include "base/checked.h"
+#include "catalog/describe.h"
+#include "codec/encoder.h"
+#include "plan/layout.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { PLAN_VERSION = 1, MOST_LISTED = 2000, MANY_FILES = 10000, SMALL_FILE_BYTES = 64 * 1024 };
+
+json_t *sm_json_string(const char *text)
+{
+    sm_text valid = {0};
+    sm_text_append_utf8(&valid, text);
+    json_t *json = json_string(valid.data ? valid.data : "");
+    sm_text_free(&valid);
+    return json;
+}
+
+json_t *sm_json_notes(const sm_notes *notes)
+{
+    json_t *list = json_array();
+    for (const char *note = NULL; (note = sm_notes_next(notes, note));)
+        json_array_append_new(list, sm_json_string(note));
+    return list;
+}
+
+static json_int_t count(uint64_t value)
+{
+    return (json_int_t)sm_min(value, INT64_MAX);
+}
+
+static json_t *shape_json(int ndim, const uint64_t *shape)
+{
+    json_t *list = json_array();
+    for (int a = 0; a < ndim; a++) json_array_append_new(list, json_integer(count(shape[a])));
+    return list;
+}
+
+json_t *sm_json_array(const char *path, const sm_target *target)
+{
+    json_t *dims = json_array();
+    for (int a = 0; a < target->ndim; a++)
+        json_array_append_new(dims, !target->dims[a] || sm_is_stand_in_name(target->dims[a])
+                                        ? json_null()
+                                        : sm_json_string(target->dims[a]));
+    return json_pack("{so so so so}", "path", sm_json_string(path), "dataset",
+                     sm_json_string(*target->name ? target->name : "/"), "shape",
+                     shape_json(target->ndim, target->shape), "dims", dims);
+}
+
+static json_t *member_json(const char *path, sm_format format, const sm_member *member)
+{
+    static const char *const roles[] = {"coordinate", "statistic", "array"};
+    const sm_target *t = &member->target;
+    json_t *json = sm_json_array(path, t);
+    json_t *rest =
+        json_pack("{ss ss ss so so ss sI}", "role", roles[member->role], "format",
+                  sm_format_name(format), "dtype", sm_type_name(t->type), "chunks",
+                  t->contiguous ? json_null() : shape_json(t->ndim, t->chunk), "shards",
+                  t->sharded ? shape_json(t->ndim, t->shard) : json_null(), "compressor",
+                  sm_show_compressor(&t->compressor).text, "bytes", count(sm_target_bytes(t)));
+    json_object_update(json, rest);
+    json_decref(rest);
+    return json;
+}
+
+static uint64_t files_of(const sm_target *target)
+{
+    const sm_box whole = sm_box_whole(target->ndim, target->shape);
+    return sm_grid_count(&whole, target->shard);
+}
+
+static void add_member(sm_overview *s, const sm_result *result, const sm_member *member,
+                       const char *path, sm_notes *notes)
+{
+    const sm_target *target = &member->target;
+    if (s->sums.arrays++ < MOST_LISTED)
+        json_array_append_new(s->arrays, member_json(path, result->format, member));
+    if (!sm_format_is_zarr(result->format)) return;
+    const uint64_t files = files_of(target), each = sm_target_bytes(target) / sm_max(1, files);
+    s->sums.files = sm_add(s->sums.files, files + (result->format == SM_FORMAT_ZARR2 ? 2 : 1));
+    if (files >= MANY_FILES && each < SMALL_FILE_BYTES)
+        sm_warn(notes,
+                "the array will be %llu files of %s each, which is slow and can use up a quota; "
+                "choose larger %s",
+                (unsigned long long)files, sm_show_bytes(each).text,
+                target->sharded ? "shards"
+                                : "chunks, or put many in each file with output.shards (zarr3)");
+}
+
+SM_PRINTF(2, 3) static void advise(sm_overview *s, const char *format, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    json_array_append_new(s->advice, sm_json_string(text));
+}
+
+static void advise_on_array(sm_overview *s, const sm_pass *pass, const sm_means *means)
+{
+    const sm_target *target = &pass->target;
+    const sm_phrase chunks = sm_show_shape(target->ndim, target->chunk);
+    const uint64_t bytes = sm_mul(sm_box_volume(&pass->box), sm_type_bytes(pass->type));
+    if (pass->feed == SM_FEED_STAGE)
+        advise(s,
+               "with chunks of %s, %s go through scratch; 'chunks: auto' follows the input's grid, "
+               "and "
+               "resources.scratch can name a faster disk",
+               chunks.text, sm_show_bytes(bytes).text);
+    if (!target->contiguous && files_of(target) < (uint64_t)means->ranks &&
+        sm_target_bytes(target) > 16 * SM_MIB)
+        advise(s,
+               "only %llu of %d ranks can write, as each %s has one writer; smaller ones would "
+               "give all of them work",
+               (unsigned long long)files_of(target), means->ranks,
+               target->sharded ? "shard" : "chunk");
+    if (!target->contiguous && files_of(target) >= MANY_FILES &&
+        sm_target_chunk_bytes(target) < SMALL_FILE_BYTES)
+        advise(
+            s,
+            "chunks of %s hold only %s each; about a megabyte is far quicker to write and to read",
+            chunks.text, sm_show_bytes(sm_target_chunk_bytes(target)).text);
+}
+
+static json_t *pass_json(const sm_pass *pass, int dropped)
+{
+    const sm_cost *cost = &pass->cost;
+    const bool blocks = pass->feed == SM_FEED_PANELS;
+    if (blocks) dropped = 0;
+    return json_pack("{so so so sI sI sI sI sI}", "what", sm_json_string(pass->what), "why",
+                     sm_json_string(pass->why), "tile",
+                     shape_json(pass->box.ndim - dropped, pass->tile + dropped), "tiles",
+                     count(sm_grid_count(&pass->box, pass->tile)), "usable_ranks",
+                     count(pass->unit_count), "read_bytes", count(cost->read_bytes), "write_bytes",
+                     count(sm_add(cost->write_bytes, cost->scratch_bytes)), "memory_bytes",
+                     count(cost->memory_bytes));
+}
+
+/* The passes of one result. */
+typedef struct {
+    bool listed;
+    int dropped;
+    uint64_t count, scratch_bytes;
+    const sm_pass *longest;
+} tour;
+
+static void add_pass(sm_overview *s, const sm_pass *pass, tour *t)
+{
+    if (pass->filling) add_pass(s, pass->filling, t);
+    s->sums.read_bytes = sm_add(s->sums.read_bytes, pass->cost.read_bytes);
+    s->sums.write_bytes = sm_add(s->sums.write_bytes, pass->cost.write_bytes);
+    s->most.threads = sm_max(s->most.threads, (uint64_t)pass->threads);
+    t->scratch_bytes = sm_add(t->scratch_bytes, pass->cost.scratch_bytes);
+    if (pass->minor) return;
+    t->count++;
+    if (!t->longest || pass->cost.work > t->longest->cost.work) t->longest = pass;
+    if (t->listed) json_array_append_new(s->passes, pass_json(pass, t->dropped));
+}
+
+void sm_overview_add(sm_overview *s, const sm_result *result, const sm_schedule *schedule,
+                     const sm_means *means, const char *path, sm_notes *notes)
+{
+    tour t = {.listed = !s->arrays, .dropped = result->program.dropped};
+    if (t.listed) s->arrays = json_array(), s->passes = json_array(), s->advice = json_array();
+    for (size_t i = 0; i < result->member_count; i++)
+        add_member(s, result, &result->members[i], path, notes);
+    for (const sm_pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
+         pass++) {
+        add_pass(s, pass, &t);
+        if (t.listed && pass->member && pass->member->role == SM_ROLE_ARRAY)
+            advise_on_array(s, pass, means);
+    }
+    s->sums.usable_ranks = sm_add(s->sums.usable_ranks, t.longest ? t.longest->unit_count : 1);
+    s->most.passes = sm_max(s->most.passes, t.count);
+    s->most.scratch_bytes = sm_max(s->most.scratch_bytes, t.scratch_bytes);
+    s->most.memory_bytes = sm_max(s->most.memory_bytes, schedule->memory_bytes);
+    s->most.budget_bytes = sm_max(s->most.budget_bytes, means->budget_bytes);
+}
+
+static json_t *list_or_empty(json_t *list)
+{
+    return list ? json_incref(list) : json_array();
+}
+
+json_t *sm_overview_json(const sm_overview *s, int ranks, uint64_t input_files, uint64_t outputs,
+                         const sm_notes *warnings)
+{
+    return json_pack(
+        "{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so}", "version", PLAN_VERSION, "ranks",
+        ranks, "usable_ranks", count(s->sums.usable_ranks), "threads", count(s->most.threads),
+        "passes", count(s->most.passes), "read_bytes", count(s->sums.read_bytes), "write_bytes",
+        count(s->sums.write_bytes), "scratch_bytes", count(s->most.scratch_bytes), "memory_bytes",
+        count(s->most.memory_bytes), "budget_bytes", count(s->most.budget_bytes), "input_files",
+        count(input_files), "outputs", count(outputs), "files",
+        count(sm_add(s->sums.files, outputs)), "array_count", count(s->sums.arrays), "arrays",
+        list_or_empty(s->arrays), "pass_list", list_or_empty(s->passes), "warnings",
+        sm_json_notes(warnings), "advice", list_or_empty(s->advice));
+}
+
+void sm_overview_free(sm_overview *s)
+{
+    json_decref(s->arrays);
+    json_decref(s->passes);
+    json_decref(s->advice);
+}

@@ -1,0 +1,35 @@
+/* What `slabmill plan` tells of a job, as docs/command-line.md describes it. */
+#pragma once
+
+#include "plan/schedule.h"
+
+#include <jansson.h>
+
+/* Starts zeroed. Overviews of different results join by adding the sums and taking the greatest
+ * of the rest; the lists stay those of the first. */
+typedef struct {
+    struct {
+        uint64_t read_bytes, write_bytes, files, arrays, usable_ranks;
+    } sums;
+    struct {
+        uint64_t passes, scratch_bytes, memory_bytes, budget_bytes, threads;
+    } most;
+    json_t *arrays, *passes, *advice;
+} sm_overview;
+
+/* Also warns of layouts that will hurt. */
+void sm_overview_add(sm_overview *overview, const sm_result *result, const sm_schedule *schedule,
+                     const sm_means *means, const char *path, sm_notes *notes);
+
+/* NULL if memory runs out. */
+json_t *sm_overview_json(const sm_overview *overview, int ranks, uint64_t input_files,
+                         uint64_t outputs, const sm_notes *warnings);
+
+void sm_overview_free(sm_overview *overview);
+
+/* These take any bytes as text. */
+json_t *sm_json_string(const char *text);
+json_t *sm_json_notes(const sm_notes *notes);
+
+/* The path, dataset, shape and dims of an array. */
+json_t *sm_json_array(const char *path, const sm_target *target);

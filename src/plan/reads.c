@@ -1,0 +1,198 @@
+#include "plan/reads.h"
+
+#include "base/checked.h"
+#include "format/spans.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* In nanoseconds. Only their proportions matter. */
+#define PER_BYTE 0.4
+#define PER_DECODED_BYTE 1.2
+#define PER_READ 1500.0
+#define PER_FETCH 15000.0
+#define PER_OPEN 150000.0
+
+enum { SAMPLED_CUTS = 12 };
+
+static void find_periods(sm_reads *reads)
+{
+    const sm_piece *piece = reads->samples;
+    for (int a = 0; a < reads->box.ndim; a++) reads->period[a] = piece->box.count[a];
+    for (int s = 0; s < piece->origin.info.ndim && piece->origin.info.layout != SM_LAYOUT_FLAT;
+         s++) {
+        const int a = piece->view_axis[s];
+        if (a < 0 || piece->picks[s].list) continue;
+        const uint64_t step = (uint64_t)llabs(piece->picks[s].step);
+        reads->period[a] = sm_min(reads->period[a], sm_ceil_div(piece->origin.info.chunk[s], step));
+    }
+}
+
+sm_status sm_reads_sample(const sm_view *view, const sm_view_traits *traits, sm_arena *arena,
+                          sm_reads *reads, sm_error *err)
+{
+    *reads = (sm_reads){.box = sm_view_box(view), .traits = *traits, .file_axis = view->file_axis};
+    const uint64_t length = view->file_axis < 0 ? 1 : reads->box.count[view->file_axis];
+    sm_piece_cursor cursor = {0};
+    for (uint64_t i = 0; i < SM_SAMPLED_PIECES; i++) {
+        sm_piece *piece = &reads->samples[reads->sample_count];
+        int64_t *room;
+        SM_TRY(SM_NEW(arena, room, sm_view_room(view), err));
+        /* A jump lands inside a file, so the sample is the piece after that one. */
+        if (cursor.along_files < length / SM_SAMPLED_PIECES * i) {
+            cursor.along_files = length / SM_SAMPLED_PIECES * i;
+            sm_view_next_piece(view, &reads->box, &cursor, room, piece);
+        }
+        if (!sm_view_next_piece(view, &reads->box, &cursor, room, piece)) break;
+        reads->sample_count++;
+    }
+    find_periods(reads);
+    return SM_OK;
+}
+
+/* How tiles cut a piece along one axis of the view. */
+typedef struct {
+    double tiles;
+    double chunks, splits; /* the chunks touched, and the cuts that fall inside one */
+} crossing;
+
+static double chunks_touched(const sm_pick *pick, uint64_t chunk, uint64_t length)
+{
+    if (pick->list) return (double)sm_min(pick->count, sm_ceil_div(length, chunk));
+    const uint64_t first = sm_pick_at(pick, 0) / chunk,
+                   last = sm_pick_at(pick, pick->count - 1) / chunk;
+    return (double)sm_min(pick->count, sm_max(first, last) - sm_min(first, last) + 1);
+}
+
+static void cross_chunks(crossing *c, const sm_piece *piece, int s, uint64_t tile)
+{
+    const sm_pick *pick = &piece->picks[s];
+    const uint64_t chunk = piece->origin.info.chunk[s],
+                   start = piece->box.start[piece->view_axis[s]];
+    const uint64_t cuts = (uint64_t)c->tiles - 1, tried = sm_min(cuts, SAMPLED_CUTS);
+    c->chunks = chunks_touched(pick, chunk, piece->origin.info.shape[s]);
+    uint64_t inside = 0;
+    for (uint64_t i = 1; i <= tried; i++) {
+        const uint64_t at = (start / tile + i) * tile - start;
+        inside += sm_pick_at(pick, at - 1) / chunk == sm_pick_at(pick, at) / chunk;
+    }
+    /* Tiles shorter than a chunk must split it at least this often. */
+    c->splits =
+        fmax(tried ? (double)cuts * (double)inside / (double)tried : 0, c->tiles - c->chunks);
+    if (pick->list) c->splits = fmin((double)pick->count, c->tiles * c->chunks) - c->chunks;
+}
+
+static sm_read_cost flat_cost(const sm_piece *piece, const uint64_t *tile)
+{
+    const sm_array_info *info = &piece->origin.info;
+    sm_pick picks[SM_MAX_DIMS];
+    uint64_t shape[SM_MAX_DIMS];
+    double parts = 1;
+    for (int s = 0; s < info->ndim; s++) {
+        const int a = piece->view_axis[s], at = info->fortran ? info->ndim - 1 - s : s;
+        const uint64_t count = piece->picks[s].count;
+        shape[at] = info->shape[s];
+        picks[at] = sm_pick_part(&piece->picks[s], 0, a < 0 ? 1 : sm_min(tile[a], count));
+        parts *= (double)count / (double)picks[at].count;
+    }
+    const sm_spans spans = sm_spans_of(info->ndim, shape, sm_type_bytes(info->type), picks);
+    const double bytes = parts * (double)spans.bytes;
+    return (sm_read_cost){bytes * PER_BYTE + parts * (double)spans.reads * PER_READ,
+                          piece->origin.path ? bytes : 0, 1};
+}
+
+/* The cache saves the splits on an axis if it holds all that is read between two tiles that are
+ * neighbours on it. Gives the slots needed, and clears the splits that they save. */
+static uint64_t use_cache(const sm_reads *reads, const sm_piece *piece, const uint64_t *tile,
+                          uint64_t most_slots, crossing *axes)
+{
+    double along[SM_MAX_DIMS], in_tile[SM_MAX_DIMS], needed = 1;
+    for (int a = 0; a < reads->box.ndim; a++) {
+        const double count = (double)piece->box.count[a];
+        along[a] = ceil(axes[a].chunks * (double)reads->box.count[a] / count);
+        in_tile[a] = ceil(axes[a].chunks * (double)tile[a] / count) +
+                     (axes[a].splits > 0 && reads->period[a] % tile[a]);
+        needed *= in_tile[a] = fmin(in_tile[a], along[a]);
+    }
+    uint64_t slots = 1;
+    for (int a = reads->box.ndim - 1; a >= 0 && needed <= (double)most_slots; a--) {
+        if (axes[a].splits > 0) slots = (uint64_t)ceil(needed);
+        axes[a].splits = 0;
+        needed *= along[a] / in_tile[a];
+    }
+    return slots;
+}
+
+static double fetches(int ndim, const crossing *axes)
+{
+    double count = 1;
+    for (int a = 0; a < ndim; a++) count *= axes[a].chunks + axes[a].splits;
+    return count;
+}
+
+/* `share` is the piece's part of the view. */
+static sm_read_cost chunked_cost(const sm_reads *reads, const sm_piece *piece, const uint64_t *tile,
+                                 uint64_t most_slots, double ranks, double share, crossing *axes)
+{
+    const sm_array_info *info = &piece->origin.info;
+    for (int s = 0; s < info->ndim; s++)
+        if (piece->view_axis[s] >= 0)
+            cross_chunks(&axes[piece->view_axis[s]], piece, s, tile[piece->view_axis[s]]);
+    sm_read_cost cost = {.slots = 1};
+    double count = fetches(reads->box.ndim, axes);
+    if (info->layout == SM_LAYOUT_PARTIAL) {
+        cost.bytes = (double)(sm_box_volume(&piece->box) * sm_type_bytes(info->type));
+    } else {
+        /* Every further rank begins with an empty cache. */
+        cost.slots = use_cache(reads, piece, tile, most_slots, axes);
+        count =
+            fmin(count, fetches(reads->box.ndim, axes) + (ranks - 1) * share * (double)cost.slots);
+        cost.bytes =
+            count * (double)(sm_product(info->ndim, info->chunk) * sm_type_bytes(info->type));
+    }
+    cost.work = cost.bytes * (info->compressed ? PER_DECODED_BYTE : PER_BYTE) + count * PER_FETCH;
+    return cost;
+}
+
+static sm_read_cost piece_cost(const sm_reads *reads, const sm_piece *piece, const uint64_t *tile,
+                               uint64_t most_slots, double ranks)
+{
+    crossing axes[SM_MAX_DIMS];
+    double visits = 1;
+    for (int a = 0; a < reads->box.ndim; a++) {
+        const uint64_t start = piece->box.start[a];
+        const uint64_t tiles = (start + piece->box.count[a] - 1) / tile[a] - start / tile[a] + 1;
+        axes[a] = (crossing){.tiles = (double)tiles, .chunks = 1};
+        visits *= axes[a].tiles;
+    }
+    if (piece->origin.info.layout == SM_LAYOUT_FLAT) {
+        sm_read_cost cost = flat_cost(piece, tile);
+        cost.work += visits * 4 * PER_READ;
+        return cost;
+    }
+    const double share = (double)sm_box_volume(&piece->box) / (double)sm_box_volume(&reads->box);
+    sm_read_cost cost = chunked_cost(reads, piece, tile, most_slots, ranks, share, axes);
+
+    /* A file stays open from tile to tile only if no others come between. */
+    bool stays_open =
+        reads->file_axis < 0 || tile[reads->file_axis] <= 2 * piece->box.count[reads->file_axis];
+    for (int a = 0; a < reads->file_axis; a++) stays_open &= axes[a].tiles == 1;
+    cost.work += (stays_open ? 1 : visits) * PER_OPEN;
+    return cost;
+}
+
+sm_read_cost sm_reads_cost(const sm_reads *reads, const uint64_t *tile, uint64_t most_slots,
+                           uint64_t ranks)
+{
+    sm_read_cost sum = {.slots = 1};
+    double sampled = 0;
+    for (const sm_piece *piece = reads->samples; piece < reads->samples + reads->sample_count;
+         piece++) {
+        const sm_read_cost cost = piece_cost(reads, piece, tile, most_slots, (double)ranks);
+        sum = (sm_read_cost){sum.work + cost.work, sum.bytes + cost.bytes,
+                             sm_max(sum.slots, cost.slots)};
+        sampled += (double)sm_box_volume(&piece->box);
+    }
+    const double scale = (double)sm_box_volume(&reads->box) / sampled;
+    return (sm_read_cost){sum.work * scale, sum.bytes * scale, sum.slots};
+}

@@ -1,0 +1,29 @@
+/* What is left to do of a pass, according to the journal.
+ *
+ * A unit is *counted* once a checkpoint has it. That also vouches for what it wrote to scratch or
+ * to an HDF5 file, which was synced first. Zarr files are vouched for by their digests instead, so
+ * they need no sync, and one that was damaged is made again. */
+#pragma once
+
+#include "run/loop.h"
+#include "run/ranges.h"
+
+/* Starts zeroed. */
+typedef struct {
+    sm_path folder;
+    bool journaled, checkpointed, digested;
+    sm_ranges uncounted, unwritten, mine;
+    uint64_t left;       /* units, on all ranks */
+    sm_text checkpoints; /* on rank 0: those of earlier attempts */
+    int digests_fd;      /* 1 more than it, or 0 */
+} sm_agenda;
+
+/* Collective. */
+sm_status sm_agenda_make(const sm_course *course, const sm_pass *pass, sm_agenda *agenda,
+                         sm_error *err);
+
+/* Local. */
+sm_status sm_agenda_note_digest(sm_agenda *agenda, uint64_t unit, uint64_t digest, sm_error *err);
+void sm_agenda_free(sm_agenda *agenda);
+
+sm_sink_spec sm_sink_spec_for(const sm_course *course, const sm_comm *comm, const sm_pass *pass);

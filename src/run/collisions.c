@@ -1,0 +1,116 @@
+/* Conflicts between the results of one job. */
+#include "base/file.h"
+#include "catalog/describe.h"
+#include "run/survey.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    const sm_entry *entry;
+} claim;
+
+/* Puts all that is below a name straight after it. */
+static int compare_claims(const void *a, const void *b)
+{
+    const unsigned char *x = (const unsigned char *)((const claim *)a)->name,
+                        *y = (const unsigned char *)((const claim *)b)->name;
+    while (*x && *x == *y) x++, y++;
+    return (*x == '/' ? 1 : 2 * *x) - (*y == '/' ? 1 : 2 * *y);
+}
+
+static const char *origin_of(const sm_context *context, const sm_entry *entry,
+                             const sm_entry *other)
+{
+    return entry->file != other->file ? context->files.paths[entry->file]
+                                      : context->spec.input.datasets[entry->input];
+}
+
+static sm_status check_names(const sm_context *context, const sm_entry *entries, size_t count,
+                             sm_arena *arena, sm_error *err)
+{
+    const size_t each = sm_entry_name_count(&context->spec);
+    claim *claims;
+    SM_TRY(SM_NEW(arena, claims, count * each, err));
+    for (size_t i = 0; i < count * each; i++) {
+        claims[i].entry = &entries[i / each];
+        SM_TRY(
+            sm_entry_name(&context->spec, claims[i].entry, i % each, arena, &claims[i].name, err));
+    }
+    qsort(claims, count * each, sizeof *claims, compare_claims);
+    for (const claim *a = claims, *b = a + 1; b < claims + count * each; a++, b++) {
+        if (*a->name && !sm_path_within(b->name, a->name)) continue;
+        return sm_fail(err, SM_INVALID,
+                       "%s: the results of %s and %s would both go to %s; tell them apart with "
+                       "{name}, {stem} or {parent} in output.path or output.dataset",
+                       context->spec.output.where, origin_of(context, a->entry, b->entry),
+                       origin_of(context, b->entry, a->entry),
+                       sm_show_array(a->entry->path, a->name).text);
+    }
+    return SM_OK;
+}
+
+/* The first of the entries whose output is not before `path`. */
+static const sm_entry *first_from(const sm_entry *entries, size_t count, const char *path)
+{
+    while (count) {
+        const size_t half = count / 2;
+        const bool before = strcmp(entries[half].resolved, path) < 0;
+        entries += before ? half + 1 : 0;
+        count = before ? count - half - 1 : half;
+    }
+    return entries;
+}
+
+/* `below` is the input's path inside the output. */
+static bool may_be_read(const sm_input_spec *input, const char *below, const char *dataset)
+{
+    if (sm_path_within(below, dataset) || !*dataset) return true;
+    if (*below && !sm_path_within(dataset, below)) return false;
+    const char *name = dataset + (*below ? strlen(below) + 1 : 0);
+    bool matches = input->dataset_count == 0;
+    for (size_t d = 0; d < input->dataset_count; d++)
+        matches |= fnmatch(input->datasets[d], name, 0) == 0;
+    return matches;
+}
+
+/* Each result has been checked against its own file. This is for those of the others. */
+static sm_status spare_file(const sm_context *context, const sm_entry *entries, size_t count,
+                            uint64_t file, sm_error *err)
+{
+    sm_path input;
+    SM_TRY(sm_path_resolve(context->files.paths[file], &input, err));
+    for (sm_path output = input; output.text[1]; output = sm_path_parent(output.text)) {
+        const char *below = input.text + strlen(output.text);
+        below += *below == '/';
+        for (const sm_entry *e = first_from(entries, count, output.text);
+             e < entries + count && strcmp(e->resolved, output.text) == 0; e++)
+            if (e->replaces && e->file != file && context->spec.output.array &&
+                may_be_read(&context->spec.input, below, e->dataset))
+                return sm_fail(err, SM_INVALID,
+                               "the result of %s would replace the input %s; choose another "
+                               "output.dataset or output.path",
+                               context->files.paths[e->file], context->files.paths[file]);
+    }
+    return SM_OK;
+}
+
+sm_status sm_check_collisions(const sm_context *context, const sm_entry *entries, size_t count,
+                              sm_error *err)
+{
+    bool replaces = false;
+    for (size_t i = 0, together; i < count; i += together) {
+        sm_arena arena = {0};
+        together = sm_entries_together(entries + i, count - i);
+        const sm_status rc =
+            together > 1 ? check_names(context, entries + i, together, &arena, err) : SM_OK;
+        sm_arena_free(&arena);
+        SM_TRY(rc);
+    }
+    for (size_t i = 0; i < count; i++) replaces |= entries[i].replaces;
+    for (uint64_t f = 0; replaces && context->spec.output.per_file && f < context->files.count; f++)
+        SM_TRY(sm_as_invalid(spare_file(context, entries, count, f, err), err));
+    return SM_OK;
+}

@@ -1,0 +1,161 @@
+#include "run/commit.h"
+
+#include "run/lock.h"
+#include "run/record.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    uint64_t format, old_stamp, count;
+} commit_head;
+
+/* The name follows. */
+typedef struct {
+    uint64_t inode, replace, shared, name_bytes;
+} commit_item;
+
+static sm_status publish(const sm_output *output, uint64_t old_stamp, const sm_release *releases,
+                         size_t count, sm_error *err)
+{
+    const sm_sink_ops *ops = sm_sink_for(output->format);
+    if (ops->one_file && sm_path_exists(output->staged) &&
+        sm_path_stamp(0, output->path) != old_stamp)
+        return sm_fail(err, SM_INVALID,
+                       "%s was changed while the job was running, and was left as it is",
+                       output->path);
+    return ops->publish(output, releases, count, err);
+}
+
+sm_status sm_commit(const sm_journal *journal, const sm_output *output, uint64_t old_stamp,
+                    const sm_release *releases, size_t count, sm_error *err)
+{
+    sm_path path;
+    sm_text content = {0};
+    SM_TRY(sm_path_print(&path, err, "%s/commit", journal->work.text));
+    sm_text_append(&content, &(commit_head){output->format, old_stamp, count}, sizeof(commit_head));
+    for (const sm_release *r = releases; r < releases + count; r++) {
+        sm_text_append(&content, &(commit_item){r->inode, r->replace, r->shared, strlen(r->name)},
+                       sizeof(commit_item));
+        sm_text_append(&content, r->name, strlen(r->name));
+    }
+    /* One rename needs no record that outlasts a crash. */
+    const bool one_step = sm_sink_for(output->format)->one_file || !sm_path_exists(output->path);
+    sm_status rc = sm_text_check(&content, err);
+    if (rc == SM_OK)
+        rc = sm_record_save(path.text, &(sm_record_part){content.data, content.size}, 1, !one_step,
+                            err);
+    sm_text_free(&content);
+    return rc == SM_OK ? publish(output, old_stamp, releases, count, err) : rc;
+}
+
+static sm_status replay(sm_record *record, sm_output *output, sm_arena *arena, sm_error *err)
+{
+    commit_head head;
+    sm_release *releases = NULL;
+    size_t count = 0;
+    SM_TRY(sm_record_read(record, &head, sizeof head, err));
+    while (count < head.count) {
+        commit_item item;
+        char *name;
+        SM_TRY(sm_record_read(record, &item, sizeof item, err));
+        if (item.name_bytes >= PATH_MAX)
+            return sm_fail(err, SM_INVALID, "%s is damaged", record->path);
+        SM_TRY(SM_NEW(arena, name, item.name_bytes + 1, err));
+        SM_TRY(sm_record_read(record, name, item.name_bytes, err));
+        SM_TRY(SM_PUSH(arena, releases, count, err));
+        releases[count - 1] = (sm_release){name, item.inode, item.replace, item.shared};
+    }
+    output->format = (sm_format)head.format;
+    return publish(output, head.old_stamp, releases, count, err);
+}
+
+static sm_status recover_one(void *user, const char *work, const char *name, sm_error *err)
+{
+    sm_output output = *(const sm_output *)user;
+    sm_path path, staged;
+    sm_record record;
+    if (strncmp(name, "work-", 5) != 0) return SM_OK;
+    if (strchr(name, '~')) return sm_tree_remove(work, err);
+    SM_TRY(sm_path_print(&path, err, "%s/commit", work));
+    SM_TRY(sm_path_print(&staged, err, "%s/staged", work));
+    if (!sm_record_open(&record, path.text)) return SM_OK;
+    sm_arena arena = {0};
+    output.staged = staged.text;
+    const sm_status rc = replay(&record, &output, &arena, err);
+    sm_record_close(&record);
+    sm_arena_free(&arena);
+    if (rc == SM_INVALID)
+        sm_warn(output.notes, "an interrupted job's result is dropped: %s", err->message);
+    return rc == SM_FAILED ? rc : sm_journal_remove(work, err);
+}
+
+sm_status sm_commit_recover(const char *resolved, sm_notes *notes, sm_error *err)
+{
+    sm_path area;
+    sm_lock lock;
+    SM_TRY(sm_area_path(resolved, &area, err));
+    if (!sm_path_is_folder(area.text)) return SM_OK;
+    /* Without locks, a live owner is all that we can learn of; the run will meet it again. */
+    const sm_status locked = sm_lock_commit_alone(&lock, area.text, resolved, err);
+    if (locked != SM_OK) return locked == SM_INVALID ? SM_OK : locked;
+    const sm_status rc =
+        sm_folder_each(area.text, recover_one, &(sm_output){.path = resolved, .notes = notes}, err);
+    sm_lock_release(&lock);
+    return rc;
+}
+
+typedef struct {
+    uint64_t inode, stamp;
+} receipt;
+
+static sm_status receipt_path(const sm_spec *spec, const sm_entry *entry, sm_path *path,
+                              sm_error *err)
+{
+    sm_path area;
+    SM_TRY(sm_area_path(entry->resolved, &area, err));
+    return sm_path_print(path, err, "%s/done-%016llx", area.text,
+                         (unsigned long long)sm_hash_text(spec->identity, entry->dataset));
+}
+
+/* Of what is published last. */
+static uint64_t last_inode(const sm_spec *spec, const sm_entry *entry, const char *output)
+{
+    const char *stat = spec->output.array ? "" : spec->stats[spec->stat_count - 1].name;
+    sm_path path;
+    sm_error ignored;
+    if (!sm_format_is_zarr(entry->format)) return sm_path_inode(output);
+    return sm_path_print(&path, &ignored, "%s/%s%s%s", output, entry->dataset, *stat ? "_" : "",
+                         stat) == SM_OK
+               ? sm_path_inode(path.text)
+               : 0;
+}
+
+sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_journal *journal,
+                          sm_error *err)
+{
+    const receipt r = {last_inode(spec, entry, journal->staged.text), entry->stamp};
+    sm_path path;
+    SM_TRY(receipt_path(spec, entry, &path, err));
+    return sm_record_save(path.text, &(sm_record_part){&r, sizeof r}, 1, false, err);
+}
+
+bool sm_receipt_find(const sm_spec *spec, const sm_entry *entry, bool *current)
+{
+    receipt r;
+    sm_path path;
+    sm_error ignored;
+    const bool found = receipt_path(spec, entry, &path, &ignored) == SM_OK &&
+                       sm_record_load(path.text, &r, sizeof r) && r.inode != 0 &&
+                       r.inode == last_inode(spec, entry, entry->resolved);
+    *current = found && r.stamp == entry->stamp && entry->changed <= sm_tree_changed(path.text);
+    return found;
+}
+
+void sm_receipt_remove(const sm_spec *spec, const sm_entry *entry)
+{
+    sm_path path;
+    sm_error ignored;
+    if (receipt_path(spec, entry, &path, &ignored) == SM_OK && unlink(path.text) == 0)
+        rmdir(sm_path_parent(path.text).text);
+}

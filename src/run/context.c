@@ -1,0 +1,89 @@
+#include "run/context.h"
+
+#include "base/clock.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void sm_context_enter(sm_context *c, sm_time phase)
+{
+    const double now = sm_seconds(), waited = c->seconds[SM_TIME_WAIT];
+    c->seconds[c->phase] += now - c->phase_began - (waited - c->phase_waited);
+    c->phase = phase;
+    c->phase_began = now;
+    c->phase_waited = waited;
+}
+
+sm_status sm_fail_stopped(const sm_context *context, sm_error *err)
+{
+    return sm_fail(err, SM_STOPPED, "%s",
+                   context->purpose == SM_TO_RUN
+                       ? "stopped with the progress saved; run the same job again to continue"
+                       : "stopped before the end");
+}
+
+sm_status sm_context_check_stop(sm_context *context, sm_error *err)
+{
+    const bool asked = context->options.stop && *context->options.stop;
+    return asked || (context->solo && context->solo->pulse.halted) ? sm_fail_stopped(context, err)
+                                                                   : SM_OK;
+}
+
+static void say(const sm_context *context, sm_message_kind kind, const char *text)
+{
+    if (context->world.rank == 0 && context->options.message)
+        context->options.message(context->options.user, kind, text);
+}
+
+void sm_context_note(const sm_context *context, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    say(context, SM_MESSAGE_NOTE, text);
+}
+
+static void show(const sm_context *context, const sm_progress *progress)
+{
+    if (context->world.rank == 0 && context->options.progress)
+        context->options.progress(context->options.user, progress);
+}
+
+void sm_context_solo_progress(const sm_context *context)
+{
+    const sm_solo *solo = context->solo;
+    const double bytes = (double)solo->pulse.progress;
+    show(context, &(sm_progress){solo->what, 1, 1, bytes / (double)solo->total, bytes,
+                                 sm_seconds() - solo->began});
+}
+
+void sm_context_progress(sm_context *context, const sm_progress *progress)
+{
+    sm_solo *solo = context->solo;
+    if (!solo) {
+        show(context, progress);
+        return;
+    }
+    const double fraction = (progress->pass - 1 + progress->fraction) / progress->passes;
+    if (sm_pulse_poll(&solo->pulse, solo->done + (uint64_t)(fraction * (double)solo->current)))
+        sm_context_solo_progress(context);
+}
+
+void sm_context_tell_warnings(sm_context *context)
+{
+    sm_text all = {0};
+    sm_error ignored; /* warnings that cannot be collected are no reason to fail */
+    const bool collected =
+        sm_collect(&context->world, &context->notes.texts, &all, &ignored) == SM_OK;
+    for (size_t at = 0; collected && at < all.size; at += strlen(all.data + at) + 1) {
+        const size_t before = context->told.texts.size;
+        sm_warn(&context->told, "%s", all.data + at);
+        if (context->told.texts.size > before)
+            say(context, SM_MESSAGE_WARNING, context->told.texts.data + before);
+    }
+    sm_text_free(&all);
+    sm_notes_free(&context->notes);
+}

@@ -1,0 +1,71 @@
+/* What one call of the API holds on each rank, and how it talks to its caller. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "catalog/faults.h"
+#include "comm/pulse.h"
+
+#include <jansson.h>
+
+typedef enum { SM_TO_PLAN, SM_TO_RUN, SM_TO_VERIFY } sm_purpose;
+
+typedef enum {
+    SM_TIME_SCAN,
+    SM_TIME_READ,
+    SM_TIME_COMPUTE,
+    SM_TIME_WRITE,
+    SM_TIME_WAIT,
+    SM_TIME_PUBLISH,
+    SM_TIME_COUNT
+} sm_time;
+
+/* Ranks that each work through whole jobs of their own. */
+typedef struct {
+    sm_pulse pulse;
+    const char *what;
+    double began;
+    uint64_t total, done, current; /* bytes: of all ranks, of this one so far, and of its job */
+} sm_solo;
+
+typedef struct {
+    sm_purpose purpose;
+    sm_comm world;
+    int ranks; /* to plan for */
+    sm_options options;
+    sm_escape escape;
+
+    sm_arena arena;
+    sm_spec spec;
+    sm_files files;
+    sm_catalog catalog;     /* of all files, unless the job runs once for each */
+    uint64_t allowed_bytes; /* a rank's share of the memory that the job may have */
+
+    sm_kernels kernels;
+    sm_reader reader;
+    sm_solo *solo; /* or NULL */
+
+    sm_notes notes, told;
+    sm_faults differences; /* that verifying has found */
+    double seconds[SM_TIME_COUNT];
+    sm_time phase;
+    double phase_began, phase_waited;
+    uint64_t written_bytes;
+    json_t *pass_times; /* on rank 0 */
+} sm_context;
+
+/* Local. Counts the time from now on, less that spent waiting, as `phase`. */
+void sm_context_enter(sm_context *context, sm_time phase);
+
+/* Local and quick. SM_STOPPED if the caller, or a rank that works alone like this one, asks. */
+sm_status sm_context_check_stop(sm_context *context, sm_error *err);
+sm_status sm_fail_stopped(const sm_context *context, sm_error *err);
+
+/* Local. Only rank 0's are heard. */
+void sm_context_note(const sm_context *context, const char *format, ...) SM_PRINTF(2, 3);
+void sm_context_progress(sm_context *context, const sm_progress *progress);
+
+/* Local. Passes on the progress of all ranks that work alone. */
+void sm_context_solo_progress(const sm_context *context);
+
+/* Collective over the world. Passes on the warnings of all ranks, each once. */
+void sm_context_tell_warnings(sm_context *context);

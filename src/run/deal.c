@@ -1,0 +1,80 @@
+#include "run/deal.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define BRIEF_WORK 2e7 /* nanoseconds that are not worth sharing */
+
+sm_lot sm_lot_of(const sm_entry *entries, size_t count)
+{
+    sm_lot lot = {.entries = entries, .count = count};
+    for (size_t i = 0; i < count; i++) {
+        lot.work += entries[i].work;
+        lot.bytes = sm_add(lot.bytes, entries[i].bytes);
+    }
+    return lot;
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    const sm_lot *x = a, *y = b;
+    return x->work != y->work ? (x->work < y->work) - (x->work > y->work)
+                              : (x->entries > y->entries) - (x->entries < y->entries);
+}
+
+/* Back and forth over the ranks, which evens out sizes that fall. */
+static bool is_mine(const sm_comm *comm, size_t index)
+{
+    const size_t size = (size_t)comm->size, turn = index % (2 * size);
+    return (turn < size ? turn : 2 * size - 1 - turn) == (size_t)comm->rank;
+}
+
+static sm_status run_alone(sm_context *context, const sm_comm *comm, const sm_lot *lots,
+                           size_t count, sm_lot_run *run, void *user, sm_error *err)
+{
+    const sm_comm alone = sm_comm_alone();
+    char what[64];
+    snprintf(what, sizeof what, "%s %zu results",
+             context->purpose == SM_TO_RUN ? "write" : "verify", count);
+    sm_solo solo = {.pulse = sm_pulse_begin(comm), .what = what, .began = sm_seconds()};
+    for (size_t i = 0; i < count; i++) solo.total = sm_add(solo.total, lots[i].bytes);
+    context->solo = &solo;
+
+    sm_status rc = SM_OK;
+    for (size_t i = 0; i < count && rc == SM_OK; i++) {
+        if (!is_mine(comm, i)) continue;
+        solo.current = lots[i].bytes;
+        rc = sm_context_check_stop(context, err);
+        if (rc == SM_OK) rc = run(user, &alone, &lots[i], err);
+        solo.done += solo.current;
+    }
+    sm_error unheard;
+    while (!sm_pulse_finish(&solo.pulse, solo.done,
+                            rc != SM_OK ? rc : sm_context_check_stop(context, &unheard)))
+        sm_context_solo_progress(context);
+    context->solo = NULL;
+    json_array_append_new(context->pass_times,
+                          json_pack("{ss sf}", "what", what, "seconds", sm_seconds() - solo.began));
+    return sm_agree(comm, rc, err);
+}
+
+sm_status sm_deal(sm_context *context, const sm_comm *comm, sm_lot *lots, size_t count,
+                  sm_lot_run *run, void *user, sm_error *err)
+{
+    if (count) qsort(lots, count, sizeof *lots, largest_first);
+    double rest = 0;
+    for (size_t i = 0; i < count; i++) rest += lots[i].work;
+    size_t shared = 0;
+    for (; shared < count; rest -= lots[shared++].work) {
+        const double work = lots[shared].work;
+        if (!context->solo && count - shared > 1 &&
+            (work < BRIEF_WORK || work * comm->size < 1.25 * rest))
+            break;
+        SM_TRY(run(user, comm, &lots[shared], err));
+    }
+    return shared < count ? run_alone(context, comm, lots + shared, count - shared, run, user, err)
+                          : SM_OK;
+}

@@ -1,0 +1,261 @@
+#include "run/destination.h"
+
+#include "base/file.h"
+#include "format/zarr/store.h"
+#include "run/stored.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { MOST_NEIGHBOURS = 256 }; /* that are opened to learn the dimensions of their group */
+
+static sm_format format_by_name(const char *path)
+{
+    static const struct {
+        const char *ending;
+        sm_format format;
+    } endings[] = {{".zarr", SM_FORMAT_ZARR3},
+                   {".h5", SM_FORMAT_HDF5},
+                   {".hdf5", SM_FORMAT_HDF5},
+                   {".nc", SM_FORMAT_NETCDF4}};
+    size_t length = strlen(path);
+    while (length && path[length - 1] == '/') length--;
+    for (size_t i = 0; i < SM_COUNT(endings); i++) {
+        const size_t ending = strlen(endings[i].ending);
+        if (length >= ending && strncasecmp(path + length - ending, endings[i].ending, ending) == 0)
+            return endings[i].format;
+    }
+    return SM_FORMAT_NONE;
+}
+
+static sm_format zarr_version(const char *folder)
+{
+    return sm_zarr_node(folder, SM_FORMAT_ZARR3)   ? SM_FORMAT_ZARR3
+           : sm_zarr_node(folder, SM_FORMAT_ZARR2) ? SM_FORMAT_ZARR2
+                                                   : SM_FORMAT_NONE;
+}
+
+static sm_status format_of_existing(const sm_output_spec *output, const char *path,
+                                    sm_format *format, sm_error *err)
+{
+    sm_source *source = NULL;
+    sm_error ignored;
+    *format = sm_path_is_folder(path)                            ? zarr_version(path)
+              : sm_source_open(path, &source, &ignored) == SM_OK ? source->format
+                                                                 : SM_FORMAT_NONE;
+    sm_source_close(source);
+    if (*format == SM_FORMAT_NONE || *format == SM_FORMAT_NPY)
+        return sm_fail(err, SM_INVALID,
+                       "%s: %s exists, and is no HDF5 file or Zarr store that can be added to; "
+                       "move it away, or choose another path",
+                       output->path_where, path);
+    const bool zarr = sm_format_is_zarr(*format);
+    if (output->format && output->format != *format && (zarr || sm_format_is_zarr(output->format)))
+        return sm_fail(err, SM_INVALID,
+                       "%s: %s exists as %s, and the job asks for %s; leave output.format out, or "
+                       "choose another path",
+                       output->path_where, path, sm_format_name(*format),
+                       sm_format_name(output->format));
+    if (output->format == SM_FORMAT_NETCDF4) *format = SM_FORMAT_NETCDF4;
+    return SM_OK;
+}
+
+static sm_status check_access(const sm_output_spec *output, const char *resolved, sm_error *err)
+{
+    if (access(resolved, W_OK) != 0 && errno != ENOENT)
+        return sm_as_invalid(
+            sm_fail_errno(err, "%s: cannot add to %s", output->path_where, resolved), err);
+    sm_path folder = sm_path_parent(resolved);
+    while (!sm_path_exists(folder.text)) folder = sm_path_parent(folder.text);
+    if (access(folder.text, W_OK | X_OK) == 0) return SM_OK;
+    return sm_as_invalid(
+        sm_fail_errno(err, "%s: cannot write in %s", output->path_where, folder.text), err);
+}
+
+sm_status sm_destination_format(const sm_output_spec *output, const char *path,
+                                const char *resolved, bool to_write, sm_format *format,
+                                sm_error *err)
+{
+    if (to_write) SM_TRY(check_access(output, resolved, err));
+    if (sm_path_exists(resolved)) return format_of_existing(output, path, format, err);
+    *format = output->format ? output->format : format_by_name(path);
+    const sm_format around = zarr_version(sm_path_parent(resolved).text);
+    if (!output->format && around && (!*format || *format == SM_FORMAT_ZARR3)) *format = around;
+    if (*format) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "%s: the name %s does not tell the format; end it in .zarr, .h5 or .nc, or set "
+                   "output.format",
+                   output->path_where, path);
+}
+
+sm_status sm_fail_other_coordinate(const char *path, const char *name, const char *difference,
+                                   sm_error *err)
+{
+    return sm_fail(err, SM_INVALID,
+                   "%s has another coordinate '%s' already, with %s; write this result to a group "
+                   "or an output of its own",
+                   path, name, difference);
+}
+
+sm_status sm_fail_other_length(const char *path, const char *dim, uint64_t length, uint64_t wanted,
+                               sm_error *err)
+{
+    return sm_fail(err, SM_INVALID,
+                   "%s has the dimension '%s' with a length of %llu already, not %llu; write this "
+                   "result to a group or an output of its own",
+                   path, dim, (unsigned long long)length, (unsigned long long)wanted);
+}
+
+typedef struct {
+    sm_context *context;
+    const sm_entry *entry;
+    const sm_catalog *catalog;
+    const sm_result *result;
+    const sm_sink_ops *sink;
+    sm_arena arena;
+    sm_description *staying; /* the other arrays of the result's group */
+    size_t staying_count;
+} check;
+
+static bool is_member(const sm_result *result, const char *name)
+{
+    for (size_t i = 0; i < result->member_count; i++)
+        if (strcmp(result->members[i].target.name, name) == 0) return true;
+    return false;
+}
+
+/* The arrays of the job's other datasets do not stay either, if they are replaced. */
+static bool is_replaced(const check *c, const char *name)
+{
+    const sm_spec *spec = &c->context->spec;
+    const char *file = c->context->files.paths[c->entry->file];
+    sm_arena arena = {0};
+    sm_error ignored;
+    bool found = false;
+    for (size_t i = 0; c->entry->may_replace && i < c->catalog->input_count; i++) {
+        sm_entry other = {0};
+        const char *path, *own, *input = c->catalog->inputs[i].name;
+        if (sm_resolve_template(spec->output.path, input, file, &arena, &path, &ignored) != SM_OK ||
+            strcmp(path, c->entry->path) != 0 ||
+            sm_resolve_template(spec->output.dataset, input, file, &arena, &other.dataset,
+                                &ignored) != SM_OK)
+            continue;
+        for (size_t n = 0; n < sm_entry_name_count(spec); n++)
+            found |= sm_entry_name(spec, &other, n, &arena, &own, &ignored) == SM_OK &&
+                     strcmp(own, name) == 0;
+    }
+    sm_arena_free(&arena);
+    return found;
+}
+
+static sm_status find_staying(check *c, sm_error *err)
+{
+    sm_handles *handles = &c->context->reader.handles;
+    sm_source *source;
+    sm_names names = {0};
+    SM_TRY(sm_handles_source(handles, c->entry->resolved, &source, err));
+    SM_TRY(source->ops->list(source, &c->arena, &names, err));
+    for (size_t i = 0; i < names.count && c->staying_count < MOST_NEIGHBOURS; i++) {
+        sm_description array;
+        sm_error ignored; /* an array that we cannot read is not ours to judge */
+        if (!sm_same_group(names.items[i], c->result->dataset) ||
+            is_member(c->result, names.items[i]) || is_replaced(c, names.items[i]) ||
+            sm_describe(handles, c->entry->resolved, names.items[i], false, &c->arena, &array,
+                        &ignored) != SM_OK)
+            continue;
+        SM_TRY(SM_PUSH(&c->arena, c->staying, c->staying_count, err));
+        c->staying[c->staying_count - 1] = array;
+    }
+    return SM_OK;
+}
+
+/* Fails if an array that stays has one of the target's dimensions at another length. */
+static sm_status match_dims(const check *c, const sm_target *target, bool *shared, sm_error *err)
+{
+    *shared = false;
+    for (const sm_description *array = c->staying; array < c->staying + c->staying_count; array++) {
+        for (int s = 0; s < array->info.ndim; s++) {
+            for (int a = 0; a < target->ndim; a++) {
+                if (!sm_same_text(array->labels.dims[s], target->dims[a])) continue;
+                *shared = true;
+                if (array->info.shape[s] != target->shape[a])
+                    return sm_fail_other_length(c->entry->path, target->dims[a],
+                                                array->info.shape[s], target->shape[a], err);
+            }
+        }
+    }
+    return SM_OK;
+}
+
+static sm_status spare_inputs(const check *c, const sm_target *target, sm_error *err)
+{
+    for (const sm_input *input = c->catalog->inputs;
+         input < c->catalog->inputs + c->catalog->input_count; input++) {
+        const sm_files *files = &input->view.files;
+        for (uint64_t f = 0; f < files->count && files->paths[f]; f++) {
+            for (const sm_series *series = input->series;
+                 series < input->series + input->series_count; series++) {
+                if (!c->sink->same_array(c->entry->resolved, target->name, files->paths[f],
+                                         sm_variant_name(series->variants[f])))
+                    continue;
+                return sm_fail(err, SM_INVALID,
+                               "%s is an input of this job, and is never replaced; choose another "
+                               "output.dataset or output.path",
+                               sm_show_array(c->entry->path, target->name).text);
+            }
+        }
+    }
+    return SM_OK;
+}
+
+static sm_status check_member(const check *c, const sm_member *member, bool *reused, bool *replaces,
+                              sm_error *err)
+{
+    const sm_entry *entry = c->entry;
+    const sm_target *target = &member->target;
+    sm_place place;
+    bool shared;
+    SM_TRY(c->sink->probe(entry->resolved, entry->format, target->name, &place, err));
+    if (place == SM_PLACE_BLOCKED)
+        return sm_fail(err, SM_INVALID,
+                       "cannot write '%s' in %s, as a group or an array is in the way; choose "
+                       "another output.dataset",
+                       *target->name ? target->name : "/", entry->path);
+    if (place == SM_PLACE_FREE) return match_dims(c, target, &shared, err);
+
+    const bool common = member->role == SM_ROLE_COORDINATE && !member->own;
+    sm_difference difference;
+    if (common)
+        SM_TRY(sm_stored_differs(&c->context->reader, entry->resolved, member, &difference, err));
+    *reused = common && !difference.found;
+    if (*reused) return SM_OK;
+    if (common && (!entry->may_replace || match_dims(c, target, &shared, err) != SM_OK || shared))
+        return sm_fail_other_coordinate(entry->path, target->name, difference.what.text, err);
+    SM_TRY(spare_inputs(c, target, err));
+    *replaces = true;
+    if (entry->may_replace) return match_dims(c, target, &shared, err);
+    return sm_fail(err, SM_INVALID, "%s exists already; add --overwrite to replace it",
+                   sm_show_array(entry->path, target->name).text);
+}
+
+sm_status sm_destination_check(sm_context *context, const sm_entry *entry, const sm_task *task,
+                               bool *reused, bool *replaces, sm_error *err)
+{
+    *replaces = false;
+    if (!sm_path_exists(entry->resolved)) return SM_OK;
+    const sm_result *result = &task->result;
+    check c = {.context = context,
+               .entry = entry,
+               .catalog = task->catalog,
+               .result = result,
+               .sink = sm_sink_for(entry->format)};
+    sm_status rc = entry->labelled ? find_staying(&c, err) : SM_OK;
+    /* The main array first, as its message is the one to give. */
+    for (size_t i = result->member_count; rc == SM_OK && i-- > 0;)
+        if (!reused[i]) rc = check_member(&c, &result->members[i], &reused[i], replaces, err);
+    sm_reader_release(&context->reader);
+    sm_arena_free(&c.arena);
+    return sm_as_invalid(rc, err);
+}

@@ -1,0 +1,179 @@
+#include "run/journal.h"
+
+#include "base/checked.h"
+#include "run/record.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef struct {
+    uint64_t fingerprint, budget_bytes;
+    sm_path scratch;
+} header;
+
+static const char scratch_prefix[] = "slabmill-scratch-";
+
+sm_status sm_area_path(const char *path, sm_path *area, sm_error *err)
+{
+    const char *name = sm_last_part(path);
+    if (strlen(name) < 200)
+        return sm_path_print(area, err, "%s/.%s.slabmill", sm_path_parent(path).text, name);
+    return sm_path_print(area, err, "%s/.%016llx.slabmill", sm_path_parent(path).text,
+                         (unsigned long long)sm_hash_text(0, name));
+}
+
+sm_status sm_journal_locate(sm_journal *j, const char *path, uint64_t key, const char *scratch,
+                            sm_error *err)
+{
+    SM_TRY(sm_area_path(path, &j->area, err));
+    SM_TRY(sm_path_print(&j->work, err, "%s/work-%016llx", j->area.text, (unsigned long long)key));
+    SM_TRY(sm_path_print(&j->staged, err, "%s/staged", j->work.text));
+    if (!scratch) return sm_path_print(&j->scratch, err, "%s/scratch", j->work.text);
+    sm_path folder;
+    SM_TRY(sm_path_resolve(scratch, &folder, err));
+    return sm_path_print(&j->scratch, err, "%s/%s%016llx", folder.text, scratch_prefix,
+                         (unsigned long long)sm_hash_text(0, j->work.text));
+}
+
+sm_status sm_folder_discard(const char *path, sm_error *err)
+{
+    sm_path aside;
+    SM_TRY(sm_path_print(&aside, err, "%s~", path));
+    SM_TRY(sm_tree_remove(aside.text, err));
+    if (!sm_path_exists(path)) return SM_OK;
+    /* On a full disk even a rename can fail, and the space matters more. */
+    return sm_tree_remove(sm_file_rename(path, aside.text, err) == SM_OK ? aside.text : path, err);
+}
+
+static sm_status header_path(const char *work, sm_path *path, sm_error *err)
+{
+    return sm_path_print(path, err, "%s/journal", work);
+}
+
+static bool load_header(const char *work, header *h)
+{
+    sm_path path;
+    sm_error ignored;
+    return header_path(work, &path, &ignored) == SM_OK && sm_record_load(path.text, h, sizeof *h) &&
+           memchr(h->scratch.text, 0, sizeof h->scratch.text);
+}
+
+sm_status sm_journal_remove(const char *work, sm_error *err)
+{
+    header h;
+    if (load_header(work, &h) &&
+        strncmp(sm_last_part(h.scratch.text), scratch_prefix, sizeof scratch_prefix - 1) == 0)
+        SM_TRY(sm_folder_discard(h.scratch.text, err));
+    return sm_folder_discard(work, err);
+}
+
+static sm_status visit_for_time(void *user, const char *path, const char *name, sm_error *err)
+{
+    uint64_t *newest = user;
+    (void)name, (void)err;
+    *newest = sm_max(*newest, sm_tree_changed(path));
+    return SM_OK;
+}
+
+uint64_t sm_tree_changed(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0) return 0;
+    uint64_t newest = (uint64_t)about.st_ctim.tv_sec * 1000000000 + (uint64_t)about.st_ctim.tv_nsec;
+    sm_error ignored;
+    return !S_ISDIR(about.st_mode) ||
+                   sm_folder_each(path, visit_for_time, &newest, &ignored) == SM_OK
+               ? newest
+               : UINT64_MAX;
+}
+
+static sm_status inside(const sm_journal *j, const char *name, sm_path *path, sm_error *err)
+{
+    return sm_path_print(path, err, "%s/%s", j->work.text, name);
+}
+
+/* What was written to a staged output that is damaged, or gone, has to be written again. */
+static sm_status drop_lost_values(const sm_journal *j, sm_error *err)
+{
+    sm_path dirty, in_file;
+    SM_TRY(inside(j, "dirty", &dirty, err));
+    SM_TRY(inside(j, "in-file", &in_file, err));
+    if (!sm_path_exists(dirty.text) && sm_path_exists(j->staged.text)) return SM_OK;
+    SM_TRY(sm_folder_discard(in_file.text, err));
+    SM_TRY(sm_folder_discard(j->scratch.text, err));
+    return sm_tree_remove(j->staged.text, err);
+}
+
+sm_status sm_journal_open(sm_journal *j, uint64_t fingerprint, uint64_t changed, bool restart,
+                          sm_error *err)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    j->attempt = sm_hash((uint64_t)getpid(), &now, sizeof now);
+    j->kept = true;
+
+    header h;
+    sm_path path;
+    SM_TRY(header_path(j->work.text, &path, err));
+    const bool found = load_header(j->work.text, &h);
+    j->resumed =
+        found && !restart && h.fingerprint == fingerprint && changed <= sm_tree_changed(path.text);
+    j->discarded = found && !restart && !j->resumed;
+    if (j->resumed) {
+        j->budget_bytes = h.budget_bytes;
+        if (strcmp(h.scratch.text, j->scratch.text) != 0 &&
+            sm_path_is_folder(sm_path_parent(h.scratch.text).text) &&
+            strncmp(sm_last_part(h.scratch.text), scratch_prefix, sizeof scratch_prefix - 1) == 0)
+            j->scratch = h.scratch;
+        return drop_lost_values(j, err);
+    }
+    SM_TRY(sm_journal_remove(j->work.text, err));
+    SM_TRY(sm_folder_discard(j->scratch.text, err));
+    SM_TRY(sm_folder_make(j->work.text, err));
+    h = (header){.fingerprint = fingerprint, .budget_bytes = j->budget_bytes};
+    SM_TRY(sm_path_print(&h.scratch, err, "%s", j->scratch.text));
+    return sm_record_save(path.text, &(sm_record_part){&h, sizeof h}, 1, false, err);
+}
+
+sm_status sm_journal_pass_folder(const sm_journal *j, uint64_t key, const sm_pass *pass,
+                                 sm_path *folder, sm_error *err)
+{
+    const unsigned long long result = key, signature = sm_pass_signature(pass);
+    if (sm_pass_writes_scratch(pass))
+        return sm_path_print(folder, err, "%s/%016llx/%016llx", j->scratch.text, result, signature);
+    const bool in_file = pass->member && sm_sink_for(pass->format)->one_file;
+    return sm_path_print(folder, err, "%s/%s/%016llx%016llx", j->work.text,
+                         in_file ? "in-file" : "passes", result, signature);
+}
+
+sm_status sm_journal_set_dirty(const sm_journal *j, bool dirty, sm_error *err)
+{
+    sm_path path;
+    SM_TRY(inside(j, "dirty", &path, err));
+    if (!dirty) return sm_tree_remove(path.text, err);
+    SM_TRY(sm_file_save(path.text, "", 0, err));
+    return sm_file_sync(j->work.text, err);
+}
+
+static sm_status defined_path(const sm_journal *j, uint64_t key, sm_path *path, sm_error *err)
+{
+    return sm_path_print(path, err, "%s/in-file/defined-%016llx", j->work.text,
+                         (unsigned long long)key);
+}
+
+bool sm_journal_is_defined(const sm_journal *j, uint64_t key)
+{
+    sm_path path;
+    sm_error ignored;
+    return defined_path(j, key, &path, &ignored) == SM_OK && sm_path_exists(path.text);
+}
+
+sm_status sm_journal_set_defined(const sm_journal *j, uint64_t key, sm_error *err)
+{
+    sm_path path;
+    SM_TRY(defined_path(j, key, &path, err));
+    SM_TRY(sm_folder_make(path.text, err));
+    return sm_file_sync(sm_path_parent(path.text).text, err);
+}

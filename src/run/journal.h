@@ -1,0 +1,59 @@
+/* The folder in which an output grows, with all that lets an interrupted run go on.
+ *
+ *     .NAME.slabmill/        beside the output NAME; shared by the jobs that write to it
+ *         lock
+ *         done-KEY           a result is published, but other outputs of its job are not
+ *         work-KEY/          one job's
+ *             journal        what job and inputs this is for
+ *             staged         the file or store
+ *             passes/KEY/    checkpoints and digests
+ *             in-file/       the same, for passes whose values are in a staged HDF5 file
+ *             dirty          that file is changing in a way that a kill would damage
+ *             commit         the arrays to publish
+ *             scratch/KEY/   unless the job names another place
+ *
+ * All local. One rank changes it, but for checkpoints, digests and values. */
+#pragma once
+
+#include "base/file.h"
+#include "plan/pass.h"
+
+/* Holds no pointers, so that it can be sent. */
+typedef struct {
+    sm_path area, work, staged, scratch;
+    uint64_t attempt; /* tells this run from earlier ones */
+    uint64_t budget_bytes;
+    bool kept; /* progress is recorded at all */
+    bool resumed, discarded;
+} sm_journal;
+
+/* `path` is the output's, resolved. */
+sm_status sm_area_path(const char *path, sm_path *area, sm_error *err);
+
+/* Sets the paths. `scratch` may be NULL. */
+sm_status sm_journal_locate(sm_journal *journal, const char *path, uint64_t key,
+                            const char *scratch, sm_error *err);
+
+/* Continues the journal that is there if it has this fingerprint and is newer than `changed`, a
+ * time in nanoseconds. Otherwise starts one with journal->budget_bytes. */
+sm_status sm_journal_open(sm_journal *journal, uint64_t fingerprint, uint64_t changed, bool restart,
+                          sm_error *err);
+
+/* Removes the work folder, with the scratch that belongs to it. */
+sm_status sm_journal_remove(const char *work, sm_error *err);
+
+/* Removes a folder so that no part of it is seen after a kill. */
+sm_status sm_folder_discard(const char *path, sm_error *err);
+
+/* The folder of a pass of the result with that key. */
+sm_status sm_journal_pass_folder(const sm_journal *journal, uint64_t key, const sm_pass *pass,
+                                 sm_path *folder, sm_error *err);
+
+sm_status sm_journal_set_dirty(const sm_journal *journal, bool dirty, sm_error *err);
+
+/* Whether the staged HDF5 file has the datasets of a result. */
+bool sm_journal_is_defined(const sm_journal *journal, uint64_t key);
+sm_status sm_journal_set_defined(const sm_journal *journal, uint64_t key, sm_error *err);
+
+/* When a file, or anything below a folder, last changed, in nanoseconds. */
+uint64_t sm_tree_changed(const char *path);

@@ -1,0 +1,351 @@
+#include "run/loop.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+#include "plan/overview.h"
+#include "run/agenda.h"
+#include "run/verify.h"
+#include "run/work.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define TICKS 4096.0 /* of progress, for one unit */
+
+/* A rank that is asked to stop first finishes a unit that is no older than this. */
+#define UNIT_PATIENCE_SECONDS 1.0
+
+/* Redoing a filling that took less than this is cheaper than syncing it. */
+#define BRIEF_SECONDS 5.0
+
+typedef struct {
+    sm_course *course;
+    const sm_pass *pass;
+    sm_agenda agenda;
+    sm_work work;
+    sm_comm team; /* the ranks that work on it */
+    const sm_sink_ops *ops;
+    sm_sink *sink;
+    sm_comparison comparison;
+
+    size_t range;      /* of agenda.mine, that the unit at hand is in */
+    sm_ranges counted; /* by this rank in this attempt */
+    uint64_t units_done;
+    double share; /* of the unit at hand */
+    double began, unit_began, next_save;
+} loop;
+
+static bool has_more(const loop *l)
+{
+    return l->range < sm_ranges_count(&l->agenda.mine);
+}
+
+static uint64_t ticks(const loop *l)
+{
+    return (uint64_t)(((double)l->units_done + l->share) * TICKS);
+}
+
+static void show_progress(const loop *l, uint64_t all_ticks)
+{
+    const sm_pass *pass = l->pass;
+    if (pass->minor && pass->unit_count == 1) return;
+    const double units = (double)pass->unit_count, done = (double)all_ticks / TICKS;
+    const double bytes = (double)sm_box_volume(&pass->box) * (double)sm_type_bytes(pass->type);
+    const sm_progress progress = {pass->what,
+                                  l->course->pass_number ? l->course->pass_number : 1,
+                                  l->course->pass_count,
+                                  fmin(1, (units - (double)l->agenda.left + done) / units),
+                                  bytes * done / units,
+                                  sm_seconds() - l->began};
+    sm_context_progress(l->course->context, &progress);
+}
+
+/* Whether the tallies hold whole units only. */
+static bool can_save(const loop *l)
+{
+    for (size_t i = 0; l->work.step && l->work.counts && i < l->work.gathered.tally_count; i++)
+        if (l->work.gathered.shared[i]) return false;
+    return true;
+}
+
+static sm_status check_stop(const loop *l, bool halted, sm_error *err)
+{
+    if (!can_save(l) && sm_seconds() - l->unit_began < UNIT_PATIENCE_SECONDS) return SM_OK;
+    return halted ? sm_fail_stopped(l->course->context, err)
+                  : sm_context_check_stop(l->course->context, err);
+}
+
+static sm_status sync_scratch(loop *l, sm_error *err)
+{
+    SM_TRY(sm_scratch_close(&l->work.scratch, SM_OK, err));
+    return sm_pass_writes_scratch(l->pass) && l->units_done
+               ? sm_tree_sync(l->agenda.folder.text, err)
+               : SM_OK;
+}
+
+/* Saving comes less often as a pass goes on, and never takes a noticeable part of the time. */
+static sm_status save_progress(loop *l, sm_error *err)
+{
+    if (!l->agenda.checkpointed || !l->counted.text.size || !can_save(l)) return SM_OK;
+    const double began = sm_seconds();
+    char name[48];
+    snprintf(name, sizeof name, "%016llx-%d", (unsigned long long)l->course->journal->attempt,
+             l->course->comm->rank);
+    SM_TRY(sm_text_check(&l->counted.text, err));
+    SM_TRY(sync_scratch(l, err));
+    SM_TRY(sm_checkpoint_save(l->agenda.folder.text, name, &l->counted, &l->work.gathered, err));
+    const double now = sm_seconds();
+    l->next_save = now + fmax(100 * (now - began), fmin(300, (now - l->began) / 4));
+    return SM_OK;
+}
+
+static sm_status compute_step(loop *l, sm_step *step, sm_error *err)
+{
+    sm_work *work = &l->work;
+    if (work->step == 0) {
+        work->unit = sm_max(work->unit, sm_ranges_items(&l->agenda.mine)[l->range].begin);
+        work->counts = sm_ranges_have(&l->agenda.uncounted, work->unit);
+        work->writes =
+            l->agenda.digested ? sm_ranges_have(&l->agenda.unwritten, work->unit) : work->counts;
+        l->unit_began = sm_seconds();
+    }
+    SM_TRY(sm_work_step(work, step, err));
+    l->share = step->share;
+    sm_context_enter(l->course->context, SM_TIME_WRITE);
+    return SM_OK;
+}
+
+/* Comes when the step's values are written. */
+static sm_status end_step(loop *l, sm_error *err)
+{
+    sm_work *work = &l->work;
+    if (work->step) return SM_OK;
+    if (l->agenda.digested && work->writes)
+        SM_TRY(sm_agenda_note_digest(&l->agenda, work->unit, l->sink->digest, err));
+    if (l->sink) l->sink->digest = 0;
+    if (work->counts) sm_ranges_add(&l->counted, work->unit, work->unit + 1);
+    l->units_done++;
+    l->share = 0;
+    if (++work->unit == sm_ranges_items(&l->agenda.mine)[l->range].end) l->range++;
+    return SM_OK;
+}
+
+static sm_status step_freely(loop *l, sm_error *err)
+{
+    sm_step step;
+    SM_TRY(compute_step(l, &step, err));
+    for (int i = 0; i < step.slab_count; i++)
+        SM_TRY(l->sink ? l->ops->write(l->sink, &step.slabs[i], err)
+                       : sm_compare(&l->comparison, &step.slabs[i], err));
+    SM_TRY(end_step(l, err));
+    return sm_seconds() >= l->next_save ? save_progress(l, err) : SM_OK;
+}
+
+/* Collective over the team. Each rank goes at its own pace. */
+static sm_status work_freely(loop *l, sm_error *err)
+{
+    sm_pulse pulse = sm_pulse_begin(&l->team);
+    sm_status rc = SM_OK;
+    while (rc == SM_OK && has_more(l)) {
+        rc = check_stop(l, pulse.halted, err);
+        if (rc == SM_OK) rc = step_freely(l, err);
+        if (sm_pulse_poll(&pulse, ticks(l))) show_progress(l, pulse.progress);
+    }
+    sm_error unheard;
+    while (!sm_pulse_finish(&pulse, ticks(l),
+                            rc != SM_OK ? rc : sm_context_check_stop(l->course->context, &unheard)))
+        show_progress(l, pulse.progress);
+    return sm_agree(&l->team, rc, err);
+}
+
+/* Collective over the team. Every rank joins every write, with or without values. */
+static sm_status work_in_rounds(loop *l, sm_error *err)
+{
+    enum { TICKS_DONE, BUSY, FAILED, STOPPING, ONE_SLAB, TWO_SLABS, WORDS };
+    for (;;) {
+        sm_step step = {0};
+        sm_error unheard;
+        const bool busy = has_more(l);
+        const sm_status rc = busy ? compute_step(l, &step, err) : SM_OK;
+        uint64_t all[WORDS] = {ticks(l),
+                               busy,
+                               rc != SM_OK,
+                               check_stop(l, false, &unheard) != SM_OK,
+                               step.slab_count > 0,
+                               step.slab_count > 1};
+        sm_reduce(&l->team, all, WORDS, sizeof *all, sm_merge_add);
+        if (all[FAILED]) return sm_agree(&l->team, rc, err);
+        if (!all[BUSY]) return SM_OK;
+        for (int i = 0; i < 2 && all[ONE_SLAB + i]; i++)
+            SM_TRY(l->ops->write(l->sink, i < step.slab_count ? &step.slabs[i] : NULL, err));
+        if (busy) (void)end_step(l, &unheard); /* only digests can fail it */
+        if (all[STOPPING]) return sm_fail_stopped(l->course->context, err);
+        show_progress(l, all[TICKS_DONE]);
+    }
+}
+
+static sm_status set_dirty(const loop *l, bool dirty, sm_error *err)
+{
+    const bool fragile = l->pass->target.compressor.kind != SM_COMPRESS_NONE;
+    return sm_agree(
+        &l->team,
+        fragile && l->team.rank == 0 ? sm_journal_set_dirty(l->course->journal, dirty, err) : SM_OK,
+        err);
+}
+
+/* Collective over the team. What a checkpoint vouches for must be on the disk first. */
+static sm_status settle_file(const loop *l, sm_error *err)
+{
+    const bool vouched = l->agenda.journaled || l->pass->target.compressor.kind != SM_COMPRESS_NONE;
+    SM_TRY(sm_agree(&l->team, vouched ? l->ops->sync(l->course->output, err) : SM_OK, err));
+    return set_dirty(l, false, err);
+}
+
+/* Collective over the team. */
+static sm_status write_output(loop *l, sm_error *err)
+{
+    const sm_sink_spec spec = sm_sink_spec_for(l->course, &l->team, l->pass);
+    l->ops = sm_sink_for(l->pass->format);
+    if (l->ops->one_file) SM_TRY(set_dirty(l, true, err));
+    SM_TRY(l->ops->open(&spec, &l->sink, err));
+    sm_status rc = (l->ops->one_file ? work_in_rounds : work_freely)(l, err);
+    l->course->context->written_bytes += l->sink->written_bytes;
+    rc = l->ops->close(l->sink, rc, err);
+    if (l->ops->one_file && (rc == SM_OK || rc == SM_STOPPED)) SM_TRY(settle_file(l, err));
+    return rc;
+}
+
+/* Collective. */
+static sm_status do_units(loop *l, sm_error *err)
+{
+    sm_course *course = l->course;
+    const bool verifies = course->context->purpose == SM_TO_VERIFY;
+    l->began = sm_seconds();
+    l->next_save = l->began + (sm_pass_writes_scratch(l->pass) ? 6 * BRIEF_SECONDS : 1);
+    l->team = l->agenda.left == 1 ? sm_comm_alone() : *course->comm;
+    l->comparison =
+        (sm_comparison){.context = course->context, .path = course->output->path, .pass = l->pass};
+    show_progress(l, 0);
+
+    sm_status rc = SM_OK;
+    if (l->agenda.left > 1 || has_more(l))
+        rc = (l->pass->member && !verifies ? write_output : work_freely)(l, err);
+    sm_comparison_free(&l->comparison);
+    sm_work_rest(&l->work);
+    rc = sm_agree(course->comm, sm_scratch_close(&l->work.scratch, rc, err), err);
+    if (rc == SM_STOPPED) SM_TRY(sm_agree(course->comm, save_progress(l, err), err));
+    if (rc == SM_OK) show_progress(l, (uint64_t)((double)l->agenda.left * TICKS));
+    return rc;
+}
+
+/* Collective. Replaces the checkpoints of a finished pass by one. */
+static sm_status save_whole(loop *l, sm_error *err)
+{
+    const sm_comm *comm = l->course->comm;
+    const bool filling = l->pass->drain == SM_DRAIN_STAGE || l->pass->drain == SM_DRAIN_PANELS;
+    if (filling && !sm_reduce_one(comm, sm_seconds() - l->began > BRIEF_SECONDS, sm_merge_or))
+        return SM_OK;
+    SM_TRY(sm_agree(comm, sync_scratch(l, err), err));
+    sm_range all = {0, l->pass->unit_count};
+    const sm_ranges units = {{.data = (char *)&all, .size = sizeof all}};
+    return sm_agree(comm,
+                    comm->rank == 0 ? sm_checkpoint_save(l->agenda.folder.text, SM_WHOLE_PASS,
+                                                         &units, &l->work.gathered, err)
+                                    : SM_OK,
+                    err);
+}
+
+static sm_status keep_paths(const loop *l, sm_error *err)
+{
+    for (size_t i = 0; i < l->pass->reduction_count; i++) {
+        const sm_reduction *r = &l->pass->reductions[i];
+        for (size_t y = 0; y < r->yield_count && r->scope != SM_SCOPE_SHARED; y++) {
+            sm_path path;
+            SM_TRY(sm_store_path(l->agenda.folder.text, r->yields[y].store, &path, err));
+            SM_TRY(sm_arena_print(l->course->arena, &l->course->kept[r->yields[y].store].path, err,
+                                  "%s", path.text));
+        }
+    }
+    return SM_OK;
+}
+
+/* Collective. */
+static sm_status conclude(loop *l, sm_error *err)
+{
+    const sm_comm *comm = l->course->comm;
+    sm_context_enter(l->course->context, SM_TIME_COMPUTE);
+    if (l->course->journal->resumed)
+        SM_TRY(sm_agree(comm,
+                        sm_checkpoints_merge(l->agenda.folder.text, &l->agenda.checkpoints,
+                                             &l->work.gathered, err),
+                        err));
+    sm_reductions_join(&l->work, comm);
+    if (l->agenda.checkpointed && l->agenda.left) SM_TRY(save_whole(l, err));
+    const sm_status rc = keep_paths(l, err);
+    return sm_agree(comm, rc == SM_OK ? sm_reductions_finish(&l->work, err) : rc, err);
+}
+
+static void note_time(const loop *l)
+{
+    const sm_context *context = l->course->context;
+    if (l->pass->minor || !l->agenda.left || context->solo ||
+        json_array_size(context->pass_times) >= 100)
+        return;
+    json_array_append_new(context->pass_times,
+                          json_pack("{so sf}", "what", sm_json_string(l->pass->what), "seconds",
+                                    sm_seconds() - l->began));
+}
+
+int sm_pass_count(const sm_pass *pass)
+{
+    return pass ? !pass->minor + sm_pass_count(pass->filling) : 0;
+}
+
+/* Collective. Freeing large files takes a while, so the ranks share that. The checkpoints go first,
+ * with the folder's name. */
+static sm_status discard_filling(const sm_comm *comm, const char *folder, sm_error *err)
+{
+    sm_path aside;
+    SM_TRY(sm_path_print(&aside, err, "%s~", folder));
+    sm_status rc = comm->rank == 0 ? sm_tree_remove(aside.text, err) : SM_OK;
+    if (rc == SM_OK && comm->rank == 0 && sm_path_exists(folder))
+        rc = sm_file_rename(folder, aside.text, err);
+    SM_TRY(sm_agree(comm, rc, err));
+    return sm_agree(comm, sm_stage_remove(aside.text, comm->rank, comm->size, err), err);
+}
+
+/* Collective. */
+static sm_status run_loop(loop *l, sm_path *feed_folder, sm_error *err)
+{
+    sm_course *course = l->course;
+    const sm_pass *pass = l->pass;
+    const int number = course->pass_number + sm_pass_count(pass);
+    SM_TRY(sm_agenda_make(course, pass, &l->agenda, err));
+    if (pass->filling) {
+        SM_TRY(
+            sm_journal_pass_folder(course->journal, course->key, pass->filling, feed_folder, err));
+        if (l->agenda.left) SM_TRY(sm_pass_run(course, pass->filling, err));
+    }
+    course->pass_number = number;
+    SM_TRY(sm_agree(course->comm, sm_work_begin(&l->work, err), err));
+    if (l->agenda.left) SM_TRY(do_units(l, err));
+    SM_TRY(conclude(l, err));
+    note_time(l);
+    if (!pass->filling) return SM_OK;
+    sm_context_enter(course->context, SM_TIME_WRITE);
+    return discard_filling(course->comm, feed_folder->text, err);
+}
+
+sm_status sm_pass_run(sm_course *course, const sm_pass *pass, sm_error *err)
+{
+    sm_path feed_folder;
+    loop l = {.course = course,
+              .pass = pass,
+              .work = {course->context, pass, course->kept, feed_folder.text}};
+    l.work.scratch.folder = l.agenda.folder.text;
+    const sm_status rc = run_loop(&l, &feed_folder, err);
+    sm_work_free(&l.work);
+    sm_agenda_free(&l.agenda);
+    sm_text_free(&l.counted.text);
+    return rc;
+}

@@ -1,0 +1,297 @@
+#include "run/making.h"
+
+#include "base/checked.h"
+#include "base/clock.h"
+#include "run/commit.h"
+#include "run/loop.h"
+#include "run/verify.h"
+
+#include <unistd.h>
+
+/* After a failure, work that took longer than this is kept for another try. */
+#define WORTH_KEEPING_SECONDS 60.0
+
+static uint64_t key_of(const sm_entry *entry)
+{
+    return sm_hash_text(0, entry->dataset);
+}
+
+/* A resumed run keeps its budget, and with it the bits of its results. */
+static sm_status check_budget(const sm_making *m, const sm_task *task, sm_error *err)
+{
+    const sm_context *context = m->context;
+    const uint64_t now = context->spec.resources.memory_bytes ? context->spec.resources.memory_bytes
+                                                              : context->allowed_bytes;
+    if (!m->journal.resumed || task->schedule.memory_bytes <= now) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "the interrupted run had a budget of %s and needs %s a rank, which no longer "
+                   "fits in %s; give it that much, or add --restart",
+                   sm_show_bytes(m->journal.budget_bytes).text,
+                   sm_show_bytes(task->schedule.memory_bytes).text, sm_show_bytes(now).text);
+}
+
+/* A statistic's store is free once it is written, and those of a filling after their pass. */
+static void free_used_stores(const sm_pass *pass, sm_kept *kept)
+{
+    if (pass->feed == SM_FEED_STORE) sm_bytes_free(&kept[pass->source.id].memory);
+    for (size_t y = 0; pass->feed == SM_FEED_PANELS && y < pass->filling->reductions->yield_count;
+         y++)
+        sm_bytes_free(&kept[pass->filling->reductions->yields[y].store].memory);
+}
+
+/* Collective. */
+static sm_status run_passes(sm_course *course, const sm_task *task, const bool *passed_over,
+                            sm_error *err)
+{
+    const sm_schedule *schedule = &task->schedule;
+    sm_status rc = SM_OK;
+    for (size_t i = 0; i < schedule->pass_count; i++)
+        course->pass_count += sm_pass_count(&schedule->passes[i]);
+    for (const sm_pass *pass = schedule->passes;
+         rc == SM_OK && pass < schedule->passes + schedule->pass_count; pass++) {
+        if (!pass->member || !passed_over[pass->member - task->result.members])
+            rc = sm_pass_run(course, pass, err);
+        free_used_stores(pass, course->kept);
+    }
+    for (size_t i = 0; i < schedule->store_count; i++) sm_bytes_free(&course->kept[i].memory);
+    return rc;
+}
+
+static sm_status plan_entry(sm_making *m, const sm_entry *entry, sm_task *task, sm_course *course,
+                            bool **passed_over, sm_error *err)
+{
+    SM_TRY(sm_task_plan(m->context, entry, course->comm->size, m->journal.budget_bytes, task, err));
+    SM_TRY(check_budget(m, task, err));
+    SM_TRY(SM_NEW(&task->arena, course->kept, task->schedule.store_count, err));
+    SM_TRY(SM_NEW(&task->arena, *passed_over, task->result.member_count, err));
+    if (course->comm->rank != 0) return SM_OK;
+    sm_context_enter(m->context, SM_TIME_WRITE);
+    if (m->context->purpose == SM_TO_VERIFY)
+        return sm_verify_members(m->context, entry, &task->result, *passed_over, err);
+    return sm_making_define(m, entry, task, course->key, *passed_over, err);
+}
+
+static sm_status discard_scratch(const sm_journal *journal, uint64_t key, sm_error *err)
+{
+    sm_path folder;
+    SM_TRY(
+        sm_path_print(&folder, err, "%s/%016llx", journal->scratch.text, (unsigned long long)key));
+    return sm_folder_discard(folder.text, err);
+}
+
+/* Collective. */
+static sm_status run_entry(void *user, const sm_comm *comm, const sm_lot *lot, sm_error *err)
+{
+    sm_making *m = user;
+    const sm_entry *entry = lot->entries;
+    sm_task task = {0};
+    sm_course course = {m->context, comm,          &m->journal,
+                        &m->output, key_of(entry), .arena = &task.arena};
+    bool *passed_over = NULL;
+    sm_status rc = sm_task_scan(m->context, comm, entry->file, &task, err);
+    if (rc == SM_OK)
+        rc = sm_agree(comm, plan_entry(m, entry, &task, &course, &passed_over, err), err);
+    if (rc == SM_OK) {
+        sm_broadcast(comm, passed_over, task.result.member_count * sizeof *passed_over);
+        rc = run_passes(&course, &task, passed_over, err);
+    }
+    if (rc == SM_OK && m->lot->count > 1)
+        rc = sm_agree(comm, comm->rank == 0 ? discard_scratch(&m->journal, course.key, err) : SM_OK,
+                      err);
+    sm_task_free(&task);
+    return rc;
+}
+
+/* Results can be made side by side if they share no file and no label. */
+static bool are_independent(const sm_making *m)
+{
+    bool independent = m->lot->count > 1 && (m->context->purpose == SM_TO_VERIFY ||
+                                             !sm_sink_for(m->output.format)->one_file);
+    for (size_t i = 0; i < m->lot->count; i++) independent &= !m->lot->entries[i].labelled;
+    return independent;
+}
+
+/* Collective. */
+static sm_status run_entries(sm_making *m, const sm_comm *comm, sm_error *err)
+{
+    const sm_lot *lot = m->lot;
+    if (!are_independent(m)) {
+        for (size_t i = 0; i < lot->count; i++)
+            SM_TRY(run_entry(m, comm, &(sm_lot){.entries = &lot->entries[i], .count = 1}, err));
+        return SM_OK;
+    }
+    sm_lot *lots;
+    sm_status rc = SM_NEW(&m->arena, lots, lot->count, err);
+    if (rc == SM_OK && comm->rank == 0 && m->context->purpose == SM_TO_RUN)
+        rc = sm_making_begin(m, &m->context->catalog, err);
+    SM_TRY(sm_agree(comm, rc, err));
+    m->begun = true;
+    for (size_t i = 0; i < lot->count; i++) lots[i] = sm_lot_of(&lot->entries[i], 1);
+    return sm_deal(m->context, comm, lots, lot->count, run_entry, m, err);
+}
+
+static sm_status lock_output(sm_making *m, sm_error *err)
+{
+    const sm_spec *spec = &m->context->spec;
+    const size_t each = sm_entry_name_count(spec),
+                 count = sm_sink_for(m->output.format)->one_file ? 0 : each * m->lot->count;
+    uint64_t *keys;
+    SM_TRY(SM_NEW(&m->arena, keys, count, err));
+    for (size_t i = 0; i < count; i++) {
+        const char *name;
+        SM_TRY(sm_entry_name(spec, &m->lot->entries[i / each], i % each, &m->arena, &name, err));
+        keys[i] = sm_hash_text(0, name);
+    }
+    return sm_lock_arrays(&m->lock, m->journal.area.text, keys, count,
+                          m->context->options.flags & SM_RUN_RESTART, m->lot->entries->path, err);
+}
+
+static sm_status open_journal(sm_making *m, sm_error *err)
+{
+    const sm_context *context = m->context;
+    const sm_entry *first = m->lot->entries;
+    const bool one_file = sm_sink_for(first->format)->one_file;
+    const char *name;
+    SM_TRY(sm_entry_name(&context->spec, first, sm_entry_name_count(&context->spec) - 1, &m->arena,
+                         &name, err));
+    SM_TRY(sm_journal_locate(&m->journal, first->resolved, one_file ? 0 : sm_hash_text(0, name),
+                             context->spec.resources.scratch, err));
+    SM_TRY(lock_output(m, err));
+
+    m->old_stamp = one_file ? sm_path_stamp(0, first->resolved) : 0;
+    uint64_t fingerprint = sm_hash(context->spec.identity + first->format, &m->old_stamp,
+                                   sizeof m->old_stamp),
+             changed = 0;
+    for (const sm_entry *entry = first; entry < first + m->lot->count; entry++) {
+        fingerprint =
+            sm_hash_text(sm_hash(fingerprint, &entry->stamp, sizeof entry->stamp), entry->dataset);
+        changed = sm_max(changed, entry->changed);
+    }
+    const uint64_t budget_bytes = m->journal.budget_bytes;
+    SM_TRY(sm_journal_open(&m->journal, fingerprint, changed,
+                           context->options.flags & SM_RUN_RESTART, err));
+    m->begun = one_file && sm_path_exists(m->journal.staged.text);
+    if (m->journal.discarded)
+        sm_context_note(
+            context,
+            "the job or its inputs have changed since the interrupted run, so it starts afresh");
+    if (m->journal.resumed && !context->solo)
+        sm_context_note(context, "continuing the interrupted run of %s", first->path);
+    if (m->journal.budget_bytes != budget_bytes)
+        sm_warn(&m->context->notes, "a resumed run keeps the budget that it began with, %s",
+                sm_show_bytes(m->journal.budget_bytes).text);
+    return SM_OK;
+}
+
+/* Verifying keeps no journal, but may need scratch. */
+static sm_status place_scratch(sm_making *m, sm_error *err)
+{
+    const char *scratch = m->context->spec.resources.scratch;
+    const sm_path beside = sm_path_parent(m->lot->entries->resolved);
+    return sm_path_print(&m->journal.scratch, err, "%s/.slabmill-verify-%ld-%.0f",
+                         scratch ? scratch : beside.text, (long)getpid(), 1e6 * sm_seconds());
+}
+
+/* Coordinates come first, and the main arrays last. */
+static sm_status list_releases(sm_making *m, sm_error *err)
+{
+    const sm_spec *spec = &m->context->spec;
+    for (size_t n = 0; n < sm_entry_name_count(spec); n++) {
+        for (const sm_entry *entry = m->lot->entries; entry < m->lot->entries + m->lot->count;
+             entry++) {
+            SM_TRY(SM_PUSH(&m->arena, m->releases, m->release_count, err));
+            m->releases[m->release_count - 1].replace = entry->may_replace;
+            SM_TRY(sm_entry_name(spec, entry, n, &m->arena, &m->releases[m->release_count - 1].name,
+                                 err));
+        }
+    }
+    for (sm_release *release = m->releases; release < m->releases + m->release_count; release++) {
+        sm_path path;
+        SM_TRY(sm_path_print(&path, err, "%s/%s", m->output.staged, release->name));
+        release->inode = sm_path_inode(path.text);
+    }
+    return SM_OK;
+}
+
+static sm_status publish(sm_making *m, bool *committed, sm_error *err)
+{
+    SM_TRY(list_releases(m, err));
+    for (size_t i = 0; i < m->lot->count; i++)
+        SM_TRY(sm_receipt_save(&m->context->spec, &m->lot->entries[i], &m->journal, err));
+    SM_TRY(sm_lock_commit(&m->lock, err));
+    const sm_status rc =
+        sm_commit(&m->journal, &m->output, m->old_stamp, m->releases, m->release_count, err);
+    if (rc == SM_INVALID) return err->code = SM_FAILED;
+    const bool untouched = sm_sink_for(m->output.format)->one_file
+                               ? sm_path_exists(m->output.staged)
+                               : !sm_path_exists(m->output.path);
+    *committed = rc != SM_OK && !untouched;
+    if (*committed)
+        sm_error_append(err, "; running the job again will finish putting its result in place");
+    if (rc != SM_OK) return rc;
+    sm_error left;
+    if (sm_journal_remove(m->journal.work.text, &left) != SM_OK)
+        sm_warn(&m->context->notes, "the result is whole, but %s", left.message);
+    return SM_OK;
+}
+
+static void clear_up(sm_making *m, sm_status status, double seconds)
+{
+    const sm_solo *solo = m->context->solo;
+    sm_error ignored; /* the failure at hand is the one to tell */
+    if (status == SM_STOPPED && !(solo && solo->pulse.failed)) return;
+    for (size_t i = 0; i < m->lot->count; i++)
+        sm_receipt_remove(&m->context->spec, &m->lot->entries[i]);
+    if (m->journal.resumed || (seconds > WORTH_KEEPING_SECONDS && status != SM_INVALID)) {
+        if (status != SM_INVALID) (void)sm_folder_discard(m->journal.scratch.text, &ignored);
+        sm_warn(&m->context->notes,
+                "the work so far is kept in %s for the next run of this job; remove that folder to "
+                "drop it",
+                m->journal.work.text);
+        return;
+    }
+    (void)sm_folder_discard(m->journal.scratch.text, &ignored);
+    (void)sm_journal_remove(m->journal.work.text, &ignored);
+}
+
+/* Collective. */
+static sm_status write_output(sm_making *m, const sm_comm *comm, sm_error *err)
+{
+    const double began = sm_seconds();
+    const bool first = comm->rank == 0;
+    bool committed = false;
+    sm_status rc = sm_agree(comm, first ? open_journal(m, err) : SM_OK, err);
+    sm_broadcast(comm, &m->journal, sizeof m->journal);
+    if (rc == SM_OK) rc = run_entries(m, comm, err);
+    sm_context_enter(m->context, SM_TIME_PUBLISH);
+    if (rc == SM_OK) rc = sm_agree(comm, sm_sink_for(m->output.format)->sync(&m->output, err), err);
+    if (rc == SM_OK) rc = sm_agree(comm, first ? publish(m, &committed, err) : SM_OK, err);
+    if (rc != SM_OK && m->lock.fd >= 0 && !committed) clear_up(m, rc, sm_seconds() - began);
+    sm_lock_release(&m->lock);
+    return rc;
+}
+
+/* Collective. */
+static sm_status verify_output(sm_making *m, const sm_comm *comm, sm_error *err)
+{
+    SM_TRY(sm_agree(comm, place_scratch(m, err), err));
+    sm_broadcast(comm, &m->journal, sizeof m->journal);
+    const sm_status rc = run_entries(m, comm, err);
+    sm_error ignored;
+    if (comm->rank == 0) (void)sm_tree_remove(m->journal.scratch.text, &ignored);
+    return rc;
+}
+
+sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, sm_error *err)
+{
+    sm_making m = {.context = context, .lot = lot, .lock.fd = -1};
+    m.output = (sm_output){lot->entries->format, lot->entries->resolved, m.journal.staged.text,
+                           &m.context->notes};
+    for (size_t i = 0; i < lot->count; i++)
+        m.journal.budget_bytes = sm_max(m.journal.budget_bytes, lot->entries[i].budget_bytes);
+    sm_context_enter(context, SM_TIME_PUBLISH);
+    const sm_status rc =
+        (m.context->purpose == SM_TO_RUN ? write_output : verify_output)(&m, comm, err);
+    sm_arena_free(&m.arena);
+    return rc;
+}

@@ -1,0 +1,45 @@
+/* The making of one output, with the results that a job adds to it. It is published as a whole. */
+#pragma once
+
+#include "run/deal.h"
+#include "run/journal.h"
+#include "run/lock.h"
+
+typedef struct {
+    const char *name;
+    uint64_t length; /* of a dimension */
+    bool staged;     /* of a coordinate: it is not one that the output has already */
+} sm_label;
+
+typedef struct {
+    sm_label *items;
+    size_t count;
+} sm_labels;
+
+typedef struct {
+    sm_context *context;
+    const sm_lot *lot;
+    sm_journal journal;
+    sm_output output;
+    bool begun; /* the staged output exists */
+
+    /* On the first rank. */
+    sm_lock lock;
+    uint64_t old_stamp;
+    sm_arena arena;
+    sm_release *releases; /* the coordinates so far */
+    size_t release_count;
+    const char *group;           /* a dataset in the group at hand, */
+    sm_labels coordinates, dims; /* and what its results have brought */
+} sm_making;
+
+/* Collective. Writes or verifies the lot's output. `context` is an sm_context. */
+sm_lot_run sm_output_run;
+
+/* define.c, on the first rank: starts the staged output. */
+sm_status sm_making_begin(sm_making *making, const sm_catalog *catalog, sm_error *err);
+
+/* Makes a result's arrays in the staged output. `reused` gets a flag
+ * for each member that is there already. */
+sm_status sm_making_define(sm_making *making, const sm_entry *entry, sm_task *task, uint64_t key,
+                           bool *reused, sm_error *err);

@@ -1,0 +1,115 @@
+/* Small, evenly spaced samples of the results, for pictures. One that cannot be made is left out.
+ */
+#include "base/checked.h"
+#include "run/report.h"
+#include "run/stored.h"
+
+#include <math.h>
+
+enum { MOST_PREVIEWS = 12, ROWS = 200, COLUMNS = 400, POINTS = 1000 };
+
+#define MOST_DECODED_BYTES SM_GIB /* for one preview */
+
+static sm_pick spread(uint64_t length, uint64_t most)
+{
+    const uint64_t step = sm_ceil_div(length, most);
+    return (sm_pick){.count = sm_ceil_div(length, step), .step = (int64_t)step};
+}
+
+static uint64_t decoded_bytes(const sm_array_info *info, const sm_pick *picks)
+{
+    uint64_t bytes = info->layout == SM_LAYOUT_FLAT ? 0 : sm_type_bytes(info->type);
+    for (int a = 0; bytes && a < info->ndim; a++)
+        bytes = sm_mul(bytes,
+                       sm_mul(info->chunk[a],
+                              sm_min(picks[a].count, sm_ceil_div(info->shape[a], info->chunk[a]))));
+    return bytes;
+}
+
+/* Of the last two axes, at the start of the others. A square is sampled alike on both, which keeps
+ * its diagonal. */
+static sm_box choose_picks(const sm_array_info *info, sm_pick *picks)
+{
+    const int last = info->ndim - 1;
+    sm_box box = {.ndim = info->ndim};
+    const bool square = last > 0 && info->shape[last] == info->shape[last - 1];
+    for (uint64_t thinning = 1; thinning <= 64; thinning *= 2) {
+        for (int a = 0; a <= last; a++) {
+            const uint64_t most = a < last - 1         ? 1
+                                  : last == 0          ? POINTS
+                                  : a < last || square ? ROWS
+                                                       : COLUMNS;
+            picks[a] = spread(info->shape[a], sm_ceil_div(most, thinning));
+            box.count[a] = picks[a].count;
+        }
+        if (decoded_bytes(info, picks) <= MOST_DECODED_BYTES) break;
+    }
+    return box;
+}
+
+static json_t *preview_json(const sm_entry *entry, const sm_description *stored, const char *op,
+                            const sm_slab *sample)
+{
+    const int ndim = stored->info.ndim;
+    sm_target target = {.name = stored->name, .ndim = ndim};
+    for (int a = 0; a < ndim; a++) {
+        target.shape[a] = stored->info.shape[a];
+        target.dims[a] = stored->labels.dims[a];
+    }
+    json_t *json = sm_json_array(entry->path, &target), *values = json_array();
+    const uint64_t count = sm_box_volume(&sample->box),
+                   columns = ndim ? sample->box.count[ndim - 1] : 1;
+    for (const double *value = (const double *)sample->data;
+         value < (const double *)sample->data + count; value++)
+        json_array_append_new(values, isfinite(*value) ? json_real(*value) : json_null());
+    json_object_set_new(json, "op", op ? json_string(op) : json_null());
+    json_object_set_new(json, "rows", json_integer((json_int_t)(count / columns)));
+    json_object_set_new(json, "columns", json_integer((json_int_t)columns));
+    json_object_set_new(json, "values", values);
+    return json;
+}
+
+static sm_status add_preview(sm_context *context, const sm_entry *entry, size_t index,
+                             sm_arena *arena, json_t *list, sm_error *err)
+{
+    static const char *const ops[] = {
+        [SM_STAT_MEAN] = "mean",   [SM_STAT_SUM] = "sum",           [SM_STAT_MIN] = "min",
+        [SM_STAT_MAX] = "max",     [SM_STAT_STD] = "std",           [SM_STAT_VAR] = "var",
+        [SM_STAT_COUNT] = "count", [SM_STAT_CORRCOEF] = "corrcoef", [SM_STAT_COV] = "cov"};
+    const sm_spec *spec = &context->spec;
+    const char *name;
+    sm_description stored;
+    SM_TRY(sm_entry_name(spec, entry, index, arena, &name, err));
+    SM_TRY(
+        sm_describe(&context->reader.handles, entry->resolved, name, false, arena, &stored, err));
+    if (sm_type_kind(stored.info.type) == 'c') return SM_OK;
+
+    sm_pick picks[SM_MAX_DIMS];
+    const sm_box box = choose_picks(&stored.info, picks);
+    double *values;
+    SM_TRY(SM_NEW(arena, values, sm_box_volume(&box), err));
+    const sm_slab sample = sm_slab_in(values, SM_FLOAT64, &box, box.count);
+    sm_origin origin = sm_stored_origin(&stored);
+    origin.unpacking = &stored.unpacking;
+    SM_TRY(sm_reader_read(&context->reader, &origin, picks, &sample, err));
+    json_array_append_new(
+        list,
+        preview_json(entry, &stored, index < spec->stat_count ? ops[spec->stats[index].kind] : NULL,
+                     &sample));
+    return SM_OK;
+}
+
+json_t *sm_previews_json(sm_context *context, const sm_survey *survey)
+{
+    const size_t each = sm_entry_name_count(&context->spec);
+    json_t *list = json_array();
+    for (size_t i = 0; i < sm_min(MOST_PREVIEWS, each * survey->count); i++) {
+        sm_arena arena = {0};
+        sm_error ignored;
+        const size_t array_first = (i + each - context->spec.output.array) % each;
+        (void)add_preview(context, &survey->entries[i / each], array_first, &arena, list, &ignored);
+        sm_reader_release(&context->reader);
+        sm_arena_free(&arena);
+    }
+    return list;
+}

@@ -1,0 +1,239 @@
+#include "run/survey.h"
+
+#include "base/checked.h"
+#include "plan/layout.h"
+#include "run/commit.h"
+#include "run/destination.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One rank's share. */
+typedef struct {
+    sm_context *context;
+    sm_overview *overview;
+    sm_text entries, texts;
+    sm_faults faults;
+} surveying;
+
+static sm_status locate(const sm_context *context, const sm_input *input, sm_arena *arena,
+                        sm_entry *entry, sm_error *err)
+{
+    const sm_output_spec *output = &context->spec.output;
+    const char *file = output->per_file ? context->files.paths[entry->file] : NULL;
+    sm_path resolved;
+    SM_TRY(sm_resolve_template(output->path, input->name, file, arena, &entry->path, err));
+    SM_TRY(sm_resolve_template(output->dataset, input->name, file, arena, &entry->dataset, err));
+    SM_TRY(sm_as_invalid(sm_path_resolve(entry->path, &resolved, err), err));
+    return sm_arena_print(arena, &entry->resolved, err, "%s", resolved.text);
+}
+
+/* A store's stamp does not cover its chunks, so before old work is trusted their times are read. */
+static uint64_t newest_chunk(const sm_input *input)
+{
+    const sm_files *files = &input->view.files;
+    uint64_t newest = 0;
+    for (uint64_t f = 0; f < files->count && files->paths[f]; f++) {
+        for (size_t i = 0; i < input->series_count && sm_path_is_folder(files->paths[f]); i++) {
+            sm_path path;
+            sm_error ignored;
+            if (sm_path_print(&path, &ignored, "%s/%s", files->paths[f],
+                              sm_variant_name(input->series[i].variants[f])) == SM_OK)
+                newest = sm_max(newest, sm_tree_changed(path.text));
+        }
+    }
+    return newest;
+}
+
+/* What an interrupted run left of this result. */
+static sm_status look_back(sm_context *context, const sm_input *input, sm_entry *entry,
+                           sm_error *err)
+{
+    sm_path area;
+    SM_TRY(sm_area_path(entry->resolved, &area, err));
+    if (context->purpose == SM_TO_VERIFY || !sm_path_exists(area.text)) return SM_OK;
+    entry->changed = newest_chunk(input);
+    bool current;
+    entry->may_replace |= sm_receipt_find(&context->spec, entry, &current);
+    entry->published = current && !(context->options.flags & SM_RUN_RESTART);
+    return SM_OK;
+}
+
+/* A matrix over the wrong axis is the one output that can dwarf its input. It hardly compresses. */
+static sm_status check_disk(const sm_entry *entry, const sm_result *result, sm_error *err)
+{
+    for (const sm_member *m = result->members; m < result->members + result->member_count; m++) {
+        if (m->role != SM_ROLE_STATISTIC ||
+            !sm_measure_is_matrix(result->program.stats[m->stat].measure.kind))
+            continue;
+        const uint64_t bytes = sm_target_bytes(&m->target),
+                       free_bytes = sm_disk_free_bytes(entry->resolved);
+        sm_path area;
+        SM_TRY(sm_area_path(entry->resolved, &area, err));
+        if (bytes / 4 * 3 > free_bytes && bytes > SM_MIB && !sm_path_exists(area.text))
+            return sm_fail(err, SM_INVALID,
+                           "%s: %s would be a matrix of %s, %s, and the disk has %s free; check "
+                           "that its axis is that of the observations",
+                           result->program.stats[m->stat].spec->where, m->target.name,
+                           sm_show_shape(2, m->target.shape).text, sm_show_bytes(bytes).text,
+                           sm_show_bytes(free_bytes).text);
+    }
+    return SM_OK;
+}
+
+/* A plan only warns of what may be put right before the run. */
+static sm_status check_place(sm_context *context, sm_task *task, sm_entry *entry, sm_error *err)
+{
+    bool *reused;
+    if (context->purpose == SM_TO_VERIFY || entry->published) return SM_OK;
+    SM_TRY(SM_NEW(&task->arena, reused, task->result.member_count, err));
+    sm_status rc = sm_destination_check(context, entry, task, reused, &entry->replaces, err);
+    if (rc == SM_OK) rc = check_disk(entry, &task->result, err);
+    if (rc != SM_INVALID || context->purpose == SM_TO_RUN) return rc;
+    sm_warn(&context->notes, "a run would be refused: %s", err->message);
+    return SM_OK;
+}
+
+static void weigh(const sm_task *task, sm_entry *entry)
+{
+    const sm_result *result = &task->result;
+    entry->budget_bytes = task->means.budget_bytes;
+    entry->work = task->schedule.price;
+    entry->bytes = sm_product(result->program.outline.ndim, result->program.outline.shape) *
+                   sm_type_bytes(result->program.view.type);
+    for (const sm_member *m = result->members; m < result->members + result->member_count; m++)
+        entry->labelled |= m->target.named || m->role == SM_ROLE_COORDINATE;
+}
+
+static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_arena *arena,
+                              sm_error *err)
+{
+    sm_context *context = s->context;
+    const sm_input *input = &task->catalog->inputs[entry->input];
+    const bool shared =
+        !context->spec.output.per_file || context->files.count < (uint64_t)context->ranks;
+    SM_TRY(locate(context, input, arena, entry, err));
+    if (context->purpose == SM_TO_RUN)
+        SM_TRY(sm_commit_recover(entry->resolved, &context->notes, err));
+    if (context->purpose == SM_TO_VERIFY && !sm_path_exists(entry->resolved))
+        return sm_fail(err, SM_FAILED, "%s is missing; run the job first", entry->path);
+    SM_TRY(sm_destination_format(&context->spec.output, entry->path, entry->resolved,
+                                 context->purpose == SM_TO_RUN, &entry->format, err));
+    SM_TRY(look_back(context, input, entry, err));
+    SM_TRY(sm_task_plan(context, entry, shared ? context->ranks : 1,
+                        context->spec.resources.memory_bytes, task, err));
+    weigh(task, entry);
+    SM_TRY(check_place(context, task, entry, err));
+
+    sm_overview_add(s->overview, &task->result, &task->schedule, &task->means, entry->path,
+                    &context->notes);
+    sm_text_append(&s->entries, entry, sizeof *entry);
+    const char *const texts[] = {entry->path, entry->resolved, entry->dataset};
+    for (size_t i = 0; i < SM_COUNT(texts); i++)
+        sm_text_append(&s->texts, texts[i], strlen(texts[i]) + 1);
+    return SM_OK;
+}
+
+static sm_status survey_file(surveying *s, uint64_t file, sm_error *err)
+{
+    sm_context *context = s->context;
+    const sm_comm alone = sm_comm_alone();
+    sm_task task = {0};
+    sm_arena arena = {0};
+    sm_status rc = sm_task_scan(context, &alone, file, &task, err);
+    for (size_t i = 0; rc == SM_OK && i < task.catalog->input_count; i++) {
+        sm_entry entry = {.file = file,
+                          .input = i,
+                          .stamp = task.catalog->stamp,
+                          .may_replace = context->spec.output.overwrite};
+        rc = survey_entry(s, &task, &entry, &arena, err);
+        if (rc == SM_INVALID && context->files.count > 1 && context->spec.output.per_file)
+            sm_error_prefix(err, "%s", context->files.paths[file]);
+    }
+    sm_arena_free(&arena);
+    sm_task_free(&task);
+    return rc;
+}
+
+static sm_status survey_share(surveying *s, sm_error *err)
+{
+    const sm_context *context = s->context;
+    const uint64_t files = context->spec.output.per_file ? context->files.count : 1;
+    const uint64_t size = (uint64_t)context->world.size, rank = (uint64_t)context->world.rank;
+    for (uint64_t f = sm_share_start(files, size, rank); f < sm_share_start(files, size, rank + 1);
+         f++) {
+        SM_TRY(sm_context_check_stop(s->context, err));
+        const sm_status rc = survey_file(s, f, err);
+        if (rc != SM_OK && rc != SM_INVALID) return rc;
+        if (rc != SM_OK) sm_faults_add(&s->faults, err);
+    }
+    return SM_OK;
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    const sm_entry *x = a, *y = b;
+    const int order = strcmp(x->resolved, y->resolved);
+    return order ? order : sm_compare_datasets(x->dataset, y->dataset);
+}
+
+static int compare_turns(const void *a, const void *b)
+{
+    const int order = ((const sm_entry *)a)->published - ((const sm_entry *)b)->published;
+    return order ? order : compare_places(a, b);
+}
+
+size_t sm_entries_together(const sm_entry *entries, size_t count)
+{
+    size_t together = 1;
+    while (together < count && strcmp(entries[together].resolved, entries->resolved) == 0)
+        together++;
+    return together;
+}
+
+static sm_status arrange(const sm_context *context, sm_survey *survey, sm_error *err)
+{
+    survey->entries = (sm_entry *)survey->packed.data;
+    survey->count = survey->packed.size / sizeof *survey->entries;
+    const char *next = survey->texts.data;
+    for (sm_entry *entry = survey->entries; entry < survey->entries + survey->count; entry++) {
+        const char **const texts[] = {&entry->path, &entry->resolved, &entry->dataset};
+        for (size_t i = 0; i < SM_COUNT(texts); i++, next += strlen(next) + 1) *texts[i] = next;
+        survey->pending += !entry->published;
+    }
+    qsort(survey->entries, survey->count, sizeof *survey->entries, compare_places);
+    for (size_t i = 0; i < survey->count;
+         i += sm_entries_together(survey->entries + i, survey->count - i))
+        survey->outputs++;
+    if (context->world.rank == 0)
+        SM_TRY(sm_check_collisions(context, survey->entries, survey->count, err));
+    qsort(survey->entries, survey->count, sizeof *survey->entries, compare_turns);
+    return SM_OK;
+}
+
+sm_status sm_survey_make(sm_context *context, sm_survey *survey, sm_error *err)
+{
+    const sm_comm *world = &context->world;
+    sm_overview *overview = &survey->overview;
+    surveying s = {.context = context, .overview = overview};
+    sm_status rc = sm_agree(world, survey_share(&s, err), err);
+    if (rc == SM_OK) rc = sm_faults_report(world, &s.faults, context->files.count, err);
+    if (rc == SM_OK) rc = sm_exchange(world, &s.entries, &survey->packed, err);
+    if (rc == SM_OK) rc = sm_exchange(world, &s.texts, &survey->texts, err);
+    sm_text_free(&s.faults.messages);
+    sm_text_free(&s.entries);
+    sm_text_free(&s.texts);
+    SM_TRY(rc);
+    sm_reduce(world, &overview->sums, sizeof overview->sums / sizeof(uint64_t), sizeof(uint64_t),
+              sm_merge_add);
+    sm_reduce(world, &overview->most, sizeof overview->most / sizeof(uint64_t), sizeof(uint64_t),
+              sm_merge_max);
+    return sm_agree(world, arrange(context, survey, err), err);
+}
+
+void sm_survey_free(sm_survey *survey)
+{
+    sm_overview_free(&survey->overview);
+    sm_text_free(&survey->packed);
+    sm_text_free(&survey->texts);
+}
