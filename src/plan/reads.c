@@ -139,7 +139,8 @@ static sm_read_cost chunked_cost(const sm_reads *reads, const sm_piece *piece, c
         if (piece->view_axis[s] >= 0)
             cross_chunks(&axes[piece->view_axis[s]], piece, s, tile[piece->view_axis[s]]);
     sm_read_cost cost = {.slots = 1};
-    double count = fetches(reads->box.ndim, axes);
+    const double visits = fetches(reads->box.ndim, axes);
+    double count = visits;
     if (info->layout == SM_LAYOUT_PARTIAL) {
         cost.bytes = (double)(sm_box_volume(&piece->box) * sm_type_bytes(info->type));
     } else {
@@ -150,7 +151,7 @@ static sm_read_cost chunked_cost(const sm_reads *reads, const sm_piece *piece, c
         cost.bytes =
             count * (double)(sm_product(info->ndim, info->chunk) * sm_type_bytes(info->type));
     }
-    cost.work = cost.bytes * (info->compressed ? PER_DECODED_BYTE : PER_BYTE) + count * PER_FETCH;
+    cost.work = cost.bytes * (info->compressed ? PER_DECODED_BYTE : PER_BYTE) + visits * PER_FETCH;
     return cost;
 }
 

@@ -1,0 +1,204 @@
+/* Plans for machines and inputs far larger than any at hand, from made-up catalogs. */
+#include "base/checked.h"
+#include "catalog/scan.h"
+#include "plan/schedule.h"
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+typedef struct {
+    sm_spec spec;
+    sm_catalog catalog;
+    sm_input input;
+    sm_series series[3];
+    sm_result result;
+    sm_error err;
+} scene;
+
+static void must(const scene *s, sm_status status)
+{
+    if (status != SM_OK) fail_msg("%s", s->err.message);
+}
+
+/* `files` files, each with the job's datasets as float32 of this shape. Without chunks they are
+ * contiguous. */
+static void set_scene(scene *s, const char *yaml, uint64_t files, int ndim, const uint64_t *shape,
+                      const uint64_t *chunk)
+{
+    sm_arena *arena = &s->catalog.arena;
+    sm_job *job;
+    sm_text packed = {0};
+    const char **paths;
+    memset(s, 0, sizeof *s);
+    must(s, sm_job_parse(yaml, &job, &s->err));
+    must(s, sm_job_pack(job, &packed, &s->err));
+    must(s, sm_spec_unpack(&packed, arena, &s->spec, NULL, &s->err));
+    sm_job_free(job);
+    sm_text_free(&packed);
+
+    must(s, SM_NEW(arena, paths, files, &s->err));
+    sm_array_info info = sm_origin_flat(SM_FLOAT32, ndim, shape).info;
+    info.layout = chunk ? SM_LAYOUT_CHUNKED : SM_LAYOUT_FLAT;
+    info.compressed = chunk;
+    for (int a = 0; chunk && a < ndim; a++) info.chunk[a] = chunk[a];
+    const size_t count = s->spec.input.dataset_count;
+    for (size_t d = 0; d < count; d++) {
+        must(s, sm_series_begin(&s->series[d], s->spec.input.datasets[d], &info,
+                                &(sm_array_labels){0}, &(sm_unpacking){0}, files, arena, &s->err));
+        for (int a = 0; a < ndim; a++) s->series[d].data_axis[a] = a;
+        for (uint64_t f = 0; f < files; f++) s->series[d].variants[f] = s->series[d].variants[0];
+    }
+    for (uint64_t f = 0; f < files; f++) paths[f] = "simulation/run/plot_000000.h5";
+    s->input =
+        (sm_input){.name = "x", .series = s->series, .data_count = count, .series_count = count};
+    s->catalog.files = (sm_files){paths, files};
+    s->catalog.inputs = &s->input;
+    s->catalog.input_count = 1;
+    const sm_scan_options options = {.spec = &s->spec};
+    must(s, sm_arrange(&options, &s->catalog, &s->input, &s->err));
+    must(s, sm_join(&options, &s->catalog, &s->input, &s->err));
+    must(s, sm_result_make(&s->spec, &s->input, s->spec.output.format, "x", arena, NULL, &s->result,
+                           &s->err));
+}
+
+static sm_schedule plan(scene *s, uint64_t budget_bytes, int ranks)
+{
+    const sm_means means = {budget_bytes, sm_catalog_bytes(&s->catalog), ranks, 1};
+    sm_schedule schedule;
+    must(s, sm_schedule_make(&s->result, &means, &s->catalog.arena, &schedule, &s->err));
+    assert_true(isfinite(schedule.price));
+    assert_true(schedule.memory_bytes <= budget_bytes);
+    return schedule;
+}
+
+typedef struct {
+    double work, time; /* of all ranks, and of the slowest times their number */
+    uint64_t read_bytes, reduced_bytes, rounds, passes;
+} totals;
+
+static void add_pass(totals *t, const sm_pass *pass, uint64_t ranks)
+{
+    if (pass->filling) add_pass(t, pass->filling, ranks);
+    const uint64_t units = sm_ceil_div(pass->unit_count, ranks);
+    t->work += pass->cost.work;
+    t->time += pass->cost.work * (double)(units * ranks) / (double)pass->unit_count;
+    t->read_bytes += pass->cost.read_bytes;
+    t->passes += !pass->minor;
+    if (pass->member && sm_sink_for(pass->format)->one_file) t->rounds += units;
+    for (size_t i = 0; i < pass->reduction_count; i++)
+        if (pass->reductions[i].scope == SM_SCOPE_SHARED)
+            t->reduced_bytes += sm_tally_bytes(sm_pass_tally_size(pass, &pass->reductions[i]));
+}
+
+/* Checks that the ranks are busy, and that their number changes no grid that arithmetic is done on.
+ */
+static totals check_scaling(scene *s, uint64_t budget_bytes, int ranks)
+{
+    const sm_schedule one = plan(s, budget_bytes, 1), many = plan(s, budget_bytes, ranks);
+    totals t = {0};
+    assert_int_equal(one.pass_count, many.pass_count);
+    for (size_t i = 0; i < many.pass_count; i++) {
+        assert_int_equal(sm_pass_signature(&one.passes[i]), sm_pass_signature(&many.passes[i]));
+        if (!many.passes[i].minor) add_pass(&t, &many.passes[i], (uint64_t)ranks);
+    }
+    print_message(
+        "%4d ranks: %llu passes, %.0f%% busy, %s a rank, %s read, %s reduced, %llu write rounds\n",
+        ranks, (unsigned long long)t.passes, 100 * t.work / t.time,
+        sm_show_bytes(many.memory_bytes).text, sm_show_bytes(t.read_bytes).text,
+        sm_show_bytes(t.reduced_bytes).text, (unsigned long long)t.rounds);
+    assert_true(t.work / t.time > 0.8);
+    return t;
+}
+
+static const int rank_counts[] = {160, 4096};
+
+static void planes_from_17_terabytes(void **state)
+{
+    static const char job[] =
+        "input: {files: a, dataset: [u, v, w], select: '::2, :, 40', transpose: true,\n"
+        "        stack_datasets: true, combine: stack}\n"
+        "output: {path: r, format: hdf5}";
+    const uint64_t shape[] = {2048, 2048, 340}, chunk[] = {64, 64, 68};
+    scene s;
+    (void)state;
+    set_scene(&s, job, 1000, 3, shape, chunk);
+    for (size_t i = 0; i < SM_COUNT(rank_counts); i++) {
+        const totals t = check_scaling(&s, SM_GIB, rank_counts[i]);
+        assert_int_equal(t.passes, 1);
+        assert_true(t.read_bytes < UINT64_C(3000) * 2048 * 2048 * 68 * 4 / 100 * 101);
+    }
+    sm_catalog_free(&s.catalog);
+}
+
+static void check_main_job(uint64_t files, uint64_t samples)
+{
+    static const char job[] =
+        "input: {files: a, dataset: x, combine: concat, axis: 1}\n"
+        "steps: [subtract_reference: {index: 2, axis: 0}, center: {axis: 1}]\n"
+        "statistics: {std: {axis: 1}, corrcoef: {axis: 1}}\n"
+        "output: {path: r, format: zarr3}";
+    const uint64_t shape[] = {256, samples}, chunk[] = {256, 1000};
+    scene s;
+    set_scene(&s, job, files, 2, shape, chunk);
+    assert_true(sm_catalog_bytes(&s.catalog) < 100 * files + SM_MIB);
+    for (size_t i = 0; i < SM_COUNT(rank_counts); i++) {
+        const totals t = check_scaling(&s, 256 * SM_MIB, rank_counts[i]);
+        assert_int_equal(t.passes, 2);
+        assert_true(t.read_bytes <= files * samples * 256 * 4 * 2);
+        assert_true(t.reduced_bytes < 4 * SM_MIB);
+    }
+    sm_catalog_free(&s.catalog);
+}
+
+static void main_job_on_17_terabytes(void **state)
+{
+    (void)state;
+    check_main_job(1000, 16600000);
+}
+
+static void main_job_on_100000_files(void **state)
+{
+    (void)state;
+    check_main_job(100000, 166000);
+}
+
+static void maps_to_time_series(void **state)
+{
+    static const char job[] = "input: {files: a, dataset: x, combine: concat, axis: 0}\n"
+                              "output: {path: r, format: zarr3, chunks: [-1, 4, 4]}";
+    const uint64_t shape[] = {4000, 720, 1440}, chunk[] = {1, 720, 1440};
+    scene s;
+    (void)state;
+    set_scene(&s, job, 1000, 3, shape, chunk);
+    for (size_t i = 0; i < SM_COUNT(rank_counts); i++)
+        assert_true(check_scaling(&s, SM_GIB, rank_counts[i]).read_bytes <
+                    UINT64_C(4000000) * 720 * 1440 * 4 / 2 * 5);
+    sm_catalog_free(&s.catalog);
+}
+
+static void a_matrix_of_60000_variables(void **state)
+{
+    static const char job[] = "input: {files: a, dataset: x}\n"
+                              "statistics: {corrcoef: {axis: 1}}\n"
+                              "output: {path: r, format: hdf5, array: false}";
+    const uint64_t shape[] = {60000, 5000};
+    scene s;
+    (void)state;
+    set_scene(&s, job, 1, 2, shape, NULL);
+    assert_true(check_scaling(&s, 64 * SM_MIB, 160).reduced_bytes < 16 * SM_MIB);
+    sm_catalog_free(&s.catalog);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(planes_from_17_terabytes), cmocka_unit_test(main_job_on_17_terabytes),
+        cmocka_unit_test(main_job_on_100000_files), cmocka_unit_test(maps_to_time_series),
+        cmocka_unit_test(a_matrix_of_60000_variables)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
