@@ -106,7 +106,7 @@ static sm_read_cost flat_cost(const sm_piece *piece, const uint64_t *tile)
 static uint64_t use_cache(const sm_reads *reads, const sm_piece *piece, const uint64_t *tile,
                           uint64_t most_slots, crossing *axes)
 {
-    double along[SM_MAX_DIMS], in_tile[SM_MAX_DIMS], needed = 1;
+    double along[SM_MAX_DIMS] = {0}, in_tile[SM_MAX_DIMS] = {0}, needed = 1;
     for (int a = 0; a < reads->box.ndim; a++) {
         const double count = (double)piece->box.count[a];
         along[a] = ceil(axes[a].chunks * (double)reads->box.count[a] / count);
@@ -158,7 +158,7 @@ static sm_read_cost chunked_cost(const sm_reads *reads, const sm_piece *piece, c
 static sm_read_cost piece_cost(const sm_reads *reads, const sm_piece *piece, const uint64_t *tile,
                                uint64_t most_slots, double ranks)
 {
-    crossing axes[SM_MAX_DIMS];
+    crossing axes[SM_MAX_DIMS] = {{0}};
     double visits = 1;
     for (int a = 0; a < reads->box.ndim; a++) {
         const uint64_t start = piece->box.start[a];

@@ -110,7 +110,7 @@ static void choose_tile(sm_pass *pass, const sm_scales *scales)
     trial t = {pass, scales,
                2 * (double)sm_box_volume(&pass->box) * (double)sm_type_bytes(pass->type)};
     if (pass->feed == SM_FEED_VIEW) t.ideal += least_reading(scales, &bytes);
-    uint64_t chosen[SM_MAX_DIMS], shape[SM_MAX_DIMS];
+    uint64_t chosen[SM_MAX_DIMS] = {0}, shape[SM_MAX_DIMS] = {0};
     for (int inside = 0; inside < 2; inside++) {
         sm_shape_range range = {.period =
                                     pass->feed == SM_FEED_VIEW ? scales->reads->period : NULL};
