@@ -157,7 +157,9 @@ static sm_status plan_operands(planning *p, size_t first, sm_error *err)
 
     sm_pass bare, pass;
     SM_TRY(begin_pass(p, first, &bare, err));
-    bare.why = "the step needs all of its axis, which no tile holds";
+    bare.why = sm_program_cut_after(p->program, first) & ops[first].axes
+                   ? "the step needs values that a later select leaves out"
+                   : "the step needs all of its axis, which no tile holds";
     SM_TRY(sm_arena_print(p->arena, &bare.what, err, "find the %s for %s",
                           ops[first].index_axis >= 0  ? "reference"
                           : reduction.yield_count > 1 ? "means and deviations"
