@@ -54,6 +54,8 @@ sm_status sm_gram_add(sm_gram *gram, const sm_kernels *kernels, const sm_slab *c
     const uint64_t observations = sm_extent_on(cell->box.ndim, cell->box.count, observed);
     gram->variables = sm_extent_on(cell->box.ndim, cell->box.count, ~observed);
     SM_TRY(sm_panel_shape(&gram->panel, gram->variables, observations, err));
+    if ((double)(gram->observations + observations) > SM_GRAM_RUN_CELLS * gram->first.length)
+        sm_gram_flush(gram, tally); /* the first was a short cell at an edge */
     if (gram->cells == 0) SM_TRY(begin_run(gram, kernels, cell, observed, err));
 
     const double *rows = lies_as_panel(&cell->box, observed) ? sm_cell_values(cell) : NULL;

@@ -4,8 +4,9 @@
 #include "stats/moments.h"
 #include "stats/panel.h"
 
-/* The first cell's mean is within the root of this many deviations of the run's, so a run loses
- * at most this factor to cancellation. */
+/* A run is at most this many times as long as its first cell. That cell's mean is then within the
+ * root of this many deviations of the run's, and the run loses at most this factor to cancellation.
+ */
 enum { SM_GRAM_RUN_CELLS = 32 };
 
 /* Cells are multiplied in *runs* that share the shifts of their first. Starts zeroed. */

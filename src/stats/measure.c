@@ -57,11 +57,13 @@ double sm_measure_pair(const sm_measure *measure, double count, double products,
                        double y_norm, bool diagonal, unsigned *why)
 {
     if (count == 0) return nan_because(SM_WHY_EMPTY, why);
+    const bool constant = x_norm == 0 || y_norm == 0;
+    /* The rounding of the other variable's mean leaves a trace in a constant's products. */
+    if (constant && isfinite(products)) products = 0;
     if (measure->kind == SM_MEASURE_COV) return per_degree(measure, products, count, why);
     if (!isfinite(products) || !isfinite(x_norm) || !isfinite(y_norm))
         return nan_because(SM_WHY_NOT_FINITE, why);
-    if (x_norm == 0 || y_norm == 0)
-        return nan_because(count < 2 ? SM_WHY_TOO_FEW : SM_WHY_CONSTANT, why);
+    if (constant) return nan_because(count < 2 ? SM_WHY_TOO_FEW : SM_WHY_CONSTANT, why);
     const double r = diagonal ? 1 : products / (x_norm * y_norm);
     return r > 1 ? 1 : r < -1 ? -1 : r;
 }
