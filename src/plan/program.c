@@ -151,17 +151,23 @@ static sm_status lower_stats(const lowering *l, const sm_spec *spec, sm_error *e
     return SM_OK;
 }
 
-/* Statistics of spread do not notice centering along their own axes. If nothing else is kept, a
- * last such step can go, and with it a pass over the input. */
+/* Statistics of spread do not notice centering along their own axes. Those that skip NaN do if the
+ * step spreads it over a row, or if a pair would have left out an infinity that the step meets. */
+static bool notices(const sm_stat *stat, const sm_op *centering)
+{
+    const sm_measure *measure = &stat->measure;
+    return !(sm_measure_wants(measure->kind) & SM_WANT_SQUARES) || stat->axes != centering->axes ||
+           (measure->skipna && (!centering->measure.skipna || sm_measure_is_matrix(measure->kind)));
+}
+
+/* If only statistics are kept, such a step can go, and with it a pass over the input. */
 static bool last_op_is_unseen(const sm_program *p)
 {
     const sm_op *op = &p->ops[p->op_count - 1];
     if (op->step->kind != SM_STEP_CENTER || (sm_program_cut_after(p, p->op_count - 1) & op->axes))
         return false;
     for (const sm_stat *stat = p->stats; stat < p->stats + p->stat_count; stat++)
-        if (!(sm_measure_wants(stat->measure.kind) & SM_WANT_SQUARES) || stat->axes != op->axes ||
-            stat->measure.skipna)
-            return false;
+        if (notices(stat, op)) return false;
     return true;
 }
 
