@@ -71,16 +71,16 @@ void *sm_arena_copy(sm_arena *arena, const void *data, uint64_t bytes)
 
 sm_status sm_arena_print(sm_arena *arena, const char **text, sm_error *err, const char *format, ...)
 {
+    char *printed;
     va_list args;
     va_start(args, format);
-    const size_t bytes = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    const int bytes = vasprintf(&printed, format, args);
     va_end(args);
+    if (bytes < 0) return sm_fail_memory(err);
 
-    char *room;
-    SM_TRY(SM_NEW(arena, room, bytes, err));
-    va_start(args, format);
-    vsnprintf(room, bytes, format, args);
-    va_end(args);
-    *text = room;
+    const char *copy = sm_arena_copy(arena, printed, (uint64_t)bytes);
+    free(printed);
+    if (!copy) return sm_fail_memory(err);
+    *text = copy;
     return SM_OK;
 }

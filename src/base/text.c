@@ -36,15 +36,15 @@ void sm_text_append(sm_text *text, const void *data, size_t bytes)
 
 void sm_text_print(sm_text *text, const char *format, ...)
 {
+    char *printed;
     va_list args;
     va_start(args, format);
-    const size_t bytes = (size_t)vsnprintf(NULL, 0, format, args);
+    const int bytes = vasprintf(&printed, format, args);
     va_end(args);
-    if (!make_room(text, bytes)) return;
-    va_start(args, format);
-    vsnprintf(text->data + text->size, bytes + 1, format, args);
-    va_end(args);
-    text->size += bytes;
+    text->failed |= bytes < 0;
+    if (bytes < 0) return;
+    sm_text_append(text, printed, (size_t)bytes);
+    free(printed);
 }
 
 sm_status sm_text_check(sm_text *text, sm_error *err)
@@ -67,7 +67,8 @@ sm_phrase sm_show_bytes(uint64_t bytes)
     for (; amount >= 1024; unit++) amount /= 1024;
     const int decimals = amount < 100 && amount != (double)(int)amount;
     sm_phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", decimals, amount, units[unit]);
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", decimals, amount,
+             bytes == 1 ? "byte" : units[unit]);
     return phrase;
 }
 
@@ -75,9 +76,10 @@ sm_phrase sm_show_shape(int ndim, const uint64_t *shape)
 {
     sm_phrase phrase = {"["};
     size_t used = 1;
-    for (int a = 0; a < ndim && used < sizeof phrase.text - 32; a++)
+    int a = 0;
+    for (; a < ndim && used < sizeof phrase.text - 32; a++)
         used += (size_t)snprintf(phrase.text + used, 32, "%s%" PRIu64, a ? ", " : "", shape[a]);
-    phrase.text[used] = ']';
+    snprintf(phrase.text + used, sizeof phrase.text - used, "%s]", a < ndim ? ", ..." : "");
     return phrase;
 }
 
