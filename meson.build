@@ -36,6 +36,8 @@ endif
 blas = dependency('openblas', 'cblas', 'blas', include_type: 'system')
 if cc.has_function('openblas_set_num_threads', dependencies: blas)
   add_project_arguments('-DSM_HAVE_OPENBLAS', language: 'c')
+else
+  warning('this BLAS is not OpenBLAS; if it is the reference BLAS, cov and corrcoef will be slow')
 endif
 
 libraries = [mpi, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas,

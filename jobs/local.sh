@@ -38,6 +38,7 @@ if [[ -n ${SLABMILL-} ]]; then
     program=$SLABMILL
 elif [[ -f $root/meson.build ]]; then
     set_up_stack
+    build_target=src/slabmill
     build "$root/build$build_suffix" --buildtype=release
     program=$root/build$build_suffix/src/slabmill
 else

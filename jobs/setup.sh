@@ -7,6 +7,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_suffix= # keeps the builds of different stacks apart
+build_target=all
 
 say() { echo "slabmill: $*" >&2; }
 have() { command -v "$1" >/dev/null; }
@@ -48,7 +49,7 @@ missing_for_build() {
     have_library liblzma || echo liblzma-dev
     have_library yaml-0.1 || echo libyaml-dev
     have_library jansson || echo libjansson-dev
-    have_library openblas cblas blas || echo libopenblas-serial-dev
+    have_library openblas || echo libopenblas-serial-dev
 }
 
 as_root() {
@@ -120,6 +121,10 @@ set_up_stack() {
     mapfile -t missing < <(missing_for_build)
     ((${#missing[@]} == 0)) && return
     can_install && install_packages "${missing[@]}" && return
+    if [[ ${missing[*]} == libopenblas-serial-dev ]] && have_library cblas blas; then
+        say "warning: OpenBLAS was not found; with the reference BLAS, cov and corrcoef are slow"
+        return
+    fi
     conda_program >/dev/null && use_conda "" && return
     say "error: cannot install what is missing, which Debian and Ubuntu call: ${missing[*]}"
     say "install these or load modules that have them; without root, put micromamba or conda" \
@@ -135,7 +140,7 @@ build() {
         say "building in $folder"
         log=$(meson setup "$folder" "$root" "$@" 2>&1) || { echo "$log" >&2; return 1; }
     fi
-    log=$(ninja -C "$folder" 2>&1) || { echo "$log" >&2; return 1; }
+    log=$(ninja -C "$folder" "$build_target" 2>&1) || { echo "$log" >&2; return 1; }
 }
 
 allow_mpirun_as_root() {

@@ -60,11 +60,14 @@ def install(source):
     return prefix
 
 
-def check_main_job():
+def check_main_job(output="out/result.zarr"):
     samples = [read(f"samples/rec_{number}.h5", "x") for number in range(4)]
     assert all(x.shape == (16, 100_000) and x.dtype == "int16" for x in samples)
     assert not np.array_equal(samples[0], samples[1])
-    assert Path("out/result.zarr").is_dir()
+    x = np.hstack(samples).astype(float)
+    x = x - x[2]
+    x -= x.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(read(output, "analysed/centered"), x, atol=1e-10)
 
 
 def check_api_example(prefix):
@@ -101,11 +104,16 @@ def test_local_script_runs_its_samples_twice_and_then_a_given_job(mill):
     check_main_job()
     assert "3 ranks" in Path("run.html").read_text()
     call(script, ROOT / "configs/preprocess.yaml", "output.path=other.zarr", SLABMILL=PROGRAM)
-    assert Path("other.zarr").is_dir()
+    check_main_job("other.zarr")
 
 
 @pytest.mark.long
 @pytest.mark.timeout(900)
-def test_local_script_builds_a_fresh_clone(mill):
-    call(clone() / "jobs/local.sh")
+def test_local_script_builds_a_fresh_clone_once(mill):
+    source = clone()
+    call(source / "jobs/local.sh")
+    built = (source / "build/src/slabmill").stat().st_mtime_ns
+    shutil.rmtree("out")
+    call(source / "jobs/local.sh")
     check_main_job()
+    assert (source / "build/src/slabmill").stat().st_mtime_ns == built
