@@ -11,6 +11,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 import zlib
 from html.parser import HTMLParser
 from pathlib import Path
@@ -100,6 +101,9 @@ def test_answers_do_not_start_mpi(mill):
         (["run", "a.yaml", "b.yaml"], "both a.yaml and b.yaml"),
         (["run", "a.yaml", "--report"], "--report needs a value"),
         (["verify", "a.yaml", "--restart"], "no option --restart"),
+        (["run", "a.yaml", "-n", "4"], "mpirun -n 4"),
+        (["run", "a.yaml", "--memory=2G"], "resources.memory="),
+        (["run", "."], "a job is a small YAML file"),
         (["plan", "a.yaml", "--json=yes"], "takes no value"),
         (["plan", "a.yaml", "--ranks", "0"], "--ranks needs a number"),
         (["plan", "a.yaml", "--ranks=2x"], "--ranks needs a number"),
@@ -130,6 +134,13 @@ def test_settings_override_a_job_file_with_an_equals_sign_in_its_name(mill):
     Path("gain=2.yaml").write_text(JOB_TEXT)
     mill("run", "output.dataset=a=b", "gain=2.yaml", "output.chunks=[2, -1]")
     assert zarr.open_array("out.zarr/a=b").chunks == (2, 4000)
+
+
+def test_a_key_that_the_shell_has_repeated_draws_a_warning(mill):
+    np.save("b.npy", np.arange(3))
+    result = mill("run", "input.files=a.npy", "input.files=b.npy", "output.path=out.h5", ranks=2)
+    assert result.stderr.count("warning: input.files is set more than once") == 1
+    assert read("out.h5", "data").tolist() == [0, 1, 2]
 
 
 def test_overwrite_and_quiet(mill):
@@ -193,16 +204,38 @@ def test_info_shows_shards_and_dimension_names(mill):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_a_log_gets_plain_progress_and_a_summary(mill, ranks):
+def test_the_log_of_a_short_run_is_a_plain_summary(mill, ranks):
     command = mill.command("run", *SETTINGS, STATISTICS, ranks=ranks)
     result = subprocess.run(command, capture_output=True, env={**os.environ, "TERM": "xterm"})
     log = result.stderr.decode()
     assert (result.returncode, result.stdout) == (0, b"")
     assert not CONTROL.search(log)
-    assert re.search(r"slabmill: pass \d+/\d+, .*: \d+%", log)
+    assert "slabmill: pass" not in log or float(re.search(r" in ([\d.]+) s", log)[1]) >= 1.9
     assert log.count("slabmill: wrote 4 arrays") == 1
     assert "out.zarr: x_corrcoef" in log and "time: " in log
     assert "matches" in mill("verify", *SETTINGS, STATISTICS, ranks=ranks).stderr
+
+
+def test_the_main_array_leads_a_list_that_is_cut_short(mill):
+    many = json.dumps({f"m{n}": {"op": "mean"} for n in range(9)})
+    assert mill("plan", *SETTINGS, f"statistics={many}").stdout.splitlines()[1] == "  out.zarr: x"
+    summary = mill("run", *SETTINGS, f"statistics={many}").stderr
+    assert "rank\n  out.zarr: x, float64 [6, 4000]\n" in summary and "and 4 more" in summary
+
+
+def test_the_log_of_a_longer_run_gets_plain_progress(mill):
+    np.save("in.npy", np.ones((4, 9)))
+    os.mkfifo("list.txt")
+    command = mill.command("run", "input.files_from=list.txt", "output.path=out.zarr", ranks=2)
+    env = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=env) as process:
+        with open("list.txt", "w") as files:
+            time.sleep(2.1)
+            files.write("in.npy")
+        log = process.stderr.read().decode()
+    assert process.returncode == 0, log
+    assert re.match(r"slabmill: pass 1/1, .*: \d+%", log)
+    assert not CONTROL.search(log)
 
 
 def shown_on_terminal(command, columns=60, **variables):
@@ -332,12 +365,35 @@ def test_html_report_is_self_contained_and_shows_the_correlations(mill):
         np.array([[-1.7e308, np.inf], [np.nan, 1.7e308]]),
         np.array([5e-324, 0, 1e-323]),
         1e9 + np.arange(5.0)[:, None] / 1e4,
+        np.array(3.0),
+        np.ones((1, 1, 1), bool),
+        np.ones((3, 4), complex),
     ],
 )
 def test_html_report_draws_awkward_values(mill, values):
     np.save("in.npy", values)
     mill("run", "input.files=in.npy", "output.path=out.zarr", "--report", "run.html")
     assert not re.search(r"[\"> ML]-?(nan|inf)\b", Path("run.html").read_text())
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("shape", "plane", "remark"),
+    [
+        ((6, 7, 8), np.s_[0], "At position 0 of axis 0."),
+        ((6, 7, 8, 3), np.s_[0, :, :, 0], "At position 0 of axis 0, axis 3."),
+        ((7, 1, 3, 1), np.s_[:, 0, :, 0], "Values shown run from 0 to 20."),
+    ],
+)
+def test_html_report_shows_a_telling_plane_of_the_array(mill, shape, plane, remark):
+    x = np.random.default_rng(0).permutation(np.prod(shape)).reshape(shape)
+    np.save("in.npy", x)
+    mill("run", "input.files=in.npy", "output.path=out.zarr", "--report", "run.html")
+    page = Page("run.html")
+    low, high = x[plane].min(), x[plane].max()
+    np.testing.assert_allclose(page.pictures()[0], 254 * (x[plane] - low) / (high - low), atol=0.51)
+    assert remark in page.text
+    assert ("figure", {"class": "wide"}) == next(e for e in page.elements if e[0] == "figure")
 
 
 @pytest.mark.sanitize

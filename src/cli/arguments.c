@@ -1,7 +1,9 @@
 #include "cli/arguments.h"
 
 #include "base/file.h"
+#include "cli/console.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +31,28 @@ static sm_command command_named(const char *word)
     return SM_COMMAND_NONE;
 }
 
+/* What to do instead of an option that other tools have. */
+static const char *instead_of(const char *word, size_t length)
+{
+    static const char ranks[] = "; the launcher sets the ranks, as in mpirun -n 4 slabmill";
+    static const char *const hints[][2] = {
+        {"-n", ranks},
+        {"-np", ranks},
+        {"-j", ranks},
+        {"--ranks", ranks},
+        {"--dry-run", "; slabmill plan shows what a run would do"},
+        {"--force", "; --overwrite replaces arrays"},
+        {"--resume", "; an interrupted run is continued without one"},
+        {"--memory", "; write resources.memory=2GiB"},
+        {"--threads", "; write resources.threads=4"},
+        {"--output", "; write output.path=result.zarr"},
+        {"-o", "; write output.path=result.zarr"}};
+    for (size_t i = 0; i < SM_COUNT(hints); i++)
+        if (strlen(hints[i][0]) == length && strncmp(word, hints[i][0], length) == 0)
+            return hints[i][1];
+    return "";
+}
+
 /* Takes the option at `**next`, and moves on to its value if that is a word of its own. */
 static sm_status take_option(char ***next, sm_arguments *args, const char **ranks, sm_error *err)
 {
@@ -52,7 +76,8 @@ static sm_status take_option(char ***next, sm_arguments *args, const char **rank
         if (*o->value && **o->value) return SM_OK;
         return sm_fail(err, SM_INVALID, "%s needs a value", o->name);
     }
-    return sm_fail(err, SM_INVALID, "%s has no option %s", command, word);
+    return sm_fail(err, SM_INVALID, "%s has no option %s%s", command, word,
+                   args->command == SM_COMMAND_RUN ? instead_of(word, length) : "");
 }
 
 /* A word with `=` in it sets a key, unless it can only be meant as the job file. */
@@ -146,9 +171,26 @@ static sm_status apply_setting(sm_job *job, const char *setting, sm_error *err)
     return rc;
 }
 
+/* The shell turns files=rec_{1,2}.h5 into two settings, of which the first would be lost unseen. */
+static void warn_of_braces(const sm_arguments *args)
+{
+    for (size_t i = 1; i < args->setting_count; i++) {
+        const int length = (int)strcspn(args->settings[i], "=");
+        if (strncmp(args->settings[i - 1], args->settings[i], (size_t)length + 1) != 0) continue;
+        char text[512];
+        snprintf(text, sizeof text,
+                 "%.*s is set more than once, and only the last value counts; if you typed "
+                 "braces, put the setting in quotes, and write a list as [a, b]",
+                 length, args->settings[i]);
+        sm_console_say("warning: ", text);
+        return;
+    }
+}
+
 sm_status sm_arguments_load_job(const sm_arguments *args, sm_job **job, sm_error *err)
 {
     *job = NULL;
+    warn_of_braces(args);
     SM_TRY(args->path ? sm_job_load(args->path, job, err) : sm_job_parse("", job, err));
     for (size_t i = 0; i < args->setting_count; i++)
         SM_TRY(apply_setting(*job, args->settings[i], err));

@@ -60,6 +60,18 @@ sm_phrase sm_field_shape(const json_t *object, const char *key, const char *othe
     return sm_show_shape((int)ndim, shape);
 }
 
+json_t *sm_leading_arrays(const json_t *plan, size_t most)
+{
+    static const char *const roles[] = {"array", "statistic", "coordinate"};
+    const json_t *arrays = json_object_get(plan, "arrays");
+    json_t *found = json_array();
+    for (size_t r = 0; r < SM_COUNT(roles); r++)
+        for (size_t i = 0; i < json_array_size(arrays) && json_array_size(found) < most; i++)
+            if (strcmp(sm_field_text(json_array_get(arrays, i), "role"), roles[r]) == 0)
+                json_array_append(found, json_array_get(arrays, i));
+    return found;
+}
+
 void sm_describe_place(sm_text *out, const json_t *array, sm_escape *escape)
 {
     const char *dataset = sm_field_text(array, "dataset");

@@ -19,6 +19,10 @@ sm_phrase sm_field_shape(const json_t *object, const char *key, const char *othe
 /* The item's text, or "" if it is none. */
 const char *sm_item_text(const json_t *list, size_t index);
 
+/* The first `most` arrays of a plan, with results before statistics and those before coordinates.
+ * The caller releases the list with json_decref. */
+json_t *sm_leading_arrays(const json_t *plan, size_t most);
+
 /* Appends text from a user's files in the way that is safe for its destination. */
 typedef void sm_escape(sm_text *out, const char *string);
 

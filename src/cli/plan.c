@@ -1,5 +1,4 @@
 /* The `plan` command: the library's plan, as it is or in words. */
-#include "base/checked.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/fields.h"
@@ -30,13 +29,14 @@ static void add_array(sm_text *out, const json_t *array)
 
 static void add_arrays(sm_text *out, const json_t *plan)
 {
-    const json_t *arrays = json_object_get(plan, "arrays");
+    json_t *arrays = sm_leading_arrays(plan, ARRAYS_SHOWN);
     const uint64_t count = sm_field_count(plan, "array_count");
-    const size_t shown = sm_min(json_array_size(arrays), ARRAYS_SHOWN);
+    const size_t shown = json_array_size(arrays);
     sm_text_print(out, "Writes %s in %s\n", sm_show_count(count, "array").text,
                   sm_show_count(sm_field_count(plan, "outputs"), "output").text);
     for (size_t i = 0; i < shown; i++) add_array(out, json_array_get(arrays, i));
     if (count > shown) sm_text_print(out, "  and %" PRIu64 " more (see --json)\n", count - shown);
+    json_decref(arrays);
 }
 
 static void add_pass(sm_text *out, size_t number, const json_t *pass)
@@ -47,11 +47,12 @@ static void add_pass(sm_text *out, size_t number, const json_t *pass)
         sm_text_print(out, "\n     ");
         sm_console_append(out, sm_field_text(pass, "why"));
     }
-    sm_text_print(out, "\n     %s of %s; reads %s, writes %s, needs %s a rank\n",
+    sm_text_print(out, "\n     %s of %s; reads %s",
                   sm_show_count(sm_field_count(pass, "tiles"), "tile").text,
-                  sm_field_shape(pass, "tile", "[]").text, sm_field_bytes(pass, "read_bytes").text,
-                  sm_field_bytes(pass, "write_bytes").text,
-                  sm_field_bytes(pass, "memory_bytes").text);
+                  sm_field_shape(pass, "tile", "[]").text, sm_field_bytes(pass, "read_bytes").text);
+    if (sm_field_count(pass, "write_bytes"))
+        sm_text_print(out, ", writes %s", sm_field_bytes(pass, "write_bytes").text);
+    sm_text_print(out, ", needs %s a rank\n", sm_field_bytes(pass, "memory_bytes").text);
 }
 
 static void add_passes(sm_text *out, const json_t *plan)

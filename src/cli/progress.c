@@ -1,27 +1,20 @@
 #include "cli/progress.h"
 
+#include "base/clock.h"
 #include "cli/console.h"
 #include "cli/fields.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 
 enum { BAR_CELLS = 20 };
 
 /* The bar ends its line and is redrawn from below, as some launchers pass on only whole lines. */
 static const char erase_line_above[] = "\033[A\r\033[K";
 
-static double clock_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 sm_display sm_display_make(int columns)
 {
-    const double now = clock_seconds();
+    const double now = sm_seconds();
     return (sm_display){.columns = columns, .pass = -1, .began = now, .shown = now};
 }
 
@@ -88,16 +81,15 @@ static bool line_is_due(const sm_display *display, double now)
 
 void sm_display_update(sm_display *display, const sm_progress *progress)
 {
-    const bool first = display->pass < 0;
     if (progress->pass != display->pass || progress->seconds < display->seconds) {
         display->pass = progress->pass;
         display->fraction = progress->fraction;
         display->seconds = progress->seconds;
     }
-    const double now = clock_seconds();
+    const double now = sm_seconds();
     if (display->columns) {
         draw_bar(display, progress);
-    } else if (first || line_is_due(display, now)) {
+    } else if (line_is_due(display, now)) {
         print_line(display, progress);
         display->shown = now;
     }

@@ -1,6 +1,5 @@
 #include "cli/summary.h"
 
-#include "base/checked.h"
 #include "cli/console.h"
 #include "cli/fields.h"
 
@@ -10,8 +9,8 @@ enum { ARRAYS_SHOWN = 6 };
 
 static void add_arrays(sm_text *out, const json_t *plan, uint64_t count)
 {
-    const json_t *arrays = json_object_get(plan, "arrays");
-    const size_t shown = sm_min(json_array_size(arrays), ARRAYS_SHOWN);
+    json_t *arrays = sm_leading_arrays(plan, ARRAYS_SHOWN);
+    const size_t shown = json_array_size(arrays);
     for (size_t i = 0; i < shown; i++) {
         const json_t *array = json_array_get(arrays, i);
         sm_describe_place(out, array, sm_console_append);
@@ -19,6 +18,7 @@ static void add_arrays(sm_text *out, const json_t *plan, uint64_t count)
                       sm_field_shape(array, "shape", "").text);
     }
     if (count > shown) sm_text_print(out, "and %" PRIu64 " more\n", count - shown);
+    json_decref(arrays);
 }
 
 static void add_time_shares(sm_text *out, const json_t *ranks)
@@ -55,7 +55,7 @@ void sm_summary_print(const json_t *report)
                       sm_show_bytes(sm_ranks_total(report, "written_bytes")).text);
     sm_text_print(&out, "at most %s of memory a rank\n",
                   sm_show_bytes(sm_ranks_most(report, "peak_memory_bytes")).text);
-    add_time_shares(&out, ranks);
+    if (!verified) add_time_shares(&out, ranks);
     if (!out.failed) sm_console_say("", out.data);
     sm_text_free(&out);
 }

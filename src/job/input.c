@@ -138,9 +138,9 @@ sm_status sm_read_input(const sm_reader *in, sm_node *map, sm_input_spec *input)
     input->dataset_where = input->dims_where = input->where;
     SM_TRY(sm_read_keys(in, map, "input"));
     SM_TRY(check_source(in, map, input));
-    SM_TRY(read_names(in, sm_node_find(map, "files"), sm_read_text, &input->files,
+    SM_TRY(read_names(in, sm_node_find(map, "files"), sm_read_path, &input->files,
                       &input->file_count));
-    SM_TRY(sm_read_text(in, sm_node_find(map, "files_from"), &input->files_from));
+    SM_TRY(sm_read_path(in, sm_node_find(map, "files_from"), &input->files_from));
     SM_TRY(sm_read_generate(in, sm_node_find(map, "generate"), &input->generate));
     SM_TRY(read_datasets(in, map, input));
     SM_TRY(read_dims(in, map, input));

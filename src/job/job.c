@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { MAX_NAME_BYTES = 80 };
 
@@ -44,7 +45,10 @@ sm_status sm_job_load(const char *path, sm_job **job, sm_error *err)
     const char *name = strlen(path) > MAX_NAME_BYTES ? sm_last_part(path) : path;
     sm_bytes content = {0};
     sm_status rc = sm_as_invalid(sm_file_load(path, SM_JOB_MAX_BYTES, &content, err), err);
-    if (rc == SM_OK) rc = make_job(name, content.data, content.size, job, err);
+    if (rc == SM_OK)
+        rc = make_job(name, content.data, content.size, job, err);
+    else if (access(path, R_OK) == 0)
+        sm_error_append(err, "; a job is a small YAML file, which names the data in input.files");
     sm_bytes_free(&content);
     return rc;
 }

@@ -131,7 +131,7 @@ static sm_status read_destination(const sm_reader *in, const sm_node *map, sm_sp
     sm_node *path, *dataset = sm_node_find(map, "dataset");
     unsigned path_fields = 0, dataset_fields = dataset ? 0 : SM_FIELD_NAME;
     SM_TRY(sm_require(in, map, "path", "result.zarr", &path));
-    SM_TRY(sm_read_text(in, path, &output->path));
+    SM_TRY(sm_read_path(in, path, &output->path));
     SM_TRY(sm_read_template(in, path, &path_fields));
     SM_TRY(sm_read_dataset(in, dataset, &output->dataset));
     SM_TRY(sm_read_template(in, dataset, &dataset_fields));

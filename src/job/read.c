@@ -45,6 +45,16 @@ sm_status sm_read_text(const sm_reader *in, const sm_node *node, const char **te
     return SM_OK;
 }
 
+sm_status sm_read_path(const sm_reader *in, const sm_node *node, const char **path)
+{
+    if (!node) return SM_OK;
+    const char *colon = node->text + strcspn(node->text, ":/");
+    if (colon > node->text && strncmp(colon, "://", 3) == 0)
+        return sm_refuse(in, node, "%s is a URL; slabmill works only on a mounted file system",
+                         sm_show_node(node).text);
+    return sm_read_text(in, node, path);
+}
+
 int sm_node_truth(const sm_node *node)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};

@@ -47,6 +47,7 @@ sm_status sm_require(const sm_reader *in, const sm_node *map, const char *key, c
 int sm_node_truth(const sm_node *node);
 
 sm_status sm_read_text(const sm_reader *in, const sm_node *node, const char **text);
+sm_status sm_read_path(const sm_reader *in, const sm_node *node, const char **path); /* no URL */
 sm_status sm_read_bool(const sm_reader *in, sm_node *node, bool *value);
 sm_status sm_read_word(const sm_reader *in, sm_node *node, const char *const *words, int *index);
 sm_status sm_read_whole(const sm_reader *in, sm_node *node, long double least, long double most,

@@ -43,7 +43,7 @@ static sm_status read_resources(const sm_reader *in, sm_node *map, sm_resources_
     if (!map) return SM_OK;
     SM_TRY(sm_read_keys(in, map, "resources"));
     SM_TRY(read_memory(in, sm_node_find(map, "memory"), &resources->memory_bytes));
-    SM_TRY(sm_read_text(in, sm_node_find(map, "scratch"), &resources->scratch));
+    SM_TRY(sm_read_path(in, sm_node_find(map, "scratch"), &resources->scratch));
     return sm_read_int(in, sm_node_find(map, "threads"), 1, SM_JOB_MAX_THREADS,
                        &resources->threads);
 }

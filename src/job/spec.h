@@ -96,6 +96,7 @@ typedef enum {
 
 typedef struct {
     sm_stat_kind kind;
+    const char *op; /* the kind, as a job spells it */
     const char *name, *where;
     sm_axis_list axes;
     bool skipna;

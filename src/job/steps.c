@@ -135,6 +135,7 @@ static sm_status read_statistic(const sm_reader *in, sm_node *map, sm_stat_spec 
                          map->key);
     SM_TRY(sm_read_keys(in, map, "a statistic"));
     SM_TRY(read_operation(in, map, &stat->kind));
+    stat->op = sm_section_keys("statistics")[stat->kind];
     stat->name = map->key;
     stat->where = map->place.where;
     stat->axes = (sm_axis_list){.all = true, .where = stat->where};

@@ -1,14 +1,33 @@
-/* Small, evenly spaced samples of the results, for pictures. One that cannot be made is left out.
- */
+/* Evenly spaced samples of the results, for pictures. One that cannot be made is left out. */
 #include "base/checked.h"
 #include "run/report.h"
 #include "run/stored.h"
 
 #include <math.h>
 
-enum { MOST_PREVIEWS = 12, ROWS = 200, COLUMNS = 400, POINTS = 1000 };
+enum { MOST_PREVIEWS = 12, ROWS = 200, COLUMNS = 400, POINTS = 1000, MOST_COLOURS = 4 };
 
 #define MOST_DECODED_BYTES SM_GIB /* for one preview */
+
+/* The axes that a picture runs along; -1 where the array has too few. */
+typedef struct {
+    int rows, columns;
+} plane;
+
+static plane last_axes_over(const sm_array_info *info, uint64_t length)
+{
+    plane found = {-1, -1};
+    for (int a = 0; a < info->ndim; a++)
+        if (info->shape[a] > length) found = (plane){found.columns, a};
+    return found;
+}
+
+/* A very short axis, such as an image's colours, is passed over if there are others to show. */
+static plane choose_plane(const sm_array_info *info)
+{
+    const plane large = last_axes_over(info, MOST_COLOURS);
+    return large.rows >= 0 ? large : last_axes_over(info, 1);
+}
 
 static sm_pick spread(uint64_t length, uint64_t most)
 {
@@ -26,19 +45,16 @@ static uint64_t decoded_bytes(const sm_array_info *info, const sm_pick *picks)
     return bytes;
 }
 
-/* Of the last two axes, at the start of the others. A square is sampled alike on both, which keeps
- * its diagonal. */
-static sm_box choose_picks(const sm_array_info *info, sm_pick *picks)
+/* At the start of the other axes. A square is sampled alike on both, which keeps its diagonal. */
+static sm_box choose_picks(const sm_array_info *info, plane shown, sm_pick *picks)
 {
-    const int last = info->ndim - 1;
     sm_box box = {.ndim = info->ndim};
-    const bool square = last > 0 && info->shape[last] == info->shape[last - 1];
+    const uint64_t columns = shown.rows < 0                                          ? POINTS
+                             : info->shape[shown.rows] == info->shape[shown.columns] ? ROWS
+                                                                                     : COLUMNS;
     for (uint64_t thinning = 1; thinning <= 64; thinning *= 2) {
-        for (int a = 0; a <= last; a++) {
-            const uint64_t most = a < last - 1         ? 1
-                                  : last == 0          ? POINTS
-                                  : a < last || square ? ROWS
-                                                       : COLUMNS;
+        for (int a = 0; a < info->ndim; a++) {
+            const uint64_t most = a == shown.rows ? ROWS : a == shown.columns ? columns : 1;
             picks[a] = spread(info->shape[a], sm_ceil_div(most, thinning));
             box.count[a] = picks[a].count;
         }
@@ -48,7 +64,7 @@ static sm_box choose_picks(const sm_array_info *info, sm_pick *picks)
 }
 
 static json_t *preview_json(const sm_entry *entry, const sm_description *stored, const char *op,
-                            const sm_slab *sample)
+                            plane shown, const sm_slab *sample)
 {
     const int ndim = stored->info.ndim;
     sm_target target = {.name = stored->name, .ndim = ndim};
@@ -58,11 +74,15 @@ static json_t *preview_json(const sm_entry *entry, const sm_description *stored,
     }
     json_t *json = sm_json_array(entry->path, &target), *values = json_array();
     const uint64_t count = sm_box_volume(&sample->box),
-                   columns = ndim ? sample->box.count[ndim - 1] : 1;
+                   columns = shown.columns >= 0 ? sample->box.count[shown.columns] : 1;
     for (const double *value = (const double *)sample->data;
          value < (const double *)sample->data + count; value++)
         json_array_append_new(values, isfinite(*value) ? json_real(*value) : json_null());
-    json_object_set_new(json, "op", op ? json_string(op) : json_null());
+    json_object_set_new(json, "op", json_string(op));
+    json_t *axes = json_array();
+    if (shown.rows >= 0) json_array_append_new(axes, json_integer(shown.rows));
+    if (shown.columns >= 0) json_array_append_new(axes, json_integer(shown.columns));
+    json_object_set_new(json, "axes", axes);
     json_object_set_new(json, "rows", json_integer((json_int_t)(count / columns)));
     json_object_set_new(json, "columns", json_integer((json_int_t)columns));
     json_object_set_new(json, "values", values);
@@ -72,10 +92,6 @@ static json_t *preview_json(const sm_entry *entry, const sm_description *stored,
 static sm_status add_preview(sm_context *context, const sm_entry *entry, size_t index,
                              sm_arena *arena, json_t *list, sm_error *err)
 {
-    static const char *const ops[] = {
-        [SM_STAT_MEAN] = "mean",   [SM_STAT_SUM] = "sum",           [SM_STAT_MIN] = "min",
-        [SM_STAT_MAX] = "max",     [SM_STAT_STD] = "std",           [SM_STAT_VAR] = "var",
-        [SM_STAT_COUNT] = "count", [SM_STAT_CORRCOEF] = "corrcoef", [SM_STAT_COV] = "cov"};
     const sm_spec *spec = &context->spec;
     const char *name;
     sm_description stored;
@@ -85,17 +101,16 @@ static sm_status add_preview(sm_context *context, const sm_entry *entry, size_t 
     if (sm_type_kind(stored.info.type) == 'c') return SM_OK;
 
     sm_pick picks[SM_MAX_DIMS];
-    const sm_box box = choose_picks(&stored.info, picks);
+    const plane shown = choose_plane(&stored.info);
+    const sm_box box = choose_picks(&stored.info, shown, picks);
     double *values;
     SM_TRY(SM_NEW(arena, values, sm_box_volume(&box), err));
     const sm_slab sample = sm_slab_in(values, SM_FLOAT64, &box, box.count);
     sm_origin origin = sm_stored_origin(&stored);
     origin.unpacking = &stored.unpacking;
     SM_TRY(sm_reader_read(&context->reader, &origin, picks, &sample, err));
-    json_array_append_new(
-        list,
-        preview_json(entry, &stored, index < spec->stat_count ? ops[spec->stats[index].kind] : NULL,
-                     &sample));
+    const char *op = index < spec->stat_count ? spec->stats[index].op : "array";
+    json_array_append_new(list, preview_json(entry, &stored, op, shown, &sample));
     return SM_OK;
 }
 

@@ -145,6 +145,7 @@ static void add_timings(sm_text *out, const json_t *report)
 {
     static const char *const headings[] = {"Pass", "Time taken", NULL};
     const json_t *passes = json_object_get(report, "passes");
+    if (json_array_size(passes)) sm_text_print(out, "<h2>Passes</h2>\n");
     add_table(out, headings, passes, json_array_size(passes), add_timing_row);
 }
 
@@ -159,8 +160,9 @@ static void add_plan(sm_text *out, const json_t *plan)
                   sm_show_count(sm_field_count(plan, "input_files"), "input file").text,
                   sm_field_bytes(plan, "scratch_bytes").text,
                   sm_show_count(sm_field_count(plan, "threads"), "thread").text);
-    add_table(out, array_headings, json_object_get(plan, "arrays"),
-              sm_field_count(plan, "array_count"), add_array_row);
+    json_t *arrays = sm_leading_arrays(plan, ROWS_SHOWN);
+    add_table(out, array_headings, arrays, sm_field_count(plan, "array_count"), add_array_row);
+    json_decref(arrays);
     add_table(out, pass_headings, passes, json_array_size(passes), add_pass_row);
     add_list(out, "Advice", plan, "advice");
 }

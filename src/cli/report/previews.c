@@ -6,13 +6,16 @@
 #include "cli/report/png.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PREVIEWS_SHOWN = 24, DOTS_UP_TO = 80, SHADES = 255, NO_VALUE = 255, KEY_ROOM = 66 };
 
 typedef struct {
     const json_t *json, *values;
     const char *name, *op;
+    sm_phrase axis_names[2]; /* of the columns and of the rows */
     size_t rows, columns, count;
     size_t finite; /* how many values are numbers; the rest describes those */
     double least, most;
@@ -48,18 +51,33 @@ static bool find_range(preview *p)
     return true;
 }
 
-/* The length of the axis `back` places before the last. */
-static double axis_length(const preview *p, size_t back)
+/* The array's axis that the picture's columns (0) or rows (1) run along, or SIZE_MAX. */
+static size_t axis_shown(const preview *p, size_t back)
 {
-    const json_t *shape = json_object_get(p->json, "shape");
-    return fmax(json_number_value(json_array_get(shape, json_array_size(shape) - 1 - back)), 1);
+    const json_t *axes = json_object_get(p->json, "axes");
+    const json_t *axis = json_array_get(axes, json_array_size(axes) - 1 - back);
+    return axis ? (size_t)json_integer_value(axis) : SIZE_MAX;
 }
 
-static void set_axis(sm_scale *scale, const preview *p, size_t back, const char *unnamed)
+static double axis_length(const preview *p, size_t axis)
 {
-    const json_t *dims = json_object_get(p->json, "dims");
-    const char *name = sm_item_text(dims, json_array_size(dims) - 1 - back);
-    sm_scale_count(scale, axis_length(p, back), *name ? name : unnamed);
+    return fmax(json_number_value(json_array_get(json_object_get(p->json, "shape"), axis)), 1);
+}
+
+static sm_phrase axis_name(const preview *p, size_t axis)
+{
+    const char *name = sm_item_text(json_object_get(p->json, "dims"), axis);
+    sm_phrase phrase;
+    if (*name && strlen(name) < sizeof phrase.text)
+        snprintf(phrase.text, sizeof phrase.text, "%s", name);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "axis %zu", axis);
+    return phrase;
+}
+
+static void set_axis(sm_scale *scale, const preview *p, size_t back)
+{
+    sm_scale_count(scale, axis_length(p, axis_shown(p, back)), p->axis_names[back].text);
 }
 
 static bool is_pairwise(const preview *p)
@@ -76,7 +94,7 @@ static sm_chart chart_of_width(int width)
 static void add_curve(sm_text *out, const preview *p, int width)
 {
     sm_chart chart = chart_of_width(width);
-    set_axis(&chart.x, p, p->columns == 1, "position");
+    set_axis(&chart.x, p, p->columns == 1);
     const double margin = p->most / 20 - p->least / 20;
     sm_scale_span(&chart.y, p->least - margin, p->most + margin, "");
     sm_chart_open(out, &chart, p->name);
@@ -156,8 +174,8 @@ static sm_chart heat_map_frame(const preview *p, int width)
     sm_chart chart = chart_of_width(width);
     chart.x.to -= KEY_ROOM;
     chart.y = (sm_scale){.from = chart.y.to, .to = chart.y.from}; /* the first row is on top */
-    set_axis(&chart.x, p, 0, "column");
-    set_axis(&chart.y, p, 1, "row");
+    set_axis(&chart.x, p, 0);
+    set_axis(&chart.y, p, 1);
     return chart;
 }
 
@@ -182,13 +200,26 @@ static void add_heat_map(sm_text *out, const preview *p, int width)
     free(pixels);
 }
 
+static void add_fixed_axes(sm_text *out, const preview *p)
+{
+    bool any = false;
+    for (size_t a = 0; a < json_array_size(json_object_get(p->json, "shape")); a++) {
+        if (a == axis_shown(p, 0) || a == axis_shown(p, 1) || axis_length(p, a) == 1) continue;
+        sm_text_print(out, "%s", any ? ", " : "At position 0 of ");
+        sm_html_escape(out, axis_name(p, a).text);
+        any = true;
+    }
+    if (any) sm_text_print(out, ". ");
+}
+
 static void add_remarks(sm_text *out, const preview *p)
 {
     sm_text_print(out, "<p class=\"note\">");
-    if (json_array_size(json_object_get(p->json, "shape")) > 2)
-        sm_text_print(out, "One plane, along the last two axes. ");
-    if ((double)p->count < axis_length(p, 0) * axis_length(p, 1))
-        sm_text_print(out, "%zu &times; %zu evenly spaced samples. ", p->rows, p->columns);
+    add_fixed_axes(out, p);
+    if ((double)p->count < axis_length(p, axis_shown(p, 0)) * axis_length(p, axis_shown(p, 1))) {
+        if (p->rows > 1) sm_text_print(out, "%zu &times; ", p->rows);
+        sm_text_print(out, "%zu evenly spaced samples. ", p->columns);
+    }
     if (p->least < p->most)
         sm_text_print(out, "Values shown run from %.7g to %.7g. ", p->least, p->most);
     if (p->finite && p->finite < p->count)
@@ -229,6 +260,8 @@ static void add_preview(sm_text *out, const json_t *json)
                  .columns = sm_field_count(json, "columns")};
     p.count = json_array_size(p.values);
     if (p.count == 0 || p.count != p.rows * p.columns) return;
+    for (size_t back = 0; back < 2; back++)
+        p.axis_names[back] = axis_name(&p, axis_shown(&p, back));
     if (find_range(&p))
         add_figure(out, &p);
     else
