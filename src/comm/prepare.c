@@ -30,4 +30,8 @@ void sm_prepare_mpi(void)
     if (!getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_btl") && !getenv("OMPI_MCA_mtl"))
         setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+
+    /* All runs without a launcher have one job number, and so one session folder. The first to end
+     * would remove it under another that is starting. */
+    if (!getenv("OMPI_COMM_WORLD_SIZE")) setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
 }

@@ -49,13 +49,33 @@ static sm_status agree(const hdf5_sink *sink, sm_status status, sm_error *err)
     return sm_agree_or_abort(sink->base.spec.comm, status, sink->base.spec.escape, err);
 }
 
-/* MPI-IO's errors do not carry the system's reason, but it is still in errno. */
+/* MPI-IO's errors do not carry the system's reason, and some are lost on their way through HDF5.
+ * The reason is still in errno. */
+static bool disk_failed(void)
+{
+    return errno == ENOSPC || errno == EDQUOT || errno == EIO || errno == EFBIG;
+}
+
+/* A write that a full disk or a quota cuts short sets no errno, and MPI-IO does not try the rest.
+ * One more write brings the reason out. */
+static sm_status probe_disk(const hdf5_sink *sink, sm_error *err)
+{
+    static const char page[4096] = {1};
+    const sm_sink_spec *spec = &sink->base.spec;
+    sm_path path;
+    SM_TRY(sm_path_print(&path, err, "%s.probe-%d", spec->output->staged, spec->comm->rank));
+    const sm_status rc = sm_file_save(path.text, page, sizeof page, err);
+    unlink(path.text);
+    return rc;
+}
+
 static sm_status fail_to_write(const hdf5_sink *sink, sm_error *err)
 {
     const char *path = sink->base.spec.output->path;
-    if (errno == ENOSPC || errno == EDQUOT || errno == EIO || errno == EFBIG)
-        return sm_fail_errno(err, "cannot write %s", path);
-    return sm_fail_hdf5(err, "cannot write %s", path);
+    if (disk_failed()) return sm_fail_errno(err, "cannot write %s", path);
+    sm_error_set_hdf5(err, "cannot write %s", path);
+    (void)probe_disk(sink, err);
+    return SM_FAILED;
 }
 
 static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
@@ -66,9 +86,14 @@ static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
     errno = 0;
     sm_hdf5_close(sink->type);
     sm_hdf5_close(sink->transfer);
-    if (sink->dataset >= 0 && H5Dclose(sink->dataset) < 0) rc = fail_to_write(sink, &mine);
-    if (sink->file >= 0 && H5Fclose(sink->file) < 0 && rc == SM_OK) rc = fail_to_write(sink, &mine);
+    if (sink->dataset >= 0 && (H5Dclose(sink->dataset) < 0 || disk_failed()))
+        rc = fail_to_write(sink, &mine);
+    if (sink->file >= 0 && (H5Fclose(sink->file) < 0 || disk_failed()) && rc == SM_OK)
+        rc = fail_to_write(sink, &mine);
     sm_hdf5_compress_end();
+    /* HDF5 does not check how much of the compressed chunks was written. */
+    if (rc == SM_OK && base->spec.comm->size > 1 && is_compressed(base->spec.target))
+        rc = probe_disk(sink, &mine);
     if (status == SM_FAILED && rc != SM_OK) mine = *err; /* the first cause is the one to tell */
     rc = agree(sink, rc, &mine);
     free(sink);
@@ -136,11 +161,13 @@ static sm_status reserve_round(hdf5_sink *sink, const sm_slab *values, sm_error 
     const uint64_t mine = values ? each * sm_grid_count(&values->box, target->chunk) : 0;
     const uint64_t growth = sm_reduce_one(spec->comm, mine, sm_merge_add) + SPARE_BYTES;
 
+    /* HDF5 cannot tell where the file ends under MPI-IO, and a host may know only its own writes.
+     */
+    const uint64_t end =
+        sm_reduce_one(spec->comm, sm_path_bytes(spec->output->staged), sm_merge_max);
+
     sm_status rc = SM_OK;
-    hsize_t end = 0;
-    if (spec->comm->rank == 0 && H5Fget_filesize(sink->file, &end) < 0)
-        rc = fail_to_write(sink, err);
-    if (spec->comm->rank == 0 && rc == SM_OK && end + growth > sink->reserved_to) {
+    if (spec->comm->rank == 0 && end + growth > sink->reserved_to) {
         rc =
             sm_hdf5_reserve(spec->output, sink->reserved_to, end + growth - sink->reserved_to, err);
         sink->reserved_to = end + growth;
@@ -178,8 +205,7 @@ static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
     errno = 0;
     const bool written =
         H5Dwrite(sink->dataset, sink->type, in_memory, in_file, sink->transfer, data) >= 0;
-    const bool hushed = errno == ENOSPC || errno == EDQUOT || errno == EIO; /* as MPI-IO can be */
-    const sm_status rc = written && !hushed ? SM_OK : fail_to_write(sink, err);
+    const sm_status rc = written && !disk_failed() ? SM_OK : fail_to_write(sink, err);
     sm_hdf5_close(in_memory);
     sm_hdf5_close(in_file);
     if (values) base->written_bytes += sm_box_volume(&values->box) * sm_type_bytes(values->type);
@@ -195,12 +221,7 @@ static sm_status hdf5_publish(const sm_output *output, const sm_release *release
                               sm_error *err)
 {
     (void)releases, (void)count;
-    if (sm_path_exists(output->staged)) {
-        /* This gives back the space that was set aside beyond the end. */
-        if (truncate(output->staged, (off_t)sm_path_bytes(output->staged)) != 0)
-            return sm_fail_errno(err, "cannot write %s", output->path);
-        SM_TRY(sm_file_rename(output->staged, output->path, err));
-    }
+    if (sm_path_exists(output->staged)) SM_TRY(sm_file_rename(output->staged, output->path, err));
     return sm_file_sync(sm_path_parent(output->path).text, err);
 }
 
