@@ -83,6 +83,12 @@ uint64_t sm_path_inode(const char *path)
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
+bool sm_path_same(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
 uint64_t sm_path_bytes(const char *path)
 {
     struct stat status;
@@ -96,6 +102,14 @@ uint64_t sm_path_stamp(uint64_t hash, const char *path)
     const int64_t facts[] = {(int64_t)s.st_ino, s.st_size,        s.st_mtim.tv_sec,
                              s.st_mtim.tv_nsec, s.st_ctim.tv_sec, s.st_ctim.tv_nsec};
     return sm_hash(hash, facts, sizeof facts);
+}
+
+uint64_t sm_path_mark(const char *path)
+{
+    struct stat s;
+    if (stat(path, &s) != 0) return 0;
+    const int64_t facts[] = {(int64_t)s.st_ino, s.st_size, s.st_mtim.tv_sec, s.st_mtim.tv_nsec};
+    return sm_hash(0, facts, sizeof facts) | 1;
 }
 
 sm_status sm_file_open(const char *path, int flags, int *fd, sm_error *err)
@@ -210,6 +224,12 @@ sm_status sm_file_copy(const char *from, const char *to, sm_error *err)
     return sm_file_close(out, to, rc, err);
 }
 
+void sm_file_trim(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0) (void)!truncate(path, status.st_size);
+}
+
 sm_status sm_file_rename(const char *from, const char *to, sm_error *err)
 {
     return rename(from, to) == 0 ? SM_OK : sm_fail_errno(err, "cannot rename %s to %s", from, to);
@@ -237,16 +257,18 @@ sm_status sm_tree_sync(const char *path, sm_error *err)
 
 sm_status sm_folder_make(const char *path, sm_error *err)
 {
-    if (mkdir(path, 0777) == 0) return SM_OK;
-    if (errno == ENOENT) {
+    /* Another job may remove an empty folder between any two of these calls. */
+    for (int tries = 1; mkdir(path, 0777) != 0; tries++) {
+        const int cause = errno;
+        if (sm_path_is_folder(path)) break;
+        errno = cause;
+        if ((cause != ENOENT && cause != EEXIST) || tries == 5)
+            return sm_fail_errno(err, "cannot make the folder %s", path);
+        if (cause != ENOENT) continue;
         const sm_path parent = sm_path_parent(path);
         if (strcmp(parent.text, path) != 0) SM_TRY(sm_folder_make(parent.text, err));
-        if (mkdir(path, 0777) == 0) return SM_OK;
     }
-    const int cause = errno;
-    if (sm_path_is_folder(path)) return SM_OK;
-    errno = cause;
-    return sm_fail_errno(err, "cannot make the folder %s", path);
+    return SM_OK;
 }
 
 sm_status sm_folder_each(const char *path, sm_folder_visit *visit, void *user, sm_error *err)
@@ -280,8 +302,10 @@ sm_status sm_tree_remove(const char *path, sm_error *err)
 {
     if (unlink(path) == 0 || errno == ENOENT) return SM_OK;
     if (errno == EISDIR) {
-        SM_TRY(sm_folder_each(path, remove_entry, NULL, err));
-        if (rmdir(path) == 0) return SM_OK;
+        /* Another job may be removing it too. */
+        const sm_status rc = sm_folder_each(path, remove_entry, NULL, err);
+        if (rc != SM_OK) return sm_path_exists(path) ? rc : SM_OK;
+        if (rmdir(path) == 0 || errno == ENOENT) return SM_OK;
     }
     return sm_fail_errno(err, "cannot remove %s", path);
 }

@@ -30,11 +30,17 @@ bool sm_path_is_folder(const char *path);
 /* The inode that `path` leads to, or 0. Unlike the device, it is the same from every host. */
 uint64_t sm_path_inode(const char *path);
 
+/* Whether both lead to one file or folder. */
+bool sm_path_same(const char *a, const char *b);
+
 /* The size of a file, or 0. */
 uint64_t sm_path_bytes(const char *path);
 
 /* Folds the identity, size and times of a file into `hash`; a missing file leaves it alone. */
 uint64_t sm_path_stamp(uint64_t hash, const char *path);
+
+/* Like a stamp, but a rename leaves it as it is. 0 for a missing file. */
+uint64_t sm_path_mark(const char *path);
 
 sm_status sm_file_open(const char *path, int flags, int *fd, sm_error *err);
 
@@ -56,6 +62,9 @@ sm_status sm_file_save(const char *path, const void *data, uint64_t bytes, sm_er
 
 /* Copies a file's content and permissions to a new file. */
 sm_status sm_file_copy(const char *from, const char *to, sm_error *err);
+
+/* Gives back any space that was set aside beyond the end, if it can. */
+void sm_file_trim(const char *path);
 
 sm_status sm_file_rename(const char *from, const char *to, sm_error *err);
 

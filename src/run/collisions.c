@@ -64,19 +64,37 @@ static const sm_entry *first_from(const sm_entry *entries, size_t count, const c
     return entries;
 }
 
-/* `below` is the input's path inside the output. */
-static bool may_be_read(const sm_input_spec *input, const char *below, const char *dataset)
+/* Whether the job reads the array `name` of an output, in which the input lies at `below`. */
+static bool is_read(const sm_input_spec *input, const char *below, const char *name)
 {
-    if (sm_path_within(below, dataset) || !*dataset) return true;
-    if (*below && !sm_path_within(dataset, below)) return false;
-    const char *name = dataset + (*below ? strlen(below) + 1 : 0);
+    if (*below && !sm_path_within(name, below)) return false;
+    const char *dataset = name + (*below ? strlen(below) + 1 : 0);
     bool matches = input->dataset_count == 0;
     for (size_t d = 0; d < input->dataset_count; d++)
-        matches |= fnmatch(input->datasets[d], name, 0) == 0;
+        matches |= fnmatch(input->datasets[d], dataset, 0) == 0;
     return matches;
 }
 
-/* Each result has been checked against its own file. This is for those of the others. */
+/* A result has been checked against the arrays that it is made from. That leaves the arrays of
+ * other results, and files that lie in the folder of an array. */
+static sm_status spare_from(const sm_context *context, const sm_entry *entry, uint64_t file,
+                            const char *below, sm_arena *arena, sm_error *err)
+{
+    const sm_spec *spec = &context->spec;
+    const bool foreign = spec->output.per_file && entry->file != file;
+    for (size_t n = 0; entry->replaces && n < sm_entry_name_count(spec); n++) {
+        const char *name;
+        SM_TRY(sm_entry_name(spec, entry, n, arena, &name, err));
+        if (!*name || sm_path_within(below, name) ||
+            (foreign && is_read(&spec->input, below, name)))
+            return sm_fail(err, SM_INVALID,
+                           "writing %s would replace the input %s; choose another output.dataset "
+                           "or output.path",
+                           sm_show_array(entry->path, name).text, context->files.paths[file]);
+    }
+    return SM_OK;
+}
+
 static sm_status spare_file(const sm_context *context, const sm_entry *entries, size_t count,
                             uint64_t file, sm_error *err)
 {
@@ -86,13 +104,12 @@ static sm_status spare_file(const sm_context *context, const sm_entry *entries, 
         const char *below = input.text + strlen(output.text);
         below += *below == '/';
         for (const sm_entry *e = first_from(entries, count, output.text);
-             e < entries + count && strcmp(e->resolved, output.text) == 0; e++)
-            if (e->replaces && e->file != file && context->spec.output.array &&
-                may_be_read(&context->spec.input, below, e->dataset))
-                return sm_fail(err, SM_INVALID,
-                               "the result of %s would replace the input %s; choose another "
-                               "output.dataset or output.path",
-                               context->files.paths[e->file], context->files.paths[file]);
+             e < entries + count && strcmp(e->resolved, output.text) == 0; e++) {
+            sm_arena arena = {0};
+            const sm_status rc = spare_from(context, e, file, below, &arena, err);
+            sm_arena_free(&arena);
+            SM_TRY(rc);
+        }
     }
     return SM_OK;
 }
@@ -110,7 +127,7 @@ sm_status sm_check_collisions(const sm_context *context, const sm_entry *entries
         SM_TRY(rc);
     }
     for (size_t i = 0; i < count; i++) replaces |= entries[i].replaces;
-    for (uint64_t f = 0; replaces && context->spec.output.per_file && f < context->files.count; f++)
+    for (uint64_t f = 0; replaces && !context->spec.input.generate && f < context->files.count; f++)
         SM_TRY(sm_as_invalid(spare_file(context, entries, count, f, err), err));
     return SM_OK;
 }

@@ -49,22 +49,55 @@ sm_status sm_commit(const sm_journal *journal, const sm_output *output, uint64_t
     return rc == SM_OK ? publish(output, old_stamp, releases, count, err) : rc;
 }
 
+void sm_commit_withdraw(const sm_journal *journal)
+{
+    sm_path path;
+    sm_error ignored;
+    if (sm_path_print(&path, &ignored, "%s/commit", journal->work.text) == SM_OK) unlink(path.text);
+}
+
+/* A name must lead to a place inside the output. */
+static bool stays_inside(const char *name)
+{
+    for (const char *part = name; *name; part += strcspn(part, "/") + 1) {
+        const size_t length = strcspn(part, "/");
+        if (length <= 2 && strncmp(part, "..", length) == 0) return false;
+        if (!part[length]) break;
+    }
+    return true;
+}
+
+static sm_status fail_damaged(const sm_record *record, sm_error *err)
+{
+    return sm_fail(err, SM_INVALID, "%s is damaged", record->path);
+}
+
+static sm_status read_release(sm_record *record, sm_arena *arena, sm_release *release,
+                              sm_error *err)
+{
+    commit_item item;
+    char *name;
+    if (record->left < sizeof item) return fail_damaged(record, err);
+    SM_TRY(sm_record_read(record, &item, sizeof item, err));
+    if (item.name_bytes > record->left) return fail_damaged(record, err);
+    SM_TRY(SM_NEW(arena, name, item.name_bytes + 1, err));
+    SM_TRY(sm_record_read(record, name, item.name_bytes, err));
+    *release = (sm_release){name, item.inode, item.replace, item.shared};
+    return stays_inside(name) ? SM_OK : fail_damaged(record, err);
+}
+
 static sm_status replay(sm_record *record, sm_output *output, sm_arena *arena, sm_error *err)
 {
     commit_head head;
     sm_release *releases = NULL;
     size_t count = 0;
+    if (record->left < sizeof head) return fail_damaged(record, err);
     SM_TRY(sm_record_read(record, &head, sizeof head, err));
+    if (head.format < SM_FORMAT_HDF5 || head.format > SM_FORMAT_ZARR3)
+        return fail_damaged(record, err);
     while (count < head.count) {
-        commit_item item;
-        char *name;
-        SM_TRY(sm_record_read(record, &item, sizeof item, err));
-        if (item.name_bytes >= PATH_MAX)
-            return sm_fail(err, SM_INVALID, "%s is damaged", record->path);
-        SM_TRY(SM_NEW(arena, name, item.name_bytes + 1, err));
-        SM_TRY(sm_record_read(record, name, item.name_bytes, err));
         SM_TRY(SM_PUSH(arena, releases, count, err));
-        releases[count - 1] = (sm_release){name, item.inode, item.replace, item.shared};
+        SM_TRY(read_release(record, arena, &releases[count - 1], err));
     }
     output->format = (sm_format)head.format;
     return publish(output, head.old_stamp, releases, count, err);
@@ -90,14 +123,14 @@ static sm_status recover_one(void *user, const char *work, const char *name, sm_
     return rc == SM_FAILED ? rc : sm_journal_remove(work, err);
 }
 
-sm_status sm_commit_recover(const char *resolved, sm_notes *notes, sm_error *err)
+sm_status sm_commit_recover(const char *resolved, bool force, sm_notes *notes, sm_error *err)
 {
     sm_path area;
     sm_lock lock;
     SM_TRY(sm_area_path(resolved, &area, err));
     if (!sm_path_is_folder(area.text)) return SM_OK;
     /* Without locks, a live owner is all that we can learn of; the run will meet it again. */
-    const sm_status locked = sm_lock_commit_alone(&lock, area.text, resolved, err);
+    const sm_status locked = sm_lock_commit_alone(&lock, area.text, force, resolved, err);
     if (locked != SM_OK) return locked == SM_INVALID ? SM_OK : locked;
     const sm_status rc =
         sm_folder_each(area.text, recover_one, &(sm_output){.path = resolved, .notes = notes}, err);
@@ -106,35 +139,43 @@ sm_status sm_commit_recover(const char *resolved, sm_notes *notes, sm_error *err
 }
 
 typedef struct {
-    uint64_t inode, stamp;
+    uint64_t identity, mark, stamp;
 } receipt;
+
+/* The name of what is published last, which the lock keeps to one job at a time. */
+static sm_status last_name(const sm_spec *spec, const sm_entry *entry, sm_path *name, sm_error *err)
+{
+    const char *stat = spec->output.array ? "" : spec->stats[spec->stat_count - 1].name;
+    return sm_path_print(name, err, "%s%s%s", entry->dataset, *stat ? "_" : "", stat);
+}
 
 static sm_status receipt_path(const sm_spec *spec, const sm_entry *entry, sm_path *path,
                               sm_error *err)
 {
-    sm_path area;
+    sm_path area, name;
     SM_TRY(sm_area_path(entry->resolved, &area, err));
+    SM_TRY(last_name(spec, entry, &name, err));
     return sm_path_print(path, err, "%s/done-%016llx", area.text,
-                         (unsigned long long)sm_hash_text(spec->identity, entry->dataset));
+                         (unsigned long long)sm_hash_text(0, name.text));
 }
 
-/* Of what is published last. */
-static uint64_t last_inode(const sm_spec *spec, const sm_entry *entry, const char *output)
+/* An inode alone would not do: a file that is removed gives its number to the next. */
+static uint64_t last_mark(const sm_spec *spec, const sm_entry *entry, const char *output)
 {
-    const char *stat = spec->output.array ? "" : spec->stats[spec->stat_count - 1].name;
-    sm_path path;
+    sm_path name, path;
     sm_error ignored;
-    if (!sm_format_is_zarr(entry->format)) return sm_path_inode(output);
-    return sm_path_print(&path, &ignored, "%s/%s%s%s", output, entry->dataset, *stat ? "_" : "",
-                         stat) == SM_OK
-               ? sm_path_inode(path.text)
+    if (!sm_format_is_zarr(entry->format)) return sm_path_mark(output);
+    const char *metadata = entry->format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray";
+    return last_name(spec, entry, &name, &ignored) == SM_OK &&
+                   sm_path_print(&path, &ignored, "%s/%s/%s", output, name.text, metadata) == SM_OK
+               ? sm_path_mark(path.text)
                : 0;
 }
 
 sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_journal *journal,
                           sm_error *err)
 {
-    const receipt r = {last_inode(spec, entry, journal->staged.text), entry->stamp};
+    const receipt r = {spec->identity, last_mark(spec, entry, journal->staged.text), entry->stamp};
     sm_path path;
     SM_TRY(receipt_path(spec, entry, &path, err));
     return sm_record_save(path.text, &(sm_record_part){&r, sizeof r}, 1, false, err);
@@ -146,8 +187,8 @@ bool sm_receipt_find(const sm_spec *spec, const sm_entry *entry, bool *current)
     sm_path path;
     sm_error ignored;
     const bool found = receipt_path(spec, entry, &path, &ignored) == SM_OK &&
-                       sm_record_load(path.text, &r, sizeof r) && r.inode != 0 &&
-                       r.inode == last_inode(spec, entry, entry->resolved);
+                       sm_record_load(path.text, &r, sizeof r) && r.identity == spec->identity &&
+                       r.mark != 0 && r.mark == last_mark(spec, entry, entry->resolved);
     *current = found && r.stamp == entry->stamp && entry->changed <= sm_tree_changed(path.text);
     return found;
 }

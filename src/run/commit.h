@@ -10,8 +10,11 @@
 sm_status sm_commit(const sm_journal *journal, const sm_output *output, uint64_t old_stamp,
                     const sm_release *releases, size_t count, sm_error *err);
 
-/* Finishes any commit to the output at `resolved` that a dead job left. */
-sm_status sm_commit_recover(const char *resolved, sm_notes *notes, sm_error *err);
+/* Drops the record of a commit that has changed nothing, so that no other job makes it. */
+void sm_commit_withdraw(const sm_journal *journal);
+
+/* Finishes any commit to the output at `resolved` that a dead job left. `force` is as for locks. */
+sm_status sm_commit_recover(const char *resolved, bool force, sm_notes *notes, sm_error *err);
 
 /* A receipt says that a result is published, until all of its job's are. It is written just before
  * the commit, and counts only while the output holds the very array that was staged. */

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "run/record.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -13,7 +14,14 @@ typedef struct {
     sm_path scratch;
 } header;
 
-static const char scratch_prefix[] = "slabmill-scratch-";
+/* What a work folder's scratch is called in a folder that the job names. */
+static sm_phrase scratch_name(const char *work)
+{
+    sm_phrase name;
+    snprintf(name.text, sizeof name.text, "slabmill-scratch-%016llx",
+             (unsigned long long)sm_hash_text(0, work));
+    return name;
+}
 
 sm_status sm_area_path(const char *path, sm_path *area, sm_error *err)
 {
@@ -33,8 +41,7 @@ sm_status sm_journal_locate(sm_journal *j, const char *path, uint64_t key, const
     if (!scratch) return sm_path_print(&j->scratch, err, "%s/scratch", j->work.text);
     sm_path folder;
     SM_TRY(sm_path_resolve(scratch, &folder, err));
-    return sm_path_print(&j->scratch, err, "%s/%s%016llx", folder.text, scratch_prefix,
-                         (unsigned long long)sm_hash_text(0, j->work.text));
+    return sm_path_print(&j->scratch, err, "%s/%s", folder.text, scratch_name(j->work.text).text);
 }
 
 sm_status sm_folder_discard(const char *path, sm_error *err)
@@ -60,11 +67,25 @@ static bool load_header(const char *work, header *h)
            memchr(h->scratch.text, 0, sizeof h->scratch.text);
 }
 
+static sm_status save_header(const sm_journal *j, uint64_t fingerprint, sm_error *err)
+{
+    sm_path path;
+    header h = {.fingerprint = fingerprint, .budget_bytes = j->budget_bytes};
+    SM_TRY(header_path(j->work.text, &path, err));
+    SM_TRY(sm_path_print(&h.scratch, err, "%s", j->scratch.text));
+    return sm_record_save(path.text, &(sm_record_part){&h, sizeof h}, 1, false, err);
+}
+
+/* A copy of a work folder names the scratch of the original, which is not its own. */
+static bool has_scratch_outside(const char *work, const header *h)
+{
+    return strcmp(sm_last_part(h->scratch.text), scratch_name(work).text) == 0;
+}
+
 sm_status sm_journal_remove(const char *work, sm_error *err)
 {
     header h;
-    if (load_header(work, &h) &&
-        strncmp(sm_last_part(h.scratch.text), scratch_prefix, sizeof scratch_prefix - 1) == 0)
+    if (load_header(work, &h) && has_scratch_outside(work, &h))
         SM_TRY(sm_folder_discard(h.scratch.text, err));
     return sm_folder_discard(work, err);
 }
@@ -99,11 +120,26 @@ static sm_status drop_lost_values(const sm_journal *j, sm_error *err)
 {
     sm_path dirty, in_file;
     SM_TRY(inside(j, "dirty", &dirty, err));
-    SM_TRY(inside(j, "in-file", &in_file, err));
     if (!sm_path_exists(dirty.text) && sm_path_exists(j->staged.text)) return SM_OK;
-    SM_TRY(sm_folder_discard(in_file.text, err));
-    SM_TRY(sm_folder_discard(j->scratch.text, err));
+    const char *const homes[] = {j->work.text, j->scratch.text};
+    for (size_t i = 0; i < SM_COUNT(homes); i++) {
+        SM_TRY(sm_path_print(&in_file, err, "%s/in-file", homes[i]));
+        SM_TRY(sm_folder_discard(in_file.text, err));
+    }
     return sm_tree_remove(j->staged.text, err);
+}
+
+/* Scratch that holds work stays where it is, whatever place the job names now. */
+static sm_status keep_scratch(sm_journal *j, const header *h, sm_error *err)
+{
+    sm_path old = h->scratch;
+    if (strcmp(old.text, j->scratch.text) == 0) return SM_OK;
+    if (!has_scratch_outside(j->work.text, h)) SM_TRY(inside(j, "scratch", &old, err));
+    if (sm_path_is_folder(old.text))
+        j->scratch = old;
+    else
+        SM_TRY(sm_folder_discard(j->scratch.text, err));
+    return save_header(j, h->fingerprint, err);
 }
 
 sm_status sm_journal_open(sm_journal *j, uint64_t fingerprint, uint64_t changed, bool restart,
@@ -123,29 +159,35 @@ sm_status sm_journal_open(sm_journal *j, uint64_t fingerprint, uint64_t changed,
     j->discarded = found && !restart && !j->resumed;
     if (j->resumed) {
         j->budget_bytes = h.budget_bytes;
-        if (strcmp(h.scratch.text, j->scratch.text) != 0 &&
-            sm_path_is_folder(sm_path_parent(h.scratch.text).text) &&
-            strncmp(sm_last_part(h.scratch.text), scratch_prefix, sizeof scratch_prefix - 1) == 0)
-            j->scratch = h.scratch;
+        SM_TRY(keep_scratch(j, &h, err));
         return drop_lost_values(j, err);
     }
     SM_TRY(sm_journal_remove(j->work.text, err));
     SM_TRY(sm_folder_discard(j->scratch.text, err));
     SM_TRY(sm_folder_make(j->work.text, err));
-    h = (header){.fingerprint = fingerprint, .budget_bytes = j->budget_bytes};
-    SM_TRY(sm_path_print(&h.scratch, err, "%s", j->scratch.text));
-    return sm_record_save(path.text, &(sm_record_part){&h, sizeof h}, 1, false, err);
+    return save_header(j, fingerprint, err);
 }
 
 sm_status sm_journal_pass_folder(const sm_journal *j, uint64_t key, const sm_pass *pass,
                                  sm_path *folder, sm_error *err)
 {
-    const unsigned long long result = key, signature = sm_pass_signature(pass);
-    if (sm_pass_writes_scratch(pass))
-        return sm_path_print(folder, err, "%s/%016llx/%016llx", j->scratch.text, result, signature);
     const bool in_file = pass->member && sm_sink_for(pass->format)->one_file;
-    return sm_path_print(folder, err, "%s/%s/%016llx%016llx", j->work.text,
-                         in_file ? "in-file" : "passes", result, signature);
+    return sm_path_print(folder, err, "%s/%s/%016llx/%016llx",
+                         sm_pass_writes_scratch(pass) ? j->scratch.text : j->work.text,
+                         in_file ? "in-file" : "passes", (unsigned long long)key,
+                         (unsigned long long)sm_pass_signature(pass));
+}
+
+sm_status sm_journal_shed(const sm_journal *j, uint64_t key, sm_error *err)
+{
+    static const char *const kinds[] = {"passes", "in-file"};
+    for (size_t i = 0; i < SM_COUNT(kinds); i++) {
+        sm_path folder;
+        SM_TRY(sm_path_print(&folder, err, "%s/%s/%016llx", j->scratch.text, kinds[i],
+                             (unsigned long long)key));
+        SM_TRY(sm_folder_discard(folder.text, err));
+    }
+    return SM_OK;
 }
 
 sm_status sm_journal_set_dirty(const sm_journal *j, bool dirty, sm_error *err)

@@ -6,11 +6,12 @@
  *         work-KEY/          one job's
  *             journal        what job and inputs this is for
  *             staged         the file or store
- *             passes/KEY/    checkpoints and digests
+ *             passes/        checkpoints and digests, by result and pass
  *             in-file/       the same, for passes whose values are in a staged HDF5 file
  *             dirty          that file is changing in a way that a kill would damage
  *             commit         the arrays to publish
- *             scratch/KEY/   unless the job names another place
+ *             scratch/       passes/ and in-file/ of the passes that keep temporary arrays, with
+ *                            those arrays; unless the job names another place
  *
  * All local. One rank changes it, but for checkpoints, digests and values. */
 #pragma once
@@ -48,6 +49,9 @@ sm_status sm_folder_discard(const char *path, sm_error *err);
 /* The folder of a pass of the result with that key. */
 sm_status sm_journal_pass_folder(const sm_journal *journal, uint64_t key, const sm_pass *pass,
                                  sm_path *folder, sm_error *err);
+
+/* Frees the scratch of a finished result. */
+sm_status sm_journal_shed(const sm_journal *journal, uint64_t key, sm_error *err);
 
 sm_status sm_journal_set_dirty(const sm_journal *journal, bool dirty, sm_error *err);
 

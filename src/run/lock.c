@@ -49,6 +49,12 @@ static int set_ranges(int fd, const wish *w)
     return cause;
 }
 
+/* In a container, every run may have the same number. */
+static bool is_running(long pid)
+{
+    return pid > 0 && pid != getpid() && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
+}
+
 /* The owner is a link to "PID@HOST", which is made and read in one step on any file system. */
 static int become_owner(sm_lock *lock, bool force)
 {
@@ -63,10 +69,16 @@ static int become_owner(sm_lock *lock, bool force)
     if (readlink(path.text, other, sizeof other - 1) < 0) return ENOENT;
     const long pid = strtol(other, &at, 10);
     const bool here = *at == '@' && strcmp(at + 1, host) == 0;
-    if (here ? pid > 0 && (kill((pid_t)pid, 0) == 0 || errno == EPERM) : !force)
-        return here ? EAGAIN : EBUSY;
+    if (here ? is_running(pid) : !force) return here ? EAGAIN : EBUSY;
     unlink(path.text);
     return ENOENT;
+}
+
+/* A lock on a file that another job has removed keeps nobody out. */
+static bool is_current(const sm_lock *lock)
+{
+    struct stat about;
+    return fstat(lock->fd, &about) == 0 && about.st_ino == sm_path_inode(lock->path.text);
 }
 
 /* Gives ENOENT if the file was removed under us, and a new try may do. */
@@ -75,12 +87,8 @@ static int try_once(sm_lock *lock, const wish *w)
     lock->fd = open(lock->path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock->fd < 0) return errno == EACCES ? EPERM : errno;
     int cause = set_ranges(lock->fd, w);
-    struct stat about;
     if (cause && !is_held(cause)) cause = become_owner(lock, w->force);
-    if (!cause &&
-        (fstat(lock->fd, &about) != 0 || about.st_ino != sm_path_inode(lock->path.text)) &&
-        !lock->owner)
-        cause = ENOENT;
+    if (!cause && !lock->owner && !is_current(lock)) cause = ENOENT;
     if (!cause) return 0;
     close(lock->fd);
     lock->fd = -1;
@@ -106,12 +114,11 @@ static sm_status take(sm_lock *lock, const char *area, const wish *w, const char
                        "another job is writing %s%s; wait for it to end, or choose another output",
                        w->count ? "the same array in " : "", shown);
     if (cause == EBUSY)
-        return sm_fail(
-            err, SM_INVALID,
-            "a job on another host is writing %s, or was killed while it did; this file system has "
-            "no locks "
-            "to tell which, so add --restart, or remove %s.owner, if you know that it has ended",
-            shown, lock->path.text);
+        return sm_fail(err, SM_INVALID,
+                       "a job on another host is writing %s, or was killed while it did; this file "
+                       "system has no locks to tell which. If you know that it has ended, remove "
+                       "%s.owner to continue its work, or add --restart",
+                       shown, lock->path.text);
     errno = cause;
     const sm_status rc = sm_fail_errno(err, "cannot write beside %s", shown);
     rmdir(area);
@@ -124,9 +131,10 @@ sm_status sm_lock_arrays(sm_lock *lock, const char *area, const uint64_t *keys, 
     return take(lock, area, &(wish){keys, count, false, force}, shown, err);
 }
 
-sm_status sm_lock_commit_alone(sm_lock *lock, const char *area, const char *shown, sm_error *err)
+sm_status sm_lock_commit_alone(sm_lock *lock, const char *area, bool force, const char *shown,
+                               sm_error *err)
 {
-    return take(lock, area, &(wish){.commit = true}, shown, err);
+    return take(lock, area, &(wish){.commit = true, .force = force}, shown, err);
 }
 
 sm_status sm_lock_commit(sm_lock *lock, sm_error *err)
@@ -141,7 +149,7 @@ void sm_lock_release(sm_lock *lock)
     sm_path owner;
     sm_error ignored;
     set_range(lock->fd, F_OFD_SETLK, F_UNLCK, 0, 0);
-    if (lock->owner || set_range(lock->fd, F_OFD_SETLK, F_WRLCK, 0, 0) == 0)
+    if (lock->owner || (set_range(lock->fd, F_OFD_SETLK, F_WRLCK, 0, 0) == 0 && is_current(lock)))
         unlink(lock->path.text);
     if (lock->owner && sm_path_print(&owner, &ignored, "%s.owner", lock->path.text) == SM_OK)
         unlink(owner.text);

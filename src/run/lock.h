@@ -18,7 +18,8 @@ sm_status sm_lock_arrays(sm_lock *lock, const char *area, const uint64_t *keys, 
 
 /* Waits until no other job is publishing. The first form is for a lock that has arrays. */
 sm_status sm_lock_commit(sm_lock *lock, sm_error *err);
-sm_status sm_lock_commit_alone(sm_lock *lock, const char *area, const char *shown, sm_error *err);
+sm_status sm_lock_commit_alone(sm_lock *lock, const char *area, bool force, const char *shown,
+                               sm_error *err);
 
 /* Also removes the area, if nothing is left in it. */
 void sm_lock_release(sm_lock *lock);

@@ -162,24 +162,29 @@ static sm_status work_freely(loop *l, sm_error *err)
 static sm_status work_in_rounds(loop *l, sm_error *err)
 {
     enum { TICKS_DONE, BUSY, FAILED, STOPPING, ONE_SLAB, TWO_SLABS, WORDS };
-    for (;;) {
+    for (bool halted = false;;) {
         sm_step step = {0};
         sm_error unheard;
-        const bool busy = has_more(l);
+        const bool stopping = has_more(l) && check_stop(l, halted, &unheard) != SM_OK,
+                   busy = has_more(l) && !stopping;
         const sm_status rc = busy ? compute_step(l, &step, err) : SM_OK;
         uint64_t all[WORDS] = {ticks(l),
                                busy,
                                rc != SM_OK,
-                               check_stop(l, false, &unheard) != SM_OK,
+                               stopping ||
+                                   sm_context_check_stop(l->course->context, &unheard) != SM_OK,
                                step.slab_count > 0,
                                step.slab_count > 1};
         sm_reduce(&l->team, all, WORDS, sizeof *all, sm_merge_add);
         if (all[FAILED]) return sm_agree(&l->team, rc, err);
-        if (!all[BUSY]) return SM_OK;
+        if (!all[BUSY])
+            return sm_reduce_one(&l->team, stopping, sm_merge_or)
+                       ? sm_fail_stopped(l->course->context, err)
+                       : SM_OK;
+        halted = all[STOPPING] > 0;
         for (int i = 0; i < 2 && all[ONE_SLAB + i]; i++)
             SM_TRY(l->ops->write(l->sink, i < step.slab_count ? &step.slabs[i] : NULL, err));
         if (busy) (void)end_step(l, &unheard); /* only digests can fail it */
-        if (all[STOPPING]) return sm_fail_stopped(l->course->context, err);
         show_progress(l, all[TICKS_DONE]);
     }
 }

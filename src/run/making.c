@@ -2,14 +2,10 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
-#include "run/commit.h"
 #include "run/loop.h"
 #include "run/verify.h"
 
 #include <unistd.h>
-
-/* After a failure, work that took longer than this is kept for another try. */
-#define WORTH_KEEPING_SECONDS 60.0
 
 static uint64_t key_of(const sm_entry *entry)
 {
@@ -71,14 +67,6 @@ static sm_status plan_entry(sm_making *m, const sm_entry *entry, sm_task *task, 
     return sm_making_define(m, entry, task, course->key, *passed_over, err);
 }
 
-static sm_status discard_scratch(const sm_journal *journal, uint64_t key, sm_error *err)
-{
-    sm_path folder;
-    SM_TRY(
-        sm_path_print(&folder, err, "%s/%016llx", journal->scratch.text, (unsigned long long)key));
-    return sm_folder_discard(folder.text, err);
-}
-
 /* Collective. */
 static sm_status run_entry(void *user, const sm_comm *comm, const sm_lot *lot, sm_error *err)
 {
@@ -96,7 +84,7 @@ static sm_status run_entry(void *user, const sm_comm *comm, const sm_lot *lot, s
         rc = run_passes(&course, &task, passed_over, err);
     }
     if (rc == SM_OK && m->lot->count > 1)
-        rc = sm_agree(comm, comm->rank == 0 ? discard_scratch(&m->journal, course.key, err) : SM_OK,
+        rc = sm_agree(comm, comm->rank == 0 ? sm_journal_shed(&m->journal, course.key, err) : SM_OK,
                       err);
     sm_task_free(&task);
     return rc;
@@ -192,68 +180,6 @@ static sm_status place_scratch(sm_making *m, sm_error *err)
                          scratch ? scratch : beside.text, (long)getpid(), 1e6 * sm_seconds());
 }
 
-/* Coordinates come first, and the main arrays last. */
-static sm_status list_releases(sm_making *m, sm_error *err)
-{
-    const sm_spec *spec = &m->context->spec;
-    for (size_t n = 0; n < sm_entry_name_count(spec); n++) {
-        for (const sm_entry *entry = m->lot->entries; entry < m->lot->entries + m->lot->count;
-             entry++) {
-            SM_TRY(SM_PUSH(&m->arena, m->releases, m->release_count, err));
-            m->releases[m->release_count - 1].replace = entry->may_replace;
-            SM_TRY(sm_entry_name(spec, entry, n, &m->arena, &m->releases[m->release_count - 1].name,
-                                 err));
-        }
-    }
-    for (sm_release *release = m->releases; release < m->releases + m->release_count; release++) {
-        sm_path path;
-        SM_TRY(sm_path_print(&path, err, "%s/%s", m->output.staged, release->name));
-        release->inode = sm_path_inode(path.text);
-    }
-    return SM_OK;
-}
-
-static sm_status publish(sm_making *m, bool *committed, sm_error *err)
-{
-    SM_TRY(list_releases(m, err));
-    for (size_t i = 0; i < m->lot->count; i++)
-        SM_TRY(sm_receipt_save(&m->context->spec, &m->lot->entries[i], &m->journal, err));
-    SM_TRY(sm_lock_commit(&m->lock, err));
-    const sm_status rc =
-        sm_commit(&m->journal, &m->output, m->old_stamp, m->releases, m->release_count, err);
-    if (rc == SM_INVALID) return err->code = SM_FAILED;
-    const bool untouched = sm_sink_for(m->output.format)->one_file
-                               ? sm_path_exists(m->output.staged)
-                               : !sm_path_exists(m->output.path);
-    *committed = rc != SM_OK && !untouched;
-    if (*committed)
-        sm_error_append(err, "; running the job again will finish putting its result in place");
-    if (rc != SM_OK) return rc;
-    sm_error left;
-    if (sm_journal_remove(m->journal.work.text, &left) != SM_OK)
-        sm_warn(&m->context->notes, "the result is whole, but %s", left.message);
-    return SM_OK;
-}
-
-static void clear_up(sm_making *m, sm_status status, double seconds)
-{
-    const sm_solo *solo = m->context->solo;
-    sm_error ignored; /* the failure at hand is the one to tell */
-    if (status == SM_STOPPED && !(solo && solo->pulse.failed)) return;
-    for (size_t i = 0; i < m->lot->count; i++)
-        sm_receipt_remove(&m->context->spec, &m->lot->entries[i]);
-    if (m->journal.resumed || (seconds > WORTH_KEEPING_SECONDS && status != SM_INVALID)) {
-        if (status != SM_INVALID) (void)sm_folder_discard(m->journal.scratch.text, &ignored);
-        sm_warn(&m->context->notes,
-                "the work so far is kept in %s for the next run of this job; remove that folder to "
-                "drop it",
-                m->journal.work.text);
-        return;
-    }
-    (void)sm_folder_discard(m->journal.scratch.text, &ignored);
-    (void)sm_journal_remove(m->journal.work.text, &ignored);
-}
-
 /* Collective. */
 static sm_status write_output(sm_making *m, const sm_comm *comm, sm_error *err)
 {
@@ -265,8 +191,10 @@ static sm_status write_output(sm_making *m, const sm_comm *comm, sm_error *err)
     if (rc == SM_OK) rc = run_entries(m, comm, err);
     sm_context_enter(m->context, SM_TIME_PUBLISH);
     if (rc == SM_OK) rc = sm_agree(comm, sm_sink_for(m->output.format)->sync(&m->output, err), err);
-    if (rc == SM_OK) rc = sm_agree(comm, first ? publish(m, &committed, err) : SM_OK, err);
-    if (rc != SM_OK && m->lock.fd >= 0 && !committed) clear_up(m, rc, sm_seconds() - began);
+    if (rc == SM_OK)
+        rc = sm_agree(comm, first ? sm_making_publish(m, &committed, err) : SM_OK, err);
+    if (rc != SM_OK && m->lock.fd >= 0 && !committed)
+        sm_making_clear_up(m, rc, sm_seconds() - began);
     sm_lock_release(&m->lock);
     return rc;
 }

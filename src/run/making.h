@@ -43,3 +43,10 @@ sm_status sm_making_begin(sm_making *making, const sm_catalog *catalog, sm_error
  * for each member that is there already. */
 sm_status sm_making_define(sm_making *making, const sm_entry *entry, sm_task *task, uint64_t key,
                            bool *reused, sm_error *err);
+
+/* ending.c, on the first rank: publishes the staged output, which is synced. After a failure,
+ * `committed` says that part of it is in place, and that the next run will do the rest. */
+sm_status sm_making_publish(sm_making *making, bool *committed, sm_error *err);
+
+/* Keeps or removes the work of a run that has stopped or failed after that many seconds. */
+void sm_making_clear_up(sm_making *making, sm_status status, double seconds);

@@ -36,10 +36,11 @@ sm_status sm_record_save(const char *path, const sm_record_part *parts, size_t c
     int fd;
     SM_TRY(sm_path_print(&draft, err, "%s~", path));
     SM_TRY(sm_file_open(draft.text, O_WRONLY | O_CREAT | O_TRUNC, &fd, err));
-    SM_TRY(sm_file_close(fd, path, write_parts(fd, path, parts, count, err), err));
-    if (durable) SM_TRY(sm_file_sync(draft.text, err));
-    SM_TRY(sm_file_rename(draft.text, path, err));
-    return durable ? sm_file_sync(sm_path_parent(path).text, err) : SM_OK;
+    sm_status rc = sm_file_close(fd, path, write_parts(fd, path, parts, count, err), err);
+    if (rc == SM_OK && durable) rc = sm_file_sync(draft.text, err);
+    if (rc == SM_OK) rc = sm_file_rename(draft.text, path, err);
+    if (rc != SM_OK) unlink(draft.text);
+    return rc == SM_OK && durable ? sm_file_sync(sm_path_parent(path).text, err) : rc;
 }
 
 static bool is_whole(int fd, uint64_t *bytes)

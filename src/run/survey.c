@@ -94,6 +94,17 @@ static sm_status check_place(sm_context *context, sm_task *task, sm_entry *entry
     return SM_OK;
 }
 
+/* An output that is missing or damaged is a finding, not a fault of the job. */
+static sm_status check_readable(const sm_entry *entry, sm_error *err)
+{
+    if (!sm_path_exists(entry->resolved))
+        return sm_fail(err, SM_FAILED, "%s is missing; run the job first", entry->path);
+    sm_source *source = NULL;
+    const sm_status rc = sm_source_open(entry->resolved, &source, err);
+    sm_source_close(source);
+    return rc == SM_OK ? rc : (err->code = SM_FAILED);
+}
+
 static void weigh(const sm_task *task, sm_entry *entry)
 {
     const sm_result *result = &task->result;
@@ -114,9 +125,9 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
         !context->spec.output.per_file || context->files.count < (uint64_t)context->ranks;
     SM_TRY(locate(context, input, arena, entry, err));
     if (context->purpose == SM_TO_RUN)
-        SM_TRY(sm_commit_recover(entry->resolved, &context->notes, err));
-    if (context->purpose == SM_TO_VERIFY && !sm_path_exists(entry->resolved))
-        return sm_fail(err, SM_FAILED, "%s is missing; run the job first", entry->path);
+        SM_TRY(sm_commit_recover(entry->resolved, context->options.flags & SM_RUN_RESTART,
+                                 &context->notes, err));
+    if (context->purpose == SM_TO_VERIFY) SM_TRY(check_readable(entry, err));
     SM_TRY(sm_destination_format(&context->spec.output, entry->path, entry->resolved,
                                  context->purpose == SM_TO_RUN, &entry->format, err));
     SM_TRY(look_back(context, input, entry, err));

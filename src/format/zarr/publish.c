@@ -34,7 +34,7 @@ bool sm_zarr_same_array(const char *path, const char *name, const char *other_pa
     sm_error ignored;
     return node_path(&a, path, name, strlen(name), &ignored) == SM_OK &&
            node_path(&b, other_path, other_name, strlen(other_name), &ignored) == SM_OK &&
-           sm_path_inode(a.text) != 0 && sm_path_inode(a.text) == sm_path_inode(b.text);
+           sm_path_same(a.text, b.text);
 }
 
 static sm_status consolidate_tree(void *user, const char *folder, const char *name, sm_error *err)
@@ -77,26 +77,39 @@ static sm_status replace_node(const sm_output *output, const sm_release *release
     return sm_file_sync(sm_path_parent(to).text, err);
 }
 
+/* Sets `due` unless the array is in place already. */
+static sm_status check_release(const sm_output *output, const sm_release *release, bool *due,
+                               sm_error *err)
+{
+    sm_path from, to;
+    sm_place place;
+    SM_TRY(node_path(&from, output->staged, release->name, strlen(release->name), err));
+    SM_TRY(node_path(&to, output->path, release->name, strlen(release->name), err));
+    SM_TRY(sm_zarr_probe(output->path, output->format, release->name, &place, err));
+    *due = place != SM_PLACE_ARRAY ||
+           (sm_path_inode(to.text) != release->inode && (release->replace || !release->shared));
+    if (!*due) return SM_OK;
+    /* After an exchange, what is staged under this name is the old array. */
+    if (!release->inode || sm_path_inode(from.text) != release->inode)
+        return sm_fail(err, SM_INVALID, "%s was removed or replaced after it was written", to.text);
+    if (place == SM_PLACE_FREE || (place == SM_PLACE_ARRAY && release->replace)) return SM_OK;
+    return sm_fail(err, SM_INVALID, "%s appeared while the job was running, and was left as it is",
+                   to.text);
+}
+
 static sm_status publish_array(const sm_output *output, const sm_release *release, sm_error *err)
 {
     const char *name = release->name;
-    const size_t whole = strlen(name);
     sm_path from, to;
-    for (size_t length = 0;; length += 1 + strcspn(name + length + 1, "/")) {
+    bool due;
+    SM_TRY(check_release(output, release, &due, err));
+    for (size_t length = 0; due; length += 1 + strcspn(name + length + 1, "/")) {
         SM_TRY(node_path(&from, output->staged, name, length, err));
         SM_TRY(node_path(&to, output->path, name, length, err));
         if (!sm_path_exists(to.text)) return move_node(output, from.text, to.text, err);
-        if (length == whole || sm_zarr_node(to.text, output->format) != SM_NODE_GROUP) break;
+        if (!name[length]) return replace_node(output, release, from.text, to.text, err);
     }
-    if (sm_path_inode(to.text) == release->inode) return SM_OK;
-
-    sm_place place;
-    SM_TRY(sm_zarr_probe(output->path, output->format, name, &place, err));
-    if (release->replace && place == SM_PLACE_ARRAY)
-        return replace_node(output, release, from.text, to.text, err);
-    if (release->shared && place == SM_PLACE_ARRAY) return SM_OK;
-    return sm_fail(err, SM_INVALID, "%s appeared while the job was running, and was left as it is",
-                   to.text);
+    return SM_OK;
 }
 
 /* Brings up to date the groups above an array, which may go on above the output's own path. */
@@ -123,6 +136,8 @@ sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, s
                           sm_error *err)
 {
     const bool new_store = !sm_path_exists(output->path);
+    bool due; /* if one array cannot be moved, none is */
+    for (size_t i = 0; i < count; i++) SM_TRY(check_release(output, &releases[i], &due, err));
     for (size_t i = 0; i < count; i++) SM_TRY(publish_array(output, &releases[i], err));
     if (new_store) return refresh_groups(output, "", err);
     for (size_t i = 0; i < count; i++)
