@@ -7,8 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The library opens linked files and virtual sources with locks, whatever the file that leads to
+ * them was opened with. Only this variable, which it reads as it starts, reaches them all. */
+static void turn_locks_off(void)
+{
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
+}
+
 void sm_hdf5_start(void)
 {
+    turn_locks_off();
     H5open();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
@@ -17,6 +25,7 @@ sm_hdf5_state sm_hdf5_enter(void)
 {
     sm_hdf5_state before = {0};
     unsigned current_form = 0;
+    turn_locks_off();
     before.known = H5Eauto_is_v2(H5E_DEFAULT, &current_form) >= 0 && current_form &&
                    H5Eget_auto2(H5E_DEFAULT, &before.print, &before.data) >= 0;
     sm_hdf5_start();
