@@ -94,6 +94,14 @@ static sm_status stack_files(const sm_input_spec *spec, sm_input *input, sm_erro
         return sm_fail(err, SM_INVALID, "%s: axis %lld is out of range for a stack with %lld axes",
                        spec->axis.where, (long long)number, (long long)ndim);
     input->view.file_axis = (int)(number < 0 ? number + ndim : number);
+    /* A scalar coordinate that the new axis is named after becomes the coordinate of that axis. */
+    for (size_t i = input->data_count; i < input->series_count; i++) {
+        sm_series *series = &input->series[i];
+        series->joined = series->role == SM_SERIES_BOUNDS
+                             ? series[-1].joined
+                             : sm_series_is_point(series) &&
+                                   sm_same_text(spec->axis.name, sm_last_part(series->name));
+    }
     return insert_axis(input, input->view.file_axis, SM_FROM_FILES, input->view.files.count,
                        spec->axis.name, spec->axis.where, err);
 }

@@ -1,5 +1,6 @@
 /* Ranks scan consecutive shares of the files, and exchange what they found. */
 #include "base/checked.h"
+#include "catalog/conventions.h"
 #include "catalog/faults.h"
 #include "catalog/scan.h"
 
@@ -127,9 +128,9 @@ static void warn_of_trend(const scan *s, const sm_series *series, const sm_trend
 /* `all` has the findings of every rank, from the first series of this input on. */
 static void apply_findings(const scan *s, sm_input *input, const sm_findings *all)
 {
-    size_t kept = input->data_count;
+    size_t kept = 0;
     bool parent_kept = false;
-    for (size_t i = kept; i < input->series_count; i++) {
+    for (size_t i = 0; i < input->series_count; i++) {
         sm_series series = input->series[i];
         sm_findings sum = {0};
         for (int r = 0; r < s->comm->size; r++) {
@@ -137,11 +138,16 @@ static void apply_findings(const scan *s, sm_input *input, const sm_findings *al
             sm_trend_append(&sum.trend, &part->trend);
             sum.lacking = sm_max(sum.lacking, part->lacking);
             series.joined |= part->differs;
+            if (part->other_range) sm_drop_ranges(&series.attrs);
         }
         if (sum.lacking)
             sm_warn(s->options->notes, "the coordinate '%s' is left out, as %s has none that fits",
                     series.name, s->catalog->files.paths[sum.lacking - 1]);
         const bool bounds = series.role == SM_SERIES_BOUNDS;
+        if (bounds && sum.lacking && parent_kept) {
+            sm_attrs_remove(&input->series[kept - 1].attrs, "bounds");
+            sm_attrs_remove(&input->series[kept - 1].attrs, "climatology");
+        }
         parent_kept = !sum.lacking && (!bounds || parent_kept);
         if (!parent_kept) continue;
         if (bounds) series.joined = input->series[kept - 1].joined |= series.joined;

@@ -70,7 +70,7 @@ sm_status sm_unpacking_from(const sm_attrs *attrs, sm_type stored, sm_unpacking 
     const char *sign = sm_attrs_text(attrs, "_Unsigned");
     const char kind = sm_type_kind(stored);
     if (sign && strcasecmp(sign, kind == 'i' ? "true" : "false") == 0 && kind != 'f')
-        u->as = sm_type_of(kind == 'i' ? 'u' : 'i', sm_type_bytes(stored));
+        u->as = (uint32_t)sm_type_of(kind == 'i' ? 'u' : 'i', sm_type_bytes(stored));
 
     if (sm_attrs_find(attrs, "scale_factor") || sm_attrs_find(attrs, "add_offset")) {
         u->packed = true;
@@ -82,9 +82,39 @@ sm_status sm_unpacking_from(const sm_attrs *attrs, sm_type stored, sm_unpacking 
     return read_missing(sm_attrs_find(attrs, "missing_value"), stored, u, err);
 }
 
+static bool is_near(const sm_attr *a, const sm_attr *b)
+{
+    for (uint64_t i = 0; i < a->count && a->count == b->count; i++) {
+        long double x, y;
+        if (number_at(a, i, &x) && number_at(b, i, &y) && fabsl(x - y) > 0x1p-22L * fabsl(y))
+            return false;
+    }
+    return a->count == b->count;
+}
+
+/* Its kind and its numbers define a projection. The other texts have many spellings. */
+static sm_status match_projection(const sm_attrs *attrs, const sm_attrs *first, sm_error *err)
+{
+    static const char kind[] = "grid_mapping_name";
+    if (!sm_attrs_find(first, kind)) return SM_OK;
+    for (const sm_attr *wanted = first->items; wanted < first->items + first->count; wanted++) {
+        const sm_attr *found = sm_attrs_find(attrs, wanted->name);
+        const bool same = !found || *wanted->name == '_' ||
+                          (wanted->type != SM_TEXT
+                               ? is_near(found, wanted)
+                               : !sm_same_text(wanted->name, kind) || sm_attr_equal(found, wanted));
+        if (!same)
+            return sm_fail(err, SM_INVALID,
+                           "its %s is not the first file's; put them on one grid first",
+                           wanted->name);
+    }
+    return SM_OK;
+}
+
 sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retiming *retiming,
                          sm_error *err)
 {
+    SM_TRY(match_projection(attrs, first, err));
     const char *units = sm_attrs_text(attrs, "units"), *wanted = sm_attrs_text(first, "units");
     const char *calendar = sm_attrs_text(attrs, "calendar"),
                *first_calendar = sm_attrs_text(first, "calendar");
@@ -101,11 +131,21 @@ sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retimi
                    wanted);
 }
 
+bool sm_same_valid_range(const sm_attrs *a, const sm_attrs *b)
+{
+    static const char *const names[] = {"valid_range", "valid_min", "valid_max"};
+    for (size_t i = 0; i < SM_COUNT(names); i++)
+        if (!sm_attr_equal(sm_attrs_find(a, names[i]), sm_attrs_find(b, names[i]))) return false;
+    return true;
+}
+
 void sm_drop_packing(sm_attrs *attrs)
 {
     static const char *const names[] = {"scale_factor", "add_offset", "_FillValue", "missing_value",
                                         "_Unsigned"};
     for (size_t i = 0; i < SM_COUNT(names); i++) sm_attrs_remove(attrs, names[i]);
+    /* xarray stores bool as int8 with this mark, and would make a mean bool too. */
+    if (sm_same_text(sm_attrs_text(attrs, "dtype"), "bool")) sm_attrs_remove(attrs, "dtype");
 }
 
 void sm_drop_ranges(sm_attrs *attrs)

@@ -8,10 +8,12 @@
 sm_status sm_unpacking_from(const sm_attrs *attrs, sm_type stored, sm_unpacking *unpacking,
                             sm_error *err);
 
-/* Refuses units or a calendar other than those of the first file, unless they are times that can
- * be converted. */
+/* Refuses units, a calendar or a map projection other than those of the first file, unless they
+ * are times that can be converted. */
 sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retiming *retiming,
                          sm_error *err);
+
+bool sm_same_valid_range(const sm_attrs *a, const sm_attrs *b);
 
 /* Removes the attributes that hold only for the stored values. */
 void sm_drop_packing(sm_attrs *attrs);

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/file.h"
+#include "catalog/calendar.h"
 #include "catalog/conventions.h"
 
 #include <fnmatch.h>
@@ -45,15 +46,48 @@ sm_status sm_describe(sm_handles *handles, const char *path, const char *name, b
     return strict ? SM_INVALID : SM_OK;
 }
 
+sm_status sm_describe_label(sm_handles *handles, const char *path, const char *name,
+                            sm_arena *arena, sm_description *array, sm_error *err)
+{
+    SM_TRY(sm_describe(handles, path, name, false, arena, array, err));
+    sm_unpacking *u = &array->unpacking;
+    u->whole = u->missing_count && !u->packed && sm_type_is_integer(array->info.type) &&
+               sm_units_are_time(sm_attrs_text(&array->labels.attrs, "units"));
+    return SM_OK;
+}
+
+/* Moves `*list` to its next word and gives the length. In "crs: x y" the colon is a gap. */
+static size_t find_word(const char **list)
+{
+    static const char gaps[] = ": \t\r\n,";
+    *list += strspn(*list, gaps);
+    const size_t length = strcspn(*list, gaps + 1);
+    return length - (length && (*list)[length - 1] == ':');
+}
+
 sm_status sm_next_word(const char **list, sm_arena *arena, const char **word, sm_error *err)
 {
-    static const char gaps[] = " \t\r\n,";
     *word = NULL;
-    if (!*list) return SM_OK;
-    const char *start = *list + strspn(*list, gaps);
-    const size_t length = strcspn(start, gaps);
-    *list = start + length;
-    return length ? sm_arena_print(arena, word, err, "%.*s", (int)length, start) : SM_OK;
+    const size_t length = *list ? find_word(list) : 0;
+    if (!length) return SM_OK;
+    *list += length;
+    return sm_arena_print(arena, word, err, "%.*s", (int)length, *list - length);
+}
+
+bool sm_refers_to(const sm_attrs *attrs, const char *last_part)
+{
+    static const char *const links[] = {"coordinates", "bounds", "climatology", "grid_mapping"};
+    const size_t wanted = strlen(last_part);
+    for (size_t l = 0; l < SM_COUNT(links); l++) {
+        const char *list = sm_attrs_text(attrs, links[l]);
+        for (size_t length; list && (length = find_word(&list)); list += length) {
+            if (length < wanted) continue;
+            const char *end = list + length - wanted;
+            if (strncmp(end, last_part, wanted) == 0 && (end == list || end[-1] == '/'))
+                return true;
+        }
+    }
+    return false;
 }
 
 static const char *group_end(const char *from, const char *end)
@@ -79,26 +113,17 @@ sm_status sm_find_relative(sm_source *source, const char *from, const char *word
 }
 
 /* Crosses out the arrays that `name` refers to as its labels, and itself if it is one. */
-static sm_status cross_out_labels(sm_handles *handles, const char *path, const sm_names *names,
-                                  size_t at, bool *crossed, sm_arena *arena, sm_error *err)
+static void cross_out_labels(sm_handles *handles, const char *path, const sm_names *names,
+                             size_t at, bool *crossed, sm_arena *arena)
 {
-    static const char *const links[] = {"coordinates", "bounds", "climatology", "grid_mapping"};
     sm_description array;
     sm_error ignored; /* an array that cannot be read still counts as one */
     if (sm_describe(handles, path, names->items[at], false, arena, &array, &ignored) != SM_OK)
-        return SM_OK;
+        return;
     crossed[at] |=
         array.info.ndim > 0 && sm_same_text(array.labels.dims[0], sm_last_part(array.name));
-    for (size_t l = 0; l < SM_COUNT(links); l++) {
-        const char *list = sm_attrs_text(&array.labels.attrs, links[l]), *word;
-        do {
-            SM_TRY(sm_next_word(&list, arena, &word, err));
-            for (size_t i = 0; word && i < names->count; i++)
-                crossed[i] |=
-                    i != at && sm_same_text(sm_last_part(names->items[i]), sm_last_part(word));
-        } while (word);
-    }
-    return SM_OK;
+    for (size_t i = 0; i < names->count; i++)
+        crossed[i] |= i != at && sm_refers_to(&array.labels.attrs, sm_last_part(names->items[i]));
 }
 
 static sm_status refuse_choice(const char *path, const char *pattern, const sm_names *names,
@@ -134,7 +159,7 @@ static sm_status choose(sm_handles *handles, sm_source *source, const char *path
         if (pattern)
             crossed[i] = fnmatch(pattern, names.items[i], FNM_PATHNAME) != 0;
         else if (names.count > 1 && names.count <= MOST_TO_SORT_OUT)
-            SM_TRY(cross_out_labels(handles, path, &names, i, crossed, arena, err));
+            cross_out_labels(handles, path, &names, i, crossed, arena);
     }
     size_t left = 0;
     for (size_t i = 0; i < names.count; i++)

@@ -13,6 +13,10 @@ typedef struct {
 sm_status sm_describe(sm_handles *handles, const char *path, const char *name, bool strict,
                       sm_arena *arena, sm_description *array, sm_error *err);
 
+/* Describes a coordinate, whose times must not pass through floats if they are integers. */
+sm_status sm_describe_label(sm_handles *handles, const char *path, const char *name,
+                            sm_arena *arena, sm_description *array, sm_error *err);
+
 /* Describes the array of numbers that `pattern` means; if that is NULL, the file's only one. */
 sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern, bool strict,
                            sm_arena *arena, sm_description *array, sm_error *err);
@@ -24,6 +28,9 @@ sm_status sm_find_relative(sm_source *source, const char *from, const char *word
 
 /* Gives the next word of a list of names, or NULL, and moves `*list` on. `*list` may be NULL. */
 sm_status sm_next_word(const char **list, sm_arena *arena, const char **word, sm_error *err);
+
+/* Whether these attributes name the array `last_part` as a coordinate, bounds or projection. */
+bool sm_refers_to(const sm_attrs *attrs, const char *last_part);
 
 /* The name that an unnamed axis gets in a format that needs one. It holds the length, so that it
  * cannot clash, and on input it counts as no name. */

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "base/unicode.h"
+#include "catalog/describe.h"
 #include "job/resolve.h"
 
 #include <errno.h>
@@ -64,17 +65,32 @@ static sm_status note_result(own_outputs *own, const char *name, const char *inp
     return SM_OK;
 }
 
+/* What {name} will be. Where the job leaves it open, the first match that is an input tells. */
+static const char *find_name(own_outputs *own, const char *dataset, const glob_t *matches)
+{
+    enum { MOST_TRIED = 8 };
+    const bool open = !dataset || strchr(dataset, '*');
+    sm_handles handles = {0};
+    sm_description array;
+    sm_error ignored; /* the scan will tell */
+    bool found = false;
+    for (size_t i = 0; open && !found && i < sm_min(matches->gl_pathc, MOST_TRIED); i++)
+        found = sm_describe_data(&handles, matches->gl_pathv[i], dataset, false, &own->arena,
+                                 &array, &ignored) == SM_OK;
+    sm_handles_close(&handles);
+    const char *name = found && *array.name ? array.name : dataset;
+    return name && *name ? sm_last_part(name) : "data";
+}
+
 static sm_status find_own_outputs(own_outputs *own, const glob_t *matches, sm_error *err)
 {
     const sm_input_spec *input = &own->spec->input;
-    const bool per_file = own->spec->output.per_file,
-               named = input->dataset_count && !input->stack_datasets;
-    for (size_t f = 0; f < (per_file ? matches->gl_pathc : 1); f++) {
-        for (size_t d = 0; d < (named ? input->dataset_count : 1); d++) {
-            const char *name =
-                named && *input->datasets[d] ? sm_last_part(input->datasets[d]) : "data";
+    const bool per_file = own->spec->output.per_file;
+    for (size_t d = 0; d < (input->stack_datasets ? 1 : sm_max(1, input->dataset_count)); d++) {
+        const char *dataset = input->dataset_count ? input->datasets[d] : NULL,
+                   *name = input->stack_datasets ? "data" : find_name(own, dataset, matches);
+        for (size_t f = 0; f < (per_file ? matches->gl_pathc : 1); f++)
             SM_TRY(note_result(own, name, per_file ? matches->gl_pathv[f] : NULL, err));
-        }
     }
     if (own->count) qsort(own->items, own->count, sizeof *own->items, compare_words);
     return SM_OK;

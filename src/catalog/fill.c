@@ -1,5 +1,7 @@
 #include "catalog/fill.h"
 
+#include "format/backend.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,19 +46,53 @@ void sm_view_hint(sm_reader *reader, const sm_view *view, const sm_box *box)
     free(rooms[0]);
 }
 
+void sm_view_as_text(sm_view *view)
+{
+    view->type = SM_TEXT;
+    view->ndim--;
+}
+
+/* Reads a whole character array, and gives its strings. */
+static sm_status spell(sm_reader *reader, const sm_origin *origin, uint64_t limit_bytes,
+                       sm_arena *arena, const char ***texts, sm_error *err)
+{
+    const sm_array_info *info = &origin->info;
+    const uint64_t count = sm_product(info->ndim - 1, info->shape),
+                   width = info->shape[info->ndim - 1];
+    if (sm_mul(count, 2 * width + sizeof **texts) > limit_bytes)
+        return sm_in_array(sm_fail_text_limit(limit_bytes, err), origin->path, origin->name, err);
+    char *letters;
+    SM_TRY(SM_NEW(arena, letters, count * width, err));
+    SM_TRY(SM_NEW(arena, *texts, count, err));
+    const sm_box box = sm_box_whole(info->ndim, info->shape);
+    const sm_slab all = sm_slab_in(letters, SM_CHAR, &box, box.count);
+    if (width > 0) SM_TRY(sm_reader_read_box(reader, origin, &all, err));
+    for (uint64_t i = 0; i < count; i++)
+        SM_TRY(sm_copy_as_utf8(letters + i * width, width, arena, &(*texts)[i], err));
+    return SM_OK;
+}
+
+static sm_status read_texts(sm_reader *reader, sm_origin *origin, uint64_t limit_bytes,
+                            sm_arena *arena, const char ***texts, sm_error *err)
+{
+    if (origin->info.type == SM_CHAR) {
+        SM_TRY(spell(reader, origin, limit_bytes, arena, texts, err));
+        origin->info.ndim--;
+        return SM_OK;
+    }
+    sm_open_array *open;
+    SM_TRY(sm_handles_array(&reader->handles, origin->path, origin->name, &open, err));
+    return open->array->source->ops->read_text(open->array, limit_bytes, arena, texts, err);
+}
+
 static sm_status fill_texts(sm_reader *reader, sm_piece *piece, const sm_slab *to, sm_arena *arena,
                             uint64_t limit_bytes, sm_error *err)
 {
+    const char **stored = NULL;
+    if (!piece->origin.memory)
+        SM_TRY(read_texts(reader, &piece->origin, limit_bytes, arena, &stored, err));
     sm_origin origin = sm_origin_flat(SM_TEXT, piece->origin.info.ndim, piece->origin.info.shape);
-    origin.memory = piece->origin.memory;
-    if (!origin.memory) {
-        sm_open_array *open;
-        const char **stored;
-        SM_TRY(
-            sm_handles_array(&reader->handles, piece->origin.path, piece->origin.name, &open, err));
-        SM_TRY(open->array->source->ops->read_text(open->array, limit_bytes, arena, &stored, err));
-        origin.memory = stored;
-    }
+    origin.memory = stored ? (const void *)stored : piece->origin.memory;
     const sm_slab part = sm_piece_slab(piece, to);
     return sm_reader_read(reader, &origin, piece->picks, &part, err);
 }

@@ -12,6 +12,9 @@ sm_status sm_view_fill(sm_reader *reader, const sm_view *view, const sm_slab *to
 /* Tells the kernel that `box` is next. */
 void sm_view_hint(sm_reader *reader, const sm_view *view, const sm_box *box);
 
+/* Makes strings of a view of characters whose last axis is their letters. */
+void sm_view_as_text(sm_view *view);
+
 /* All strings of a view of text, in C order. They live in `arena`. */
 sm_status sm_view_texts(sm_reader *reader, const sm_view *view, sm_arena *arena,
                         const char ***texts, sm_error *err);

@@ -68,8 +68,8 @@ static sm_status add_label(search *s, const char *from, const char *word, sm_ser
     sm_description array;
     int data_axis[SM_MAX_DIMS];
     sm_error cause;
-    if (sm_describe(&s->options->reader->handles, s->data.path, name, false, arena, &array,
-                    &cause) != SM_OK) {
+    if (sm_describe_label(&s->options->reader->handles, s->data.path, name, arena, &array,
+                          &cause) != SM_OK) {
         sm_warn(s->options->notes, "a coordinate is left out: %s", cause.message);
         return SM_OK;
     }
@@ -91,20 +91,25 @@ static sm_status add_label(search *s, const char *from, const char *word, sm_ser
                : SM_OK;
 }
 
-static sm_status add_labels(search *s, sm_error *err)
+static sm_status add_listed(search *s, const char *attribute, sm_series_role role, sm_error *err)
 {
-    const sm_description *data = &s->data;
-    for (int a = 0; a < data->info.ndim; a++)
-        if (data->labels.dims[a])
-            SM_TRY(add_label(s, data->name, data->labels.dims[a], SM_SERIES_COORDINATE, err));
-
-    const char *list = sm_attrs_text(&data->labels.attrs, "coordinates"), *word;
+    const char *list = sm_attrs_text(&s->data.labels.attrs, attribute), *word;
     do {
         SM_TRY(sm_next_word(&list, &s->catalog->arena, &word, err));
-        if (word) SM_TRY(add_label(s, data->name, word, SM_SERIES_COORDINATE, err));
+        if (word) SM_TRY(add_label(s, s->data.name, word, role, err));
     } while (word);
-    const char *mapping = sm_attrs_text(&data->labels.attrs, "grid_mapping");
-    return mapping ? add_label(s, data->name, mapping, SM_SERIES_MAPPING, err) : SM_OK;
+    return SM_OK;
+}
+
+static sm_status add_labels(search *s, sm_error *err)
+{
+    const sm_array_labels *labels = &s->data.labels;
+    for (int a = 0; a < s->data.info.ndim; a++) {
+        const char *word = labels->scales[a] ? labels->scales[a] : labels->dims[a];
+        if (word) SM_TRY(add_label(s, s->data.name, word, SM_SERIES_COORDINATE, err));
+    }
+    SM_TRY(add_listed(s, "coordinates", SM_SERIES_COORDINATE, err));
+    return add_listed(s, "grid_mapping", SM_SERIES_MAPPING, err);
 }
 
 static sm_status read_input(search *s, size_t index, sm_error *err)

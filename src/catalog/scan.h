@@ -38,6 +38,7 @@ typedef struct {
     sm_trend trend;
     uint64_t lacking; /* one more than a file that lacks this coordinate, or 0 */
     bool differs;     /* and is therefore to be stacked */
+    bool other_range; /* of valid values */
 } sm_findings;
 
 /* One file's turn in the scan. */

@@ -65,7 +65,8 @@ sm_status sm_series_begin(sm_series *series, const char *name, const sm_array_in
     *series = (sm_series){.type = info->type,
                           .text_bytes = info->text_bytes,
                           .outline.ndim = info->ndim,
-                          .attrs = labels->attrs};
+                          .attrs = labels->attrs,
+                          .captioned = labels->captioned};
     for (int a = 0; a < info->ndim; a++) {
         series->outline.shape[a] = info->shape[a];
         series->outline.dims[a] = labels->dims[a];
@@ -87,6 +88,21 @@ sm_status sm_series_made_up(sm_series *series, sm_type type, int ndim, const uin
     const sm_origin origin = sm_origin_flat(type, ndim, shape);
     return sm_series_begin(series, "", &origin.info, &(sm_array_labels){0}, &(sm_unpacking){0}, 1,
                            arena, err);
+}
+
+bool sm_series_is_spelled(const sm_series *series)
+{
+    const int ndim = series->outline.ndim;
+    return series->type == SM_CHAR && ndim > 0 && series->data_axis[ndim - 1] < 0;
+}
+
+bool sm_series_is_point(const sm_series *series)
+{
+    for (int a = 0; a < series->outline.ndim; a++)
+        if (series->data_axis[a] >= 0 &&
+            !(series->selectors[a] && series->selectors[a]->kind == SM_SELECT_INDEX))
+            return false;
+    return true;
 }
 
 sm_status sm_series_picks(const sm_series *series, const sm_variant *variant, const char *where,

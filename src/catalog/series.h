@@ -39,6 +39,7 @@ typedef struct {
     int data_axis[SM_MAX_DIMS];                /* the data's axis that each axis is, or -1 */
     const sm_selector *selectors[SM_MAX_DIMS]; /* from input.select; NULL takes everything */
     bool joined;                               /* every file adds to it; else the first gives it */
+    bool captioned;                            /* as in sm_array_labels */
     const sm_variant **variants;               /* for each file */
 } sm_series;
 
@@ -64,6 +65,12 @@ sm_status sm_series_begin(sm_series *series, const char *name, const sm_array_in
 /* A series of one C-ordered array that is in no file. */
 sm_status sm_series_made_up(sm_series *series, sm_type type, int ndim, const uint64_t *shape,
                             sm_arena *arena, sm_error *err);
+
+/* Whether it is a character array, whose last axis is the letters of its strings. */
+bool sm_series_is_spelled(const sm_series *series);
+
+/* Whether input.select leaves it one position of each file's data. */
+bool sm_series_is_point(const sm_series *series);
 
 /* What input.select takes from each axis of the series in one file. */
 sm_status sm_series_picks(const sm_series *series, const sm_variant *variant, const char *where,

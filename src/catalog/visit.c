@@ -86,7 +86,10 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
                       sm_text *variant, sm_error *err)
 {
     int order[SM_MAX_DIMS];
-    SM_TRY(match_dims(&series->outline, array, !visit->options->spec->input.dim_count, order, err));
+    sm_outline shared = series->outline; /* corners and letters go by many names */
+    if (shared.ndim > 0 && series->data_axis[shared.ndim - 1] < 0)
+        shared.dims[shared.ndim - 1] = NULL;
+    SM_TRY(match_dims(&shared, array, !visit->options->spec->input.dim_count, order, err));
     SM_TRY(sm_match_units(&array->labels.attrs, &series->attrs, &array->unpacking.time, err));
     if (array->unpacking.time.factor &&
         (array->info.type > SM_FLOAT64 ||
@@ -94,6 +97,8 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
         return sm_fail(
             err, SM_INVALID,
             "its units differ from the first file's, and its values are not being decoded");
+    visit->findings[variant - visit->variants].other_range |=
+        !sm_same_valid_range(&array->labels.attrs, &series->attrs);
     visit->stamp = sm_hash(visit->stamp, &array->info.stamp, sizeof array->info.stamp);
     return sm_variant_pack(array->name, &array->info, order, &array->unpacking, variant, err);
 }
@@ -135,19 +140,20 @@ void sm_trend_append(sm_trend *trend, const sm_trend *later)
 static sm_status follow_trend(sm_visit *visit, sm_view *view, sm_trend *trend, sm_error *err)
 {
     sm_pick *pick = &view->axes[0].pick;
-    if (pick->count == 0) return SM_OK;
-    if (pick->count > SMALL_COORDINATE)
+    if (view->ndim > 0 && pick->count > SMALL_COORDINATE)
         *pick = (sm_pick){.count = 2, .step = (int64_t)pick->count - 1};
     const sm_box box = sm_view_box(view);
+    const uint64_t count = sm_box_volume(&box);
+    if (count == 0) return SM_OK;
     unsigned char *values;
-    SM_TRY(SM_NEW(&visit->arena, values, pick->count * sm_type_bytes(view->type), err));
+    SM_TRY(SM_NEW(&visit->arena, values, count * sm_type_bytes(view->type), err));
     const sm_slab slab = sm_slab_in(values, view->type, &box, box.count);
     SM_TRY(sm_view_fill(visit->options->reader, view, &slab, err));
 
     sm_trend inside = {0};
-    for (uint64_t i = 0; i < pick->count; i++) {
+    for (uint64_t i = 0; i < count; i++) {
         const long double x = sm_value_get(view->type, values + i * sm_type_bytes(view->type));
-        if (!isnan(x))
+        if (!isnan(x) && x != SM_NO_TIME)
             sm_trend_append(
                 &inside,
                 &(sm_trend){.first = x, .last = x, .begun = true, .first_file = visit->file});
@@ -160,20 +166,11 @@ static sm_status follow_trend(sm_visit *visit, sm_view *view, sm_trend *trend, s
 /* Whether the series orders the joined axis: as its own coordinate, or as a time. */
 static bool should_be_ordered(const sm_series *series)
 {
-    return series->role == SM_SERIES_COORDINATE && series->outline.ndim == 1 &&
+    return series->role == SM_SERIES_COORDINATE && series->outline.ndim <= 1 &&
            series->type <= SM_FLOAT64 &&
-           (sm_same_text(series->outline.dims[0], sm_last_part(series->name)) ||
+           (series->outline.ndim == 0 ||
+            sm_same_text(series->outline.dims[0], sm_last_part(series->name)) ||
             sm_units_are_time(sm_attrs_text(&series->attrs, "units")));
-}
-
-/* A coordinate that is one value for a whole file can become one along the stack of files. */
-static bool can_be_stacked(const sm_visit *visit, const sm_series *series)
-{
-    for (int a = 0; a < series->outline.ndim; a++)
-        if (series->data_axis[a] >= 0 &&
-            !(series->selectors[a] && series->selectors[a]->kind == SM_SELECT_INDEX))
-            return false;
-    return visit->options->spec->input.combine == SM_COMBINE_STACK;
 }
 
 static sm_status check_values(sm_visit *visit, const sm_series *series, const sm_variant *variant,
@@ -192,9 +189,15 @@ static sm_status check_values(sm_visit *visit, const sm_series *series, const sm
     if (visit->file == 0 || series->role == SM_SERIES_MAPPING || findings->differs ||
         (sm_box_volume(&box) > SMALL_COORDINATE && !visit->options->thorough))
         return SM_OK;
+    if (sm_series_is_spelled(series)) {
+        sm_view_as_text(&here);
+        sm_view_as_text(&first);
+    }
     sm_difference difference;
     SM_TRY(sm_view_compare(visit->options->reader, &here, &first, &difference, err));
-    findings->differs = difference.found && can_be_stacked(visit, series);
+    /* A coordinate that is one value for a whole file can become one along the stack of files. */
+    findings->differs = difference.found && sm_series_is_point(series) &&
+                        visit->options->spec->input.combine == SM_COMBINE_STACK;
     if (!difference.found || findings->differs) return SM_OK;
     return sm_fail(err, SM_INVALID,
                    "%s: this coordinate differs from that of %s: it has %s; files are joined by "
@@ -205,7 +208,7 @@ static sm_status check_values(sm_visit *visit, const sm_series *series, const sm
 
 static bool fits_data(const sm_series *series, const sm_variant *variant, const sm_variant *data)
 {
-    for (int a = 0; a < variant->ndim; a++) {
+    for (int a = 0; a < variant->ndim - sm_series_is_spelled(series); a++) {
         const int d = series->data_axis[a];
         if (variant->axes[a].length != (d < 0 ? series->outline.shape[a] : data->axes[d].length))
             return false;
@@ -226,7 +229,7 @@ static sm_status visit_label(sm_visit *visit, const sm_input *input, size_t i, s
     bool found = source->ops->has(source, series->name);
     if (found) {
         sm_description array;
-        SM_TRY(sm_describe(handles, path, series->name, false, &visit->arena, &array, err));
+        SM_TRY(sm_describe_label(handles, path, series->name, &visit->arena, &array, err));
         if (series->role == SM_SERIES_BOUNDS)
             array.unpacking.time = variant_in(variant - 1)->unpacking.time;
         if (series->role == SM_SERIES_BOUNDS && sm_attrs_text(&series->attrs, "units") &&

@@ -23,10 +23,17 @@ typedef struct {
 
     const char *dims[SM_MAX_DIMS]; /* all named, by the input or by us */
     bool named;                    /* some names are the input's */
+    bool captioned;                /* in plain HDF5 they are also written as dimension labels */
     sm_attrs attrs;
     const char **texts;  /* the values of an SM_TEXT array, which are written as it is defined */
     uint64_t text_bytes; /* their fixed width, or 0 */
 } sm_target;
+
+/* Whether it is the coordinate of its first axis. */
+static inline bool sm_target_is_axis(const sm_target *target)
+{
+    return target->ndim > 0 && sm_same_text(target->dims[0], sm_last_part(target->name));
+}
 
 typedef struct {
     sm_format format;

@@ -35,7 +35,9 @@ typedef struct {
 } sm_array_info;
 
 typedef struct {
-    const char *dims[SM_MAX_DIMS]; /* NULL where an axis has no name */
+    const char *dims[SM_MAX_DIMS];   /* NULL where an axis has no name */
+    const char *scales[SM_MAX_DIMS]; /* "/axes/time", for a scale that is not beside or above it */
+    bool captioned;                  /* it has HDF5's dimension labels */
     /* Without the formats' own book-keeping. However the format marks missing values, they are
      * here as _FillValue, in the array's type. */
     sm_attrs attrs;

@@ -25,12 +25,14 @@ bool sm_unpacking_equal(const sm_unpacking *a, const sm_unpacking *b)
 {
     return a->time.offset == b->time.offset && a->time.factor == b->time.factor &&
            a->time.divisor == b->time.divisor && a->packed == b->packed && a->scale == b->scale &&
-           a->offset == b->offset && a->as == b->as && a->missing_count == b->missing_count &&
+           a->offset == b->offset && a->as == b->as && a->whole == b->whole &&
+           a->missing_count == b->missing_count &&
            memcmp(a->missing, b->missing, sizeof a->missing) == 0;
 }
 
 sm_type sm_unpacked_type(const sm_unpacking *u, sm_type stored)
 {
+    if (u->whole && u->time.divisor <= 1) return SM_INT64;
     if (u->time.factor)
         return sm_type_is_integer(stored) && u->time.divisor == 1 && !is_masked_or_packed(u)
                    ? SM_INT64
@@ -55,9 +57,8 @@ static void mask(const conversion *c, double *values, const void *stored, size_t
 
 /* Whole numbers are converted exactly, and may be rounded only so far that they can be told from
  * their neighbours. Gives false where the result cannot be. */
-static bool retime_integer(const conversion *c, void *to, const void *from)
+static bool retime_integer(const conversion *c, const sm_retiming *time, void *to, const void *from)
 {
-    const sm_retiming *time = &c->unpacking->time;
     const sm_int128 ticks = (sm_int128)sm_value_get(c->from, from) * time->factor + time->offset;
     const long double exact = (long double)ticks / time->divisor;
     if (!sm_value_set(c->to, to, exact)) return false;
@@ -67,13 +68,16 @@ static bool retime_integer(const conversion *c, void *to, const void *from)
 static bool retime(const conversion *c, char *to, const char *from, const double *values,
                    size_t count)
 {
-    const sm_retiming *time = &c->unpacking->time;
+    static const sm_retiming unchanged = {.factor = 1, .divisor = 1};
+    const sm_retiming *time = c->unpacking->time.factor ? &c->unpacking->time : &unchanged;
     const bool whole = sm_type_is_integer(c->from) && !c->unpacking->packed;
+    const long double missing = c->to == SM_INT64 ? (long double)SM_NO_TIME : NAN;
     for (size_t i = 0; i < count; i++, to += sm_type_bytes(c->to), from += sm_type_bytes(c->from)) {
         const long double ticks = (long double)values[i] * time->factor + (long double)time->offset;
-        if (!(whole && !isnan(values[i]) ? retime_integer(c, to, from)
-                                         : sm_value_set(c->to, to, ticks / time->divisor)))
-            return false;
+        const bool stored = isnan(values[i]) ? sm_value_set(c->to, to, missing)
+                            : whole          ? retime_integer(c, time, to, from)
+                                             : sm_value_set(c->to, to, ticks / time->divisor);
+        if (!stored) return false;
     }
     return true;
 }
@@ -94,7 +98,7 @@ static bool unpack_step(void *user, void *to, const void *from, size_t count)
     c->kernels->widen[c->from](values, from, count);
     mask(c, values, from, count);
     if (u->packed) c->kernels->scale(values, count, u->scale, u->offset);
-    if (u->time.factor) return retime(c, to, from, values, count);
+    if (u->time.factor || u->whole) return retime(c, to, from, values, count);
     return sm_cast_run(c->kernels, to, c->to, values, SM_FLOAT64, count);
 }
 

@@ -5,6 +5,8 @@
 
 enum { SM_MAX_MISSING = 8 };
 
+#define SM_NO_TIME INT64_MIN /* as NumPy's NaT */
+
 __extension__ typedef __int128 sm_int128 __attribute__((aligned(8)));
 
 /* Times become (value * factor + offset) / divisor. */
@@ -20,7 +22,8 @@ typedef struct {
     uint64_t missing[SM_MAX_MISSING]; /* the bytes of stored values */
     uint32_t missing_count;
     uint32_t packed; /* whether scale and offset apply */
-    uint64_t as;     /* the type that _Unsigned makes of the stored bytes, or 0 */
+    uint32_t as;     /* the type that _Unsigned makes of the stored bytes, or 0 */
+    uint32_t whole;  /* times that stay integers, with SM_NO_TIME where they are missing */
 } sm_unpacking;
 
 bool sm_unpacking_is_idle(const sm_unpacking *unpacking);

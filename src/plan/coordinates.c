@@ -2,6 +2,7 @@
 #include "base/checked.h"
 #include "catalog/conventions.h"
 #include "catalog/describe.h"
+#include "catalog/fill.h"
 #include "plan/result.h"
 
 #include <string.h>
@@ -62,9 +63,29 @@ static sm_status lay_out(const gathering *g, const sm_series *series, sm_member 
     return SM_OK;
 }
 
-static bool is_own_axis(const sm_target *target)
+/* Character arrays of different widths can be joined only as strings. They stay bytes unless the
+ * file says how they are encoded. */
+static void join_as_text(const sm_series *series, sm_member *m)
 {
-    return target->ndim > 0 && strcmp(target->dims[0], sm_last_part(target->name)) == 0;
+    const int last = series->outline.ndim - 1;
+    bool ragged = false;
+    for (uint64_t f = 0; f < m->view.files.count; f++)
+        ragged |= series->variants[f]->axes[last].length != series->outline.shape[last];
+    if (!ragged) return;
+    sm_view_as_text(&m->view);
+    m->target.type = SM_TEXT;
+    m->target.ndim--;
+    m->target.text_bytes = sm_attrs_find(&m->target.attrs, "_Encoding") ? 0 : 1;
+    sm_attrs_remove(&m->target.attrs, "_Encoding");
+}
+
+/* A dimension's name is for its own coordinate. Zarr also allows one that has it further back. */
+static bool has_name_of_other_axis(const gathering *g, const sm_member *m)
+{
+    for (int a = 0; a < g->frame->ndim && !sm_target_is_axis(&m->target); a++)
+        if (sm_same_text(g->dims[a], sm_last_part(m->target.name)))
+            return !sm_axes_has(m->axes, a) || !sm_format_is_zarr(g->result->format);
+    return false;
 }
 
 static sm_status add_series(const gathering *g, const sm_series *series, sm_error *err)
@@ -78,7 +99,13 @@ static sm_status add_series(const gathering *g, const sm_series *series, sm_erro
     SM_TRY(sm_result_add(g->result, SM_ROLE_COORDINATE, sm_last_part(series->name), g->arena, &m,
                          err));
     SM_TRY(lay_out(g, series, m, err));
-    m->listed = series->role == SM_SERIES_COORDINATE && !is_own_axis(&m->target);
+    if (has_name_of_other_axis(g, m)) {
+        sm_warn(g->notes, "the coordinate '%s' is left out, as a dimension has its name",
+                series->name);
+        g->result->member_count--;
+        return SM_OK;
+    }
+    m->listed = series->role == SM_SERIES_COORDINATE && !sm_target_is_axis(&m->target);
 
     const sm_view_traits traits = sm_view_survey(&m->view);
     m->view.unpacked = !traits.agree;
@@ -87,7 +114,11 @@ static sm_status add_series(const gathering *g, const sm_series *series, sm_erro
     SM_TRY(sm_carry_attrs(&series->attrs, &m->target.attrs, g->arena, g->notes, err));
     sm_attrs_remove(&m->target.attrs, "coordinates");
     if (m->view.files.count > 1) sm_attrs_remove(&m->target.attrs, "actual_range");
+    if (sm_series_is_spelled(series)) join_as_text(series, m);
     if (!traits.agree) SM_TRY(sm_mark_unpacked(&m->target, &traits, g->arena, err));
+    if (!traits.agree && traits.masked && m->target.type == SM_INT64)
+        SM_TRY(sm_attrs_put_value(&m->target.attrs, g->arena, "_FillValue", SM_INT64,
+                                  &(int64_t){SM_NO_TIME}, err));
     return sm_fit_fill_value(&m->target.attrs, m->target.type, g->arena, err);
 }
 

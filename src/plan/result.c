@@ -257,8 +257,7 @@ static sm_status twin_coordinates(const labelling *l, sm_error *err)
         bool wanted = false;
         for (const sm_stat *stat = p->stats; stat < p->stats + p->stat_count; stat++)
             wanted |= sm_measure_is_matrix(stat->measure.kind) && !(twin.axes & axes_lost(p, stat));
-        if (!wanted || twin.target.ndim != 1 ||
-            !sm_same_text(twin.target.dims[0], sm_last_part(twin.target.name)))
+        if (!wanted || !sm_target_is_axis(&twin.target) || __builtin_popcount(twin.axes) != 1)
             continue;
 
         sm_member *m;
@@ -269,7 +268,30 @@ static sm_status twin_coordinates(const labelling *l, sm_error *err)
         SM_TRY(sm_carry_attrs(&result->members[c].target.attrs, &twin.target.attrs, l->arena, NULL,
                               err));
         sm_attrs_remove(&twin.target.attrs, "bounds");
+        sm_attrs_remove(&twin.target.attrs, "climatology");
         *m = twin;
+    }
+    return SM_OK;
+}
+
+/* A scale takes the name of its dimension, so no array can have that name on a later axis. Plain
+ * HDF5 then makes do with dimension labels. */
+static sm_status choose_scales(sm_result *result, sm_error *err)
+{
+    if (sm_format_is_zarr(result->format)) return SM_OK;
+    const sm_member *array = sm_result_array(result);
+    bool clash = false;
+    for (int a = 1; array && a < array->target.ndim && !sm_target_is_axis(&array->target); a++)
+        clash |= sm_same_text(array->target.dims[a], sm_last_part(result->dataset));
+    if (result->format == SM_FORMAT_NETCDF4)
+        return clash ? sm_fail(err, SM_INVALID,
+                               "%s: '%s' is the name of both the array and a dimension of it; "
+                               "change one with output.dataset or input.dims",
+                               result->spec->output.where, sm_last_part(result->dataset))
+                     : SM_OK;
+    for (sm_member *m = result->members; m < result->members + result->member_count; m++) {
+        m->target.captioned = m->target.named && (clash || result->input->series->captioned);
+        m->target.named &= !clash;
     }
     return SM_OK;
 }
@@ -328,5 +350,5 @@ sm_status sm_result_make(const sm_spec *spec, const sm_input *input, sm_format f
     if (spec->output.array) SM_TRY(add_array(&l, err));
     for (size_t i = 0; i < result->member_count; i++)
         SM_TRY(sign(&l, &result->members[i].target, err));
-    return SM_OK;
+    return choose_scales(result, err);
 }

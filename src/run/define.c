@@ -119,6 +119,17 @@ sm_status sm_making_begin(sm_making *m, const sm_catalog *catalog, sm_error *err
     return sm_sink_for(m->output.format)->begin(&m->output, &attrs, err);
 }
 
+/* A fixed width is the first file's, and grows to hold the strings of the others. */
+static sm_status read_texts(sm_making *m, sm_member *member, sm_arena *arena, sm_error *err)
+{
+    sm_target *target = &member->target;
+    SM_TRY(sm_view_texts(&m->context->reader, &member->view, arena, &target->texts, err));
+    const uint64_t count = target->text_bytes ? sm_product(target->ndim, target->shape) : 0;
+    for (uint64_t i = 0; i < count; i++)
+        target->text_bytes = sm_max(target->text_bytes, strlen(target->texts[i]));
+    return SM_OK;
+}
+
 static sm_status define_targets(sm_making *m, sm_task *task, const bool *reused, sm_arena *arena,
                                 sm_error *err)
 {
@@ -128,9 +139,7 @@ static sm_status define_targets(sm_making *m, sm_task *task, const bool *reused,
     for (size_t i = 0; i < task->result.member_count; i++) {
         sm_member *member = &task->result.members[i];
         if (reused[i]) continue;
-        if (member->target.type == SM_TEXT)
-            SM_TRY(sm_view_texts(&m->context->reader, &member->view, arena, &member->target.texts,
-                                 err));
+        if (member->target.type == SM_TEXT) SM_TRY(read_texts(m, member, arena, err));
         targets[count++] = &member->target;
     }
     sm_reader_release(&m->context->reader);

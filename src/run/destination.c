@@ -171,12 +171,28 @@ static sm_status find_staying(check *c, sm_error *err)
     return SM_OK;
 }
 
-/* Fails if an array that stays has one of the target's dimensions at another length. */
+static sm_status fail_scalar(const check *c, const char *name, sm_error *err)
+{
+    return sm_fail(err, SM_INVALID,
+                   "%s would have '%s' as both a dimension and a single value; write this result "
+                   "to a group or an output of its own",
+                   c->entry->path, name);
+}
+
+/* Fails if the target does not fit the dimensions of an array that stays. `shared` tells whether
+ * one of those has the target as a label. */
 static sm_status match_dims(const check *c, const sm_target *target, bool *shared, sm_error *err)
 {
+    const char *name = sm_last_part(target->name);
     *shared = false;
     for (const sm_description *array = c->staying; array < c->staying + c->staying_count; array++) {
+        *shared |= sm_refers_to(&array->labels.attrs, name);
+        for (int a = 0; array->info.ndim == 0 && a < target->ndim; a++)
+            if (sm_same_text(sm_last_part(array->name), target->dims[a]))
+                return fail_scalar(c, target->dims[a], err);
         for (int s = 0; s < array->info.ndim; s++) {
+            if (target->ndim == 0 && sm_same_text(array->labels.dims[s], name))
+                return fail_scalar(c, name, err);
             for (int a = 0; a < target->ndim; a++) {
                 if (!sm_same_text(array->labels.dims[s], target->dims[a])) continue;
                 *shared = true;

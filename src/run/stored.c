@@ -1,5 +1,8 @@
 #include "run/stored.h"
 
+#include "catalog/calendar.h"
+#include "catalog/conventions.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -8,11 +11,8 @@ sm_origin sm_stored_origin(const sm_description *stored)
     return (sm_origin){.path = stored->path, .name = stored->name, .info = stored->info};
 }
 
-static bool differs_outwardly(const sm_description *stored, const sm_target *target,
-                              sm_phrase *what)
+static bool differs_outwardly(const sm_array_info *info, const sm_target *target, sm_phrase *what)
 {
-    static const char *const keys[] = {"units", "calendar"};
-    const sm_array_info *info = &stored->info;
     if (info->ndim != target->ndim ||
         memcmp(info->shape, target->shape, (size_t)info->ndim * sizeof *info->shape) != 0) {
         snprintf(what->text, sizeof what->text, "the shape %.100s, not %.100s",
@@ -20,26 +20,66 @@ static bool differs_outwardly(const sm_description *stored, const sm_target *tar
                  sm_show_shape(target->ndim, target->shape).text);
         return true;
     }
-    for (size_t i = 0; i < SM_COUNT(keys); i++) {
-        const char *found = sm_attrs_text(&stored->labels.attrs, keys[i]),
-                   *wanted = sm_attrs_text(&target->attrs, keys[i]);
-        if (sm_same_text(found, wanted)) continue;
-        snprintf(what->text, sizeof what->text, "the %s '%.100s', not '%.100s'", keys[i],
-                 found ? found : "", wanted ? wanted : "");
-        return true;
-    }
     *what = (sm_phrase){"a type that cannot be compared"};
     return info->type == SM_TYPE_NONE ||
            (sm_type_kind(info->type) == 'c' && info->type != target->type);
+}
+
+/* Times in other units do not differ yet: `retiming` makes them comparable. */
+static bool differs_in_units(const sm_attrs *found, const sm_attrs *wanted, sm_retiming *retiming,
+                             sm_phrase *what)
+{
+    const sm_attrs *const both[] = {found, wanted};
+    const char *units[2], *calendars[2];
+    for (int i = 0; i < 2; i++) {
+        units[i] = sm_attrs_text(both[i], "units");
+        calendars[i] = sm_attrs_text(both[i], "calendar");
+    }
+    sm_error ignored;
+    if (sm_units_are_time(units[0]) == sm_units_are_time(units[1]) &&
+        sm_match_units(found, wanted, retiming, &ignored) == SM_OK)
+        return false;
+    if (!sm_same_calendar(calendars[0], calendars[1]))
+        snprintf(what->text, sizeof what->text, "the calendar '%.100s', not '%.100s'",
+                 calendars[0] ? calendars[0] : "standard",
+                 calendars[1] ? calendars[1] : "standard");
+    else if (!sm_same_text(units[0], units[1]))
+        snprintf(what->text, sizeof what->text, "the units '%.100s', not '%.100s'",
+                 units[0] ? units[0] : "", units[1] ? units[1] : "");
+    else
+        *what = (sm_phrase){"another map projection"};
+    return true;
+}
+
+/* Bounds that have no units have those of their coordinate. */
+static void inherit_units(sm_reader *reader, const sm_description *stored, const sm_series *bounded,
+                          sm_arena *arena, sm_attrs *found, sm_attrs *wanted)
+{
+    if (!sm_attrs_find(wanted, "units")) *wanted = bounded->attrs;
+    if (sm_attrs_find(found, "units")) return;
+    const int group = (int)(sm_last_part(stored->name) - stored->name);
+    const char *name;
+    sm_description parent;
+    sm_error ignored; /* a staged store lacks a coordinate that was reused */
+    const bool there =
+        sm_arena_print(arena, &name, &ignored, "%.*s%s", group, stored->name,
+                       sm_last_part(bounded->name)) == SM_OK &&
+        sm_describe_label(&reader->handles, stored->path, name, arena, &parent, &ignored) == SM_OK;
+    *found = there ? parent.labels.attrs : *wanted;
 }
 
 static sm_status compare(sm_reader *reader, const char *path, const sm_member *coordinate,
                          sm_arena *arena, sm_difference *difference, sm_error *err)
 {
     sm_description stored;
-    SM_TRY(
-        sm_describe(&reader->handles, path, coordinate->target.name, false, arena, &stored, err));
-    difference->found = differs_outwardly(&stored, &coordinate->target, &difference->what);
+    SM_TRY(sm_describe_label(&reader->handles, path, coordinate->target.name, arena, &stored, err));
+    sm_attrs found = stored.labels.attrs, attrs = coordinate->target.attrs;
+    if (coordinate->view.series->role == SM_SERIES_BOUNDS)
+        inherit_units(reader, &stored, coordinate->view.series - 1, arena, &found, &attrs);
+    difference->found = differs_outwardly(&stored.info, &coordinate->target, &difference->what) ||
+                        differs_in_units(&found, &attrs, &stored.unpacking.time, &difference->what);
+    /* All that a projection says is in its attributes. */
+    if (coordinate->view.series->role == SM_SERIES_MAPPING) return SM_OK;
     if (difference->found) return SM_OK;
 
     sm_series series = {0}, one;
@@ -52,7 +92,7 @@ static sm_status compare(sm_reader *reader, const char *path, const sm_member *c
         view.axes[a] = (sm_view_axis){SM_FROM_FILES, sm_pick_range(0, 1)};
     view.ndim = wanted.ndim;
     wanted.unpacked = true;
-    wanted.type = sm_view_survey(&wanted).unpacked;
+    if (wanted.type != SM_TEXT) wanted.type = sm_view_survey(&wanted).unpacked;
     return sm_view_compare(reader, &view, &wanted, difference, err);
 }
 

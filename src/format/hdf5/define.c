@@ -2,7 +2,6 @@
  * driver, whose errors can be trusted; the ranks then only fill the datasets in. */
 #include "base/checked.h"
 #include "base/file.h"
-#include "format/hdf5/reading.h"
 #include "format/hdf5/writing.h"
 
 #include <errno.h>
@@ -81,7 +80,12 @@ sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm
 static hid_t open_dataset(const char *path, const char *name)
 {
     const hid_t file = open_file(path, H5F_ACC_RDONLY);
-    const hid_t dataset = file >= 0 ? H5Dopen2(file, name, H5P_DEFAULT) : file;
+    /* A link's target may be open already, and then opens again only with the same locking. */
+    const hid_t links = H5Pcreate(H5P_DATASET_ACCESS), access = sm_hdf5_access();
+    H5Pset_elink_fapl(links, access);
+    const hid_t dataset = file >= 0 ? H5Dopen2(file, name, links) : file;
+    sm_hdf5_close(access);
+    sm_hdf5_close(links);
     sm_hdf5_close(file);
     return dataset;
 }
@@ -201,7 +205,7 @@ static bool write_texts(hid_t dataset, hid_t type, const sm_target *target, bool
 }
 
 static sm_status define_dataset(const sm_output *output, hid_t group, const sm_target *target,
-                                sm_error *err)
+                                const sm_hdf5_legacy *legacy, sm_error *err)
 {
     const bool fixed = target->text_bytes && output->format != SM_FORMAT_NETCDF4;
     hsize_t shape[SM_MAX_DIMS];
@@ -220,6 +224,11 @@ static sm_status define_dataset(const sm_output *output, hid_t group, const sm_t
         dataset >= 0 && (target->type != SM_TEXT || write_texts(dataset, type, target, fixed))
             ? sm_hdf5_put_scales(output, group, dataset, target, err)
             : sm_fail_hdf5(err, "cannot create %s in %s", target->name, output->path);
+    if (rc == SM_OK && !sm_hdf5_inherit(dataset, legacy))
+        rc = sm_fail(err, SM_INVALID,
+                     "%s has a dimension '%s' that other arrays use; choose another "
+                     "output.dataset, or write to another group",
+                     output->path, target->name);
     if (rc == SM_OK) sm_hdf5_put_attrs(output, dataset, &target->attrs);
     if (dataset >= 0 && H5Dclose(dataset) < 0 && rc == SM_OK)
         rc = sm_fail_hdf5(err, "cannot write %s", output->path);
@@ -230,14 +239,53 @@ static sm_status define_dataset(const sm_output *output, hid_t group, const sm_t
     return rc;
 }
 
-static sm_status define_in_group(const sm_output *output, hid_t group,
+/* All namesakes go first, so that no new array meets an old dimension. A scale that other arrays
+ * still use stays until its successor is made. */
+static sm_status clear_places(hid_t group, const sm_target *const *targets, size_t count,
+                              sm_error *err)
+{
+    for (size_t i = 0; i < 2 * count; i++) { /* the first round frees the scales for the second */
+        const char *name = sm_last_part(targets[i % count]->name);
+        if (sm_hdf5_is_in_use(group, name)) continue;
+        sm_hdf5_legacy legacy;
+        const sm_status rc = sm_hdf5_unlink(group, name, &legacy, err);
+        free(legacy.uses);
+        SM_TRY(rc);
+    }
+    return SM_OK;
+}
+
+static sm_status replace_dataset(const sm_output *output, hid_t group, const sm_target *target,
+                                 sm_error *err)
+{
+    sm_hdf5_legacy legacy;
+    sm_status rc = sm_hdf5_unlink(group, sm_last_part(target->name), &legacy, err);
+    if (rc == SM_OK) rc = define_dataset(output, group, target, &legacy, err);
+    free(legacy.uses);
+    return rc;
+}
+
+static bool is_wide_scale(const sm_output *output, const sm_target *target)
+{
+    return sm_hdf5_has_scales(output, target) && target->ndim > 1 && sm_target_is_axis(target);
+}
+
+static sm_status define_in_group(const sm_output *output, hid_t file, hid_t group,
                                  const sm_target *const *targets, size_t count, sm_error *err)
 {
-    for (size_t i = count; i-- > 0;)
-        if (!sm_hdf5_unlink(group, sm_last_part(targets[i]->name)))
-            return sm_fail_hdf5(err, "cannot replace %s in %s", targets[i]->name, output->path);
-    for (size_t i = 0; i < count; i++) SM_TRY(define_dataset(output, group, targets[i], err));
-    return SM_OK;
+    bool scales = false, numbered = false;
+    for (size_t i = 0; i < count; i++) {
+        scales |= sm_hdf5_has_scales(output, targets[i]);
+        numbered |= is_wide_scale(output, targets[i]);
+    }
+    numbered = numbered || (scales && sm_hdf5_has_numbers(file));
+    SM_TRY(clear_places(group, targets, count, err));
+    for (size_t i = 0; i < count; i++) SM_TRY(replace_dataset(output, group, targets[i], err));
+
+    bool written = !numbered || sm_hdf5_number_scales(file);
+    for (size_t i = 0; written && i < count; i++)
+        written = !is_wide_scale(output, targets[i]) || sm_hdf5_list_numbers(group, targets[i]);
+    return written ? SM_OK : sm_fail_hdf5(err, "cannot write %s", output->path);
 }
 
 sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *targets, size_t count,
@@ -247,7 +295,7 @@ sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *target
     const hid_t file = open_file(output->staged, H5F_ACC_RDWR);
     if (file < 0) return sm_fail_hdf5(err, "cannot add to %s", output->path);
     const hid_t group = open_group(file, targets[0]->name);
-    const sm_status rc = group >= 0 ? define_in_group(output, group, targets, count, err)
+    const sm_status rc = group >= 0 ? define_in_group(output, file, group, targets, count, err)
                                     : sm_fail(err, SM_FAILED, "cannot make the group of %s in %s",
                                               targets[0]->name, output->path);
     sm_hdf5_close(group);

@@ -1,10 +1,10 @@
 /* Writes dimension scales in the way that netCDF-4 expects them. */
-#include "format/hdf5/reading.h"
 #include "format/hdf5/writing.h"
 
 #include <hdf5_hl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char bare_mark[] = "This is a netCDF dimension but not a netCDF variable.";
@@ -29,28 +29,6 @@ static int shape_of(hid_t dataset, hsize_t *shape)
     return ndim;
 }
 
-static void detach(hid_t dataset, hid_t scale)
-{
-    hsize_t shape[H5S_MAX_RANK];
-    for (int a = shape_of(dataset, shape) - 1; a >= 0; a--)
-        if (H5DSis_attached(dataset, scale, (unsigned)a) > 0)
-            H5DSdetach_scale(dataset, scale, (unsigned)a);
-}
-
-/* Calls `visit` for each other dataset of the group. */
-static void each_neighbour(hid_t group, hid_t dataset,
-                           void (*visit)(hid_t neighbour, hid_t dataset))
-{
-    H5G_info_t info = {.nlinks = 0};
-    H5Gget_info(group, &info);
-    for (hsize_t i = 0; i < info.nlinks; i++) {
-        const hid_t object =
-            H5Oopen_by_idx(group, ".", H5_INDEX_NAME, H5_ITER_NATIVE, i, H5P_DEFAULT);
-        if (object >= 0 && H5Iget_type(object) == H5I_DATASET) visit(object, dataset);
-        sm_hdf5_close(object);
-    }
-}
-
 static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept)
 {
     (void)dataset, (void)axis;
@@ -71,16 +49,67 @@ static void detach_scales(hid_t dataset)
     }
 }
 
-bool sm_hdf5_unlink(hid_t group, const char *name)
+static hid_t open_user(hid_t near, const sm_hdf5_scale_use *use)
 {
-    if (H5Lexists(group, name, H5P_DEFAULT) <= 0) return true;
+    return H5Rdereference2(near, H5P_DEFAULT, H5R_OBJECT, &use->address);
+}
+
+/* Keeps the uses that are real, and ends them if `detach` is set. */
+static sm_status find_users(hid_t scale, bool detach, sm_hdf5_legacy *legacy, sm_error *err)
+{
+    uint64_t listed;
+    SM_TRY(sm_hdf5_scale_uses(scale, &legacy->uses, &listed, err));
+    for (uint64_t i = 0; i < listed; i++) {
+        const sm_hdf5_scale_use use = legacy->uses[i];
+        const hid_t user = open_user(scale, &use);
+        if (user >= 0 && H5DSis_attached(user, scale, (unsigned)use.axis) > 0) {
+            legacy->uses[legacy->count++] = use;
+            if (detach) H5DSdetach_scale(user, scale, (unsigned)use.axis);
+        }
+        sm_hdf5_close(user);
+    }
+    return SM_OK;
+}
+
+bool sm_hdf5_is_in_use(hid_t group, const char *name)
+{
     const hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
-    if (dataset >= 0 && H5DSis_scale(dataset) > 0)
-        each_neighbour(group, dataset, detach);
-    else if (dataset >= 0)
-        detach_scales(dataset);
+    sm_hdf5_legacy legacy = {0};
+    sm_error ignored; /* unlinking will tell */
+    const bool used = dataset >= 0 && sm_hdf5_is_scale(dataset) &&
+                      (find_users(dataset, false, &legacy, &ignored) != SM_OK || legacy.count > 0);
+    free(legacy.uses);
     sm_hdf5_close(dataset);
-    return H5Ldelete(group, name, H5P_DEFAULT) >= 0;
+    return used;
+}
+
+sm_status sm_hdf5_unlink(hid_t group, const char *name, sm_hdf5_legacy *legacy, sm_error *err)
+{
+    *legacy = (sm_hdf5_legacy){.number = -1};
+    if (H5Lexists(group, name, H5P_DEFAULT) <= 0) return SM_OK;
+    const hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
+    sm_status rc = SM_OK;
+    if (dataset >= 0 && sm_hdf5_is_scale(dataset)) {
+        legacy->number = sm_hdf5_scale_number(dataset);
+        rc = find_users(dataset, true, legacy, err);
+    } else if (dataset >= 0) {
+        detach_scales(dataset);
+    }
+    sm_hdf5_close(dataset);
+    if (rc != SM_OK || H5Ldelete(group, name, H5P_DEFAULT) >= 0) return rc;
+    return sm_fail_hdf5(err, "cannot replace %s", name);
+}
+
+bool sm_hdf5_inherit(hid_t dataset, const sm_hdf5_legacy *legacy)
+{
+    if (!sm_hdf5_is_scale(dataset)) return legacy->count == 0;
+    bool fits = legacy->number < 0 || sm_hdf5_set_number(dataset, legacy->number);
+    for (uint64_t i = 0; fits && i < legacy->count; i++) {
+        const hid_t user = open_user(dataset, &legacy->uses[i]);
+        fits = H5DSattach_scale(user, dataset, (unsigned)legacy->uses[i].axis) >= 0;
+        sm_hdf5_close(user);
+    }
+    return fits;
 }
 
 static hid_t make_bare_dimension(hid_t group, const char *name, hsize_t length)
@@ -123,24 +152,33 @@ static hid_t find_dimension(hid_t group, const char *name, hsize_t length)
     if (fits && (H5DSis_scale(scale) > 0 || (ndim == 1 && H5DSset_scale(scale, name) >= 0)))
         return scale;
     sm_hdf5_close(scale);
-    /* The run has made sure that no array which stays has this dimension at another length. */
-    return bare && sm_hdf5_unlink(group, name) ? make_bare_dimension(group, name, length)
-                                               : H5I_INVALID_HID;
+    if (!bare || sm_hdf5_is_in_use(group, name) || H5Ldelete(group, name, H5P_DEFAULT) < 0)
+        return H5I_INVALID_HID;
+    return make_bare_dimension(group, name, length);
+}
+
+static bool put_captions(hid_t dataset, const sm_target *target)
+{
+    bool written = true;
+    for (int a = 0; written && a < target->ndim; a++)
+        written = H5DSset_label(dataset, (unsigned)a, target->dims[a]) >= 0;
+    return written;
 }
 
 sm_status sm_hdf5_put_scales(const sm_output *output, hid_t group, hid_t dataset,
                              const sm_target *target, sm_error *err)
 {
-    if (!target->named && output->format != SM_FORMAT_NETCDF4) return SM_OK;
-    const char *name = sm_last_part(target->name);
-    if (target->ndim == 1 && strcmp(target->dims[0], name) == 0)
-        return H5DSset_scale(dataset, name) >= 0
-                   ? SM_OK
-                   : sm_fail_hdf5(err, "cannot write %s", output->path);
+    if (target->captioned && !put_captions(dataset, target))
+        return sm_fail_hdf5(err, "cannot write %s", output->path);
+    if (!sm_hdf5_has_scales(output, target)) return SM_OK;
+    const bool is_axis = sm_target_is_axis(target);
+    if (is_axis && H5DSset_scale(dataset, target->dims[0]) < 0)
+        return sm_fail_hdf5(err, "cannot write %s", output->path);
 
-    for (int a = 0; a < target->ndim; a++) {
+    for (int a = is_axis; a < target->ndim; a++) {
         const hid_t scale = find_dimension(group, target->dims[a], target->shape[a]);
-        const bool attached = scale >= 0 && H5DSattach_scale(dataset, scale, (unsigned)a) >= 0;
+        const bool attached =
+            scale >= 0 && (is_axis || H5DSattach_scale(dataset, scale, (unsigned)a) >= 0);
         sm_hdf5_close(scale);
         if (!attached)
             return sm_fail(

@@ -15,7 +15,7 @@
 /* What has been found out about a dimension scale, for the next array that uses it. */
 typedef struct {
     hobj_ref_t address;
-    char *name;
+    char *name; /* with its groups if it is not where netCDF would put it */
     bool measured;
     uint64_t length;
 } sm_hdf5_scale;
@@ -122,8 +122,22 @@ bool sm_hdf5_attr_begins(hid_t object, const char *name, const char *prefix);
 /* Whether the dataset only stands for a netCDF dimension that has no values. */
 bool sm_hdf5_is_bare_dimension(hid_t dataset);
 
-sm_status sm_hdf5_name_axes(sm_hdf5_array *array, sm_arena *arena, const char **names,
+sm_status sm_hdf5_name_axes(sm_hdf5_array *array, sm_arena *arena, sm_array_labels *labels,
                             sm_error *err);
+
+bool sm_hdf5_is_scale(hid_t dataset);
+
+/* netCDF's number for the dimension of a scale, or -1. */
+int sm_hdf5_scale_number(hid_t scale);
+
+/* An axis that a scale is attached to, or was: entries of deleted datasets may linger. */
+typedef struct {
+    hobj_ref_t address;
+    int axis;
+} sm_hdf5_scale_use;
+
+/* The caller frees `*uses`, after a failure too. */
+sm_status sm_hdf5_scale_uses(hid_t scale, sm_hdf5_scale_use **uses, uint64_t *count, sm_error *err);
 
 /* Lengthens the shape on `unlimited` axes to that of their netCDF dimensions. */
 sm_status sm_hdf5_lengthen(sm_hdf5_array *array, sm_axes unlimited, sm_error *err);

@@ -15,7 +15,7 @@ bool sm_hdf5_is_bare_dimension(hid_t dataset)
                                "This is a netCDF dimension but not a netCDF variable");
 }
 
-static bool is_scale(hid_t dataset)
+bool sm_hdf5_is_scale(hid_t dataset)
 {
     return sm_hdf5_attr_begins(dataset, "CLASS", "DIMENSION_SCALE");
 }
@@ -85,19 +85,25 @@ static herr_t test_address(hid_t group, const char *name, const sm_hdf5_link *li
     return address == ((search *)user)->address ? found(user, name) : H5_ITER_CONT;
 }
 
+int sm_hdf5_scale_number(hid_t scale)
+{
+    sm_arena arena = {0};
+    sm_attr attr;
+    sm_error ignored;
+    int32_t number = -1;
+    if (sm_hdf5_attr_read(scale, "_Netcdf4Dimid", &arena, &attr, &ignored) == SM_OK &&
+        sm_type_is_integer(attr.type) && attr.count == 1)
+        (void)sm_value_set(SM_INT32, &number, sm_value_get(attr.type, attr.values));
+    sm_arena_free(&arena);
+    return number;
+}
+
 static herr_t test_number(hid_t group, const char *name, const sm_hdf5_link *link, void *user)
 {
     if (link->type != H5L_TYPE_HARD) return H5_ITER_CONT;
     const hid_t object = H5Oopen(group, name, H5P_DEFAULT);
-    sm_arena arena = {0};
-    sm_attr number;
-    sm_error ignored;
-    const bool matches =
-        object >= 0 && is_scale(object) &&
-        sm_hdf5_attr_read(object, "_Netcdf4Dimid", &arena, &number, &ignored) == SM_OK &&
-        sm_type_is_integer(number.type) && number.count == 1 &&
-        sm_value_get(number.type, number.values) == ((search *)user)->number;
-    sm_arena_free(&arena);
+    const bool matches = object >= 0 && sm_hdf5_is_scale(object) &&
+                         sm_hdf5_scale_number(object) == ((search *)user)->number;
     sm_hdf5_close(object);
     return matches ? found(user, name) : H5_ITER_CONT;
 }
@@ -123,7 +129,7 @@ static const char *scale_name(const sm_hdf5_array *array, hobj_ref_t address)
     sm_path path;
     if (!scale->name &&
         H5Rget_name(array->id, H5R_OBJECT, &address, path.text, sizeof path.text) > 0)
-        scale->name = strdup(sm_last_part(path.text));
+        scale->name = strdup(path.text);
     return scale->name;
 }
 
@@ -157,7 +163,17 @@ static sm_status name_own_axes(const sm_hdf5_array *array, sm_arena *arena, cons
     return SM_OK;
 }
 
-sm_status sm_hdf5_name_axes(sm_hdf5_array *array, sm_arena *arena, const char **names,
+static sm_status name_by_scale(const sm_hdf5_array *array, hobj_ref_t address, int axis,
+                               sm_arena *arena, sm_array_labels *labels, sm_error *err)
+{
+    const char *name = address ? scale_name(array, address) : NULL;
+    if (!name) return SM_OK;
+    SM_TRY(offer(sm_last_part(name), arena, &labels->dims[axis], err));
+    if (*name != '/' || array->elsewhere || !labels->dims[axis]) return SM_OK;
+    return sm_arena_print(arena, &labels->scales[axis], err, "%s", name);
+}
+
+sm_status sm_hdf5_name_axes(sm_hdf5_array *array, sm_arena *arena, sm_array_labels *labels,
                             sm_error *err)
 {
     const int ndim = array->info.ndim;
@@ -165,33 +181,29 @@ sm_status sm_hdf5_name_axes(sm_hdf5_array *array, sm_arena *arena, const char **
     find_attached(array, addresses);
     int named = 0;
     for (int a = 0; a < ndim; a++) {
-        if (addresses[a]) SM_TRY(offer(scale_name(array, addresses[a]), arena, &names[a], err));
-        named += names[a] != NULL;
+        SM_TRY(name_by_scale(array, addresses[a], a, arena, labels, err));
+        named += labels->dims[a] != NULL;
     }
-    if (named == ndim) return SM_OK;
-    if (is_scale(array->id)) SM_TRY(name_own_axes(array, arena, names, err));
+    if (named < ndim && sm_hdf5_is_scale(array->id))
+        SM_TRY(name_own_axes(array, arena, labels->dims, err));
 
-    sm_attr labels;
-    SM_TRY(sm_hdf5_attr_read(array->id, "DIMENSION_LABELS", arena, &labels, err));
-    for (int a = 0; labels.type == SM_TEXT && labels.count == (uint64_t)ndim && a < ndim; a++)
-        SM_TRY(offer(((const char *const *)labels.values)[a], arena, &names[a], err));
+    sm_attr captions;
+    SM_TRY(sm_hdf5_attr_read(array->id, "DIMENSION_LABELS", arena, &captions, err));
+    labels->captioned = captions.type == SM_TEXT && captions.count == (uint64_t)ndim;
+    for (int a = 0; labels->captioned && a < ndim; a++)
+        SM_TRY(offer(((const char *const *)captions.values)[a], arena, &labels->dims[a], err));
     return SM_OK;
 }
-
-/* An entry of a scale's REFERENCE_LIST. */
-typedef struct {
-    hobj_ref_t address;
-    int axis;
-} scale_use;
 
 /* Writers differ in the names of the two members, by which the library matches them. */
 static hid_t use_type(hid_t attr)
 {
-    const hid_t stored = H5Aget_type(attr), type = H5Tcreate(H5T_COMPOUND, sizeof(scale_use));
+    const hid_t stored = H5Aget_type(attr),
+                type = H5Tcreate(H5T_COMPOUND, sizeof(sm_hdf5_scale_use));
     char *first = H5Tget_member_name(stored, 0), *second = H5Tget_member_name(stored, 1);
     if (first && second) {
-        H5Tinsert(type, first, offsetof(scale_use, address), H5T_STD_REF_OBJ);
-        H5Tinsert(type, second, offsetof(scale_use, axis), H5T_NATIVE_INT);
+        H5Tinsert(type, first, offsetof(sm_hdf5_scale_use, address), H5T_STD_REF_OBJ);
+        H5Tinsert(type, second, offsetof(sm_hdf5_scale_use, axis), H5T_NATIVE_INT);
     }
     H5free_memory(first);
     H5free_memory(second);
@@ -200,7 +212,7 @@ static hid_t use_type(hid_t attr)
 }
 
 /* 0 for a dataset that is gone, whose entry may linger. */
-static uint64_t length_of(hid_t near, scale_use use)
+static uint64_t length_of(hid_t near, sm_hdf5_scale_use use)
 {
     hsize_t extent[H5S_MAX_RANK];
     const hid_t dataset = H5Rdereference2(near, H5P_DEFAULT, H5R_OBJECT, &use.address);
@@ -209,20 +221,30 @@ static uint64_t length_of(hid_t near, scale_use use)
     return use.axis >= 0 && use.axis < ndim ? extent[use.axis] : 0;
 }
 
-static sm_status lengthen_by_uses(hid_t scale, uint64_t *length, sm_error *err)
+sm_status sm_hdf5_scale_uses(hid_t scale, sm_hdf5_scale_use **uses, uint64_t *count, sm_error *err)
 {
+    *uses = NULL;
+    *count = 0;
     if (H5Aexists(scale, "REFERENCE_LIST") == 0) return SM_OK;
     const hid_t attr = H5Aopen(scale, "REFERENCE_LIST", H5P_DEFAULT), type = use_type(attr);
-    const uint64_t count = attr_count(attr);
-    scale_use *uses = calloc(count + 1, sizeof *uses);
-    sm_status rc = uses ? SM_OK : sm_fail_memory(err);
-    if (rc == SM_OK && H5Aread(attr, type, uses) < 0)
-        rc = sm_fail_hdf5(err, "cannot find the length of its unlimited dimension");
+    *count = attr_count(attr);
+    *uses = calloc(*count + 1, sizeof **uses);
+    sm_status rc = *uses ? SM_OK : sm_fail_memory(err);
+    if (rc == SM_OK && H5Aread(attr, type, *uses) < 0)
+        rc = sm_fail_hdf5(err, "cannot find the arrays that share a dimension");
+    sm_hdf5_close(type);
+    sm_hdf5_close(attr);
+    return rc;
+}
+
+static sm_status lengthen_by_uses(hid_t scale, uint64_t *length, sm_error *err)
+{
+    sm_hdf5_scale_use *uses;
+    uint64_t count;
+    const sm_status rc = sm_hdf5_scale_uses(scale, &uses, &count, err);
     for (uint64_t i = 0; rc == SM_OK && i < count; i++)
         *length = sm_max(*length, length_of(scale, uses[i]));
     free(uses);
-    sm_hdf5_close(type);
-    sm_hdf5_close(attr);
     return rc;
 }
 
@@ -234,7 +256,7 @@ static sm_status measure(const sm_hdf5_array *array, hobj_ref_t address, uint64_
     if (scale < 0) return SM_OK;
     sm_status rc = SM_OK;
     if (array->base.source->format == SM_FORMAT_NETCDF4 || H5Aexists(scale, "_Netcdf4Dimid") > 0) {
-        *length = length_of(scale, (scale_use){address, 0});
+        *length = length_of(scale, (sm_hdf5_scale_use){address, 0});
         rc = lengthen_by_uses(scale, length, err);
     }
     sm_hdf5_close(scale);
@@ -245,7 +267,7 @@ sm_status sm_hdf5_lengthen(sm_hdf5_array *array, sm_axes unlimited, sm_error *er
 {
     hobj_ref_t addresses[SM_MAX_DIMS] = {0};
     find_attached(array, addresses);
-    if (!addresses[0] && is_scale(array->id))
+    if (!addresses[0] && sm_hdf5_is_scale(array->id))
         H5Rcreate(&addresses[0], array->id, ".", H5R_OBJECT, H5I_INVALID_HID);
     for (int a = 0; a < array->info.ndim; a++) {
         if (!sm_axes_has(unlimited, a) || !addresses[a]) continue;

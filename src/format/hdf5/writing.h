@@ -1,7 +1,7 @@
 /* What the files of the HDF5 sink share; format/sink.h describes the sink's own entries. */
 #pragma once
 
-#include "format/hdf5/library.h"
+#include "format/hdf5/reading.h"
 #include "format/sink.h"
 
 sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm_place *place,
@@ -32,13 +32,40 @@ void sm_hdf5_mark_netcdf(hid_t file);
 /* A new type for strings of `bytes` bytes. */
 hid_t sm_hdf5_string_type(uint64_t bytes);
 
-/* Makes the dataset a dimension scale if it is a coordinate of its own axis, and otherwise attaches
- * a scale, which it makes if need be, to each of its axes. */
+static inline bool sm_hdf5_has_scales(const sm_output *output, const sm_target *target)
+{
+    return target->named || output->format == SM_FORMAT_NETCDF4;
+}
+
+/* Makes the dataset a dimension scale if it is a coordinate of its first axis, and otherwise
+ * attaches a scale, which it makes if need be, to each of its axes. */
 sm_status sm_hdf5_put_scales(const sm_output *output, hid_t group, hid_t dataset,
                              const sm_target *target, sm_error *err);
 
-/* Removes a dataset, and all references between it and dimension scales. */
-bool sm_hdf5_unlink(hid_t group, const char *name);
+/* What a dataset that was removed leaves to the scale that takes its name. */
+typedef struct {
+    sm_hdf5_scale_use *uses; /* to be freed */
+    uint64_t count;
+    int number; /* in netCDF, or -1 */
+} sm_hdf5_legacy;
+
+/* Removes any dataset of that name, and all references between it and other datasets. */
+sm_status sm_hdf5_unlink(hid_t group, const char *name, sm_hdf5_legacy *legacy, sm_error *err);
+
+/* Makes the dataset the dimension of the arrays that had the removed one, if it can be that. */
+bool sm_hdf5_inherit(hid_t dataset, const sm_hdf5_legacy *legacy);
+
+/* Whether the dataset of that name is a scale that some array has. */
+bool sm_hdf5_is_in_use(hid_t group, const char *name);
+
+/* netCDF-C counts dimensions as it meets them, unless they have numbers. So either all in a file
+ * have one or none does, and they get them only where a coordinate has several axes. */
+bool sm_hdf5_has_numbers(hid_t file);
+bool sm_hdf5_number_scales(hid_t file);
+bool sm_hdf5_set_number(hid_t scale, int number);
+
+/* Lists the numbers of the dimensions of a scale, since it can have none attached. */
+bool sm_hdf5_list_numbers(hid_t group, const sm_target *target);
 
 /* A new creation list of that class that tracks the order of creation, as netCDF-C needs. */
 hid_t sm_hdf5_creation(hid_t class_id);
