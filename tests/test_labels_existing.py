@@ -1,0 +1,127 @@
+"""Adding labelled results to files and stores that have labels already."""
+
+import netCDF4
+import numpy as np
+import pytest
+import xarray as xr
+from climate import OUTPUTS, assert_same, load, opened, run, sample, save
+
+formats = pytest.mark.parametrize("format", OUTPUTS)
+NEW = {"dataset": "new"}
+
+
+def existing(data, format):
+    options = {
+        "netcdf4": {"unlimited_dims": {"time"} & set(data.dims)},
+        "hdf5": {"engine": "h5netcdf"},
+    }
+    return save(data, OUTPUTS[format], **options.get(format, {}))
+
+
+@pytest.mark.sanitize
+@formats
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_adding_to_the_input(mill, format, ranks):
+    path = existing(sample(), format)
+    before = load(path)
+    source, statistics = {"files": path, "dataset": "tas"}, {"max": {"axis": "time"}}
+    run(mill, source, format, output=NEW, statistics=statistics, ranks=ranks)
+    assert_same(
+        opened(path), before.assign(new=before.tas, new_max=before.tas.max("time").astype("f8"))
+    )
+
+
+@formats
+def test_equal_times_in_other_units_are_reused(mill, format):
+    data = load(save(sample(), "in.nc"))
+    for name in "time", "time_bnds":
+        data[name].encoding["units"] = "hours since 2000-01-01"
+    path = existing(data, format)
+    run(mill, {"files": "in.nc"}, format, output=NEW)
+    assert_same(opened(path), data.assign(new=data.tas))
+
+
+@formats
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize(
+    "name, change",
+    [
+        ("lon", lambda x: x.assign_coords(lon=x.lon.copy(data=x.lon.values + 1))),
+        ("height", lambda x: x.assign_coords(height=x.height.copy(data=10.0))),
+        ("time", lambda x: x.isel(time=[0, 1])),
+    ],
+    ids=["values", "scalar", "length"],
+)
+def test_coordinate_of_another_array_is_never_replaced(mill, format, overwrite, name, change):
+    path = existing(sample(), format)
+    before = load(path)
+    source = {"files": save(change(sample()), "in.nc")}
+    assert f"'{name}'" in run(mill, source, format, output=NEW | {"overwrite": overwrite}, status=2)
+    assert_same(opened(path), before)
+
+
+@formats
+def test_overwrite_takes_the_coordinates_along(mill, format):
+    source = {"files": save(sample(), "in.nc")}
+    run(mill, source, format)
+    other = source | {"select": {"time": "1:", "lat": "::-1"}}
+    assert "--overwrite" in run(mill, other, format, status=2)
+    run(mill, other, format, output={"overwrite": True}, ranks=3)
+    expected = load("in.nc").isel(time=slice(1, None), lat=slice(None, None, -1))
+    assert_same(opened(OUTPUTS[format]), expected)
+
+
+@formats
+def test_overwrite_with_other_axes(mill, format):
+    source = {"files": save(sample().drop_vars(["lon", "cell"]), "in.nc")}
+    run(mill, source, format)
+    for select in {"time": 1, "lon": "1:"}, {"time": "1:"}:
+        run(mill, source | {"select": select}, format, output={"overwrite": True})
+        assert opened(OUTPUTS[format]).tas.shape == ((3, 4) if "lon" in select else (3, 3, 5))
+
+
+@formats
+def test_coordinate_for_a_dimension_that_had_none(mill, format):
+    old = xr.Dataset({"old": (("time", "lon"), np.ones((4, 5)))})
+    path = existing(old, format)
+    run(mill, {"files": save(sample(), "in.nc")}, format)
+    assert_same(opened(path), load("in.nc").assign(old).drop_attrs(deep=False))
+
+
+@pytest.mark.parametrize("format", ["netcdf4", "hdf5"])
+@pytest.mark.parametrize("labels", [{}, {"dims": ["z"]}])
+def test_name_of_a_dimension_is_not_free(mill, format, labels):
+    path = existing(xr.Dataset({"old": ("time", np.ones(4))}), format)
+    np.save("in.npy", np.ones(3))
+    source = {"files": "in.npy"} | labels
+    assert "'time'" in run(mill, source, format, output={"dataset": "time"}, status=2)
+    assert set(opened(path).variables) == {"old"}
+
+
+@formats
+@pytest.mark.parametrize("scalar_first", [False, True])
+def test_scalar_and_dimension_never_share_a_name(mill, format, scalar_first):
+    parts = [xr.Dataset({"a": ("time", np.ones(4))}), xr.Dataset({"b": 1.0}, {"time": 5})]
+    old, new = parts[::-1] if scalar_first else parts
+    path = existing(old, format)
+    assert "'time'" in run(mill, {"files": save(new, "in.nc")}, format, status=2)
+    assert_same(opened(path), old)
+
+
+def test_new_dimensions_beside_those_of_other_groups(mill):
+    with netCDF4.Dataset("out.nc", "w") as file:
+        file.createDimension("a", 2)
+        group = file.createGroup("inner")
+        group.createDimension("b", 7)
+        group.createVariable("old", "i4", ("a", "b"))[:] = 1
+    run(mill, {"files": save(sample(), "in.nc")})
+    assert_same(opened("out.nc"), load("in.nc").drop_attrs(deep=False))
+    assert opened("out.nc", group="inner").old.sizes == {"a": 2, "b": 7}
+
+
+@formats
+def test_verify_compares_coordinates(mill, format):
+    run(mill, {"files": save(sample(), "in.nc")}, format)
+    mill("verify", "job.yaml")
+    save(sample().assign_coords(zone=("lat", ["a", "b", "c"])), "in.nc")
+    assert "zone" in mill("verify", "job.yaml", status=1).stderr
