@@ -1,4 +1,5 @@
 /* YAML text to a tree of nodes. The only file that knows libyaml. */
+#include "base/checked.h"
 #include "job/node.h"
 
 #include <string.h>
@@ -61,6 +62,7 @@ static const char *advise(const char *line)
     const char *value = strstr(line, ": ");
     value = value ? value + 2 : line + strspn(line, "- ");
     const size_t length = strlen(value);
+    if (starts_with(line, "```")) return "; remove the Markdown fence around the job";
     if (strchr(value, '*'))
         return "; YAML takes a leading * for an alias, so quote the value, as in \"*.h5\"";
     if (strchr(value, '\\') && strchr(value, '"'))
@@ -73,6 +75,20 @@ static const char *advise(const char *line)
     return "; check the indentation, and that a colon and a space follow each key";
 }
 
+/* Text pasted from a page can have a no-break space where YAML needs a plain one, which it notices
+ * only later. Gives the first line with one there, or SIZE_MAX. */
+static size_t line_with_false_space(const char *text)
+{
+    size_t index = 0;
+    bool in_comment = false;
+    for (const char *at = text; *at; at++) {
+        index += *at == '\n';
+        in_comment = *at == '#' || (in_comment && *at != '\n');
+        if (!in_comment && strchr(":-\n ", *at) && starts_with(at + 1, "\xC2\xA0")) return index;
+    }
+    return SIZE_MAX;
+}
+
 static sm_status fail_syntax(loader *in)
 {
     const yaml_parser_t *parser = &in->parser;
@@ -81,7 +97,11 @@ static sm_status fail_syntax(loader *in)
     if (parser->error == YAML_READER_ERROR)
         for (size_t at = 0; at < parser->problem_offset && in->text[at]; at++)
             index += in->text[at] == '\n';
-    SM_TRY(locate(in, index));
+    const size_t pasted = line_with_false_space(in->text);
+    SM_TRY(locate(in, sm_min(index, pasted)));
+    if (pasted <= index)
+        return sm_fail_at(in->err, in->place,
+                          "this line holds a no-break space, which YAML takes for text; retype it");
 
     const char *context = parser->context ? parser->context : "";
     const bool in_flow = strstr(context, "flow"), in_quotes = strstr(context, "quoted");
