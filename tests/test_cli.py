@@ -352,6 +352,7 @@ def test_html_report_is_self_contained_and_shows_the_correlations(mill):
     for tag, attrs in page.elements:
         assert tag not in {"script", "link", "iframe"} and "src" not in attrs
         assert attrs.get("href", "data:").startswith("data:")
+    assert f"out.zarr: x_mean{read('out.zarr', 'x_mean').item():.12g}" in page.text
     (heat_map,) = [picture for picture in page.pictures() if picture.shape == (6, 6)]
     np.testing.assert_allclose(heat_map / 127 - 1, read("out.zarr", "x_corrcoef"), atol=1 / 127)
 

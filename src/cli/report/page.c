@@ -13,7 +13,7 @@ static const char style[] =
     "main{max-width:1080px;margin:auto;padding:28px 20px 48px}\n"
     "h1{font-size:26px;margin:0;overflow-wrap:anywhere}\n"
     "h2{font-size:19px;margin:32px 0 10px}\n"
-    ".tiles{display:flex;flex-wrap:wrap;gap:12px;margin-top:18px}\n"
+    ".tiles{display:flex;flex-wrap:wrap;gap:12px;margin:12px 0;overflow-wrap:anywhere}\n"
     ".tiles div,figure,.table,pre,ul{background:#fff;border:1px solid #dde1e7;border-radius:8px}\n"
     ".tiles div{flex:1 0 130px;padding:10px 16px;color:#5b6675;font-size:13px}\n"
     ".tiles b{display:block;font-size:22px;color:#1d2530}\n"

@@ -11,11 +11,12 @@
 #include <string.h>
 
 enum { PREVIEWS_SHOWN = 24, DOTS_UP_TO = 80, SHADES = 255, NO_VALUE = 255, KEY_ROOM = 66 };
+enum { NAME_BYTES = 80 }; /* a longer name would not fit along an axis */
 
 typedef struct {
     const json_t *json, *values;
     const char *name, *op;
-    sm_phrase axis_names[2]; /* of the columns and of the rows */
+    sm_phrase axis_labels[2]; /* of the columns and of the rows */
     size_t rows, columns, count;
     size_t finite; /* how many values are numbers; the rest describes those */
     double least, most;
@@ -68,7 +69,7 @@ static sm_phrase axis_name(const preview *p, size_t axis)
 {
     const char *name = sm_item_text(json_object_get(p->json, "dims"), axis);
     sm_phrase phrase;
-    if (*name && strlen(name) < sizeof phrase.text)
+    if (*name && strlen(name) <= NAME_BYTES)
         snprintf(phrase.text, sizeof phrase.text, "%s", name);
     else
         snprintf(phrase.text, sizeof phrase.text, "axis %zu", axis);
@@ -77,7 +78,7 @@ static sm_phrase axis_name(const preview *p, size_t axis)
 
 static void set_axis(sm_scale *scale, const preview *p, size_t back)
 {
-    sm_scale_count(scale, axis_length(p, axis_shown(p, back)), p->axis_names[back].text);
+    sm_scale_count(scale, axis_length(p, axis_shown(p, back)), p->axis_labels[back].text);
 }
 
 static bool is_pairwise(const preview *p)
@@ -230,7 +231,7 @@ static void add_remarks(sm_text *out, const preview *p)
 
 static void add_figure(sm_text *out, const preview *p)
 {
-    const bool wide = sm_same_text(p->op, "array") && p->count > 1;
+    const bool wide = sm_same_text(p->op, "array");
     sm_text_print(out, "<figure%s><figcaption>", wide ? " class=\"wide\"" : "");
     sm_html_element(out, "b", *p->name ? p->name : "/");
     sm_text_print(out, " <span>");
@@ -240,8 +241,6 @@ static void add_figure(sm_text *out, const preview *p)
     sm_text_print(out, "</span></figcaption>\n");
     if (p->finite == 0)
         sm_text_print(out, "<p class=\"value\">no finite value</p>");
-    else if (p->count == 1)
-        sm_text_print(out, "<p class=\"value\">%.12g</p>", p->least);
     else if (p->rows == 1 || p->columns == 1)
         add_curve(out, p, wide ? SM_CHART_FULL : SM_CHART_HALF);
     else
@@ -259,13 +258,32 @@ static void add_preview(sm_text *out, const json_t *json)
                  .rows = sm_field_count(json, "rows"),
                  .columns = sm_field_count(json, "columns")};
     p.count = json_array_size(p.values);
-    if (p.count == 0 || p.count != p.rows * p.columns) return;
+    if (p.count < 2 || p.count != p.rows * p.columns) return;
     for (size_t back = 0; back < 2; back++)
-        p.axis_names[back] = axis_name(&p, axis_shown(&p, back));
+        snprintf(p.axis_labels[back].text, sizeof p.axis_labels[back].text, "position along %.*s",
+                 NAME_BYTES, axis_name(&p, axis_shown(&p, back)).text);
     if (find_range(&p))
         add_figure(out, &p);
     else
         out->failed = true;
+}
+
+static void add_single_values(sm_text *out, const json_t *previews, size_t shown)
+{
+    bool any = false;
+    for (size_t i = 0; i < shown; i++) {
+        const json_t *json = json_array_get(previews, i), *values = json_object_get(json, "values");
+        if (json_array_size(values) != 1) continue;
+        sm_text_print(out, "%s<div>", any ? "" : "<div class=\"tiles\">\n");
+        any = true;
+        sm_describe_place(out, json, sm_html_escape);
+        const json_t *value = json_array_get(values, 0);
+        if (json_is_number(value))
+            sm_text_print(out, "<b>%.12g</b></div>\n", json_number_value(value));
+        else
+            sm_text_print(out, "<b>not finite</b></div>\n");
+    }
+    if (any) sm_text_print(out, "</div>\n");
 }
 
 void sm_page_add_previews(sm_text *out, const json_t *report)
@@ -273,7 +291,9 @@ void sm_page_add_previews(sm_text *out, const json_t *report)
     const json_t *previews = json_object_get(report, "previews");
     const size_t count = json_array_size(previews), shown = sm_min(count, PREVIEWS_SHOWN);
     if (count == 0) return;
-    sm_text_print(out, "<h2>Results</h2>\n<div class=\"figures\">\n");
+    sm_text_print(out, "<h2>Results</h2>\n");
+    add_single_values(out, previews, shown);
+    sm_text_print(out, "<div class=\"figures\">\n");
     for (size_t i = 0; i < shown; i++) add_preview(out, json_array_get(previews, i));
     sm_text_print(out, "</div>\n");
     if (count > shown) sm_text_print(out, "<p class=\"note\">And %zu more.</p>\n", count - shown);
