@@ -268,7 +268,8 @@ static sm_status place_reduction(planning *p, const sm_pass *bare, const sm_redu
     SM_TRY(fit_with(p, bare, *reduction, &best, err));
     double price = sm_pass_price(&best);
     for (sm_pass *pass = p->last; pass < p->last + p->last_count; pass++) {
-        if (pass->feed == SM_FEED_PANELS) continue;
+        /* A pass that did not fit lacks its reduction, and must go on failing the route. */
+        if (pass->feed == SM_FEED_PANELS || !isfinite(sm_pass_price(pass))) continue;
         SM_TRY(fit_with(p, pass, *reduction, &trial, err));
         const double added = sm_pass_price(&trial) - sm_pass_price(pass);
         if (added < (host ? price : 3 * price)) price = added, best = trial, host = pass;
