@@ -224,12 +224,6 @@ sm_status sm_file_copy(const char *from, const char *to, sm_error *err)
     return sm_file_close(out, to, rc, err);
 }
 
-void sm_file_trim(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0) (void)!truncate(path, status.st_size);
-}
-
 sm_status sm_file_rename(const char *from, const char *to, sm_error *err)
 {
     return rename(from, to) == 0 ? SM_OK : sm_fail_errno(err, "cannot rename %s to %s", from, to);

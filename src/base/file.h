@@ -63,9 +63,6 @@ sm_status sm_file_save(const char *path, const void *data, uint64_t bytes, sm_er
 /* Copies a file's content and permissions to a new file. */
 sm_status sm_file_copy(const char *from, const char *to, sm_error *err);
 
-/* Gives back any space that was set aside beyond the end, if it can. */
-void sm_file_trim(const char *path);
-
 sm_status sm_file_rename(const char *from, const char *to, sm_error *err);
 
 /* Puts a file's data, or a folder's entries, on the disk. */

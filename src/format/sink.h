@@ -87,6 +87,9 @@ typedef struct {
     /* Local. Starts the staged output; `attrs` are for one that does not exist yet. */
     sm_status (*begin)(const sm_output *, const sm_attrs *attrs, sm_error *);
 
+    /* Local; for one file. Takes up a staged output that an earlier run left undamaged. */
+    sm_status (*resume)(const sm_output *, sm_error *);
+
     /* Local. Adds arrays of one group, coordinates first, in place of any namesakes. */
     sm_status (*define)(const sm_output *, const sm_target *const *, size_t count, sm_error *);
 
@@ -101,6 +104,9 @@ typedef struct {
 
     /* Local; not for one file. The digest of the files that hold `box`, as they are now. */
     uint64_t (*digest)(sm_sink *, const sm_box *box);
+
+    /* Local. The last changes to the staged output, so that publishing only has to move it. */
+    sm_status (*seal)(const sm_output *, sm_error *);
 
     /* Local. Puts on the disk what this host has written of the staged output. */
     sm_status (*sync)(const sm_output *, sm_error *);

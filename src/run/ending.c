@@ -76,7 +76,6 @@ static sm_status commit(sm_making *m, bool *committed, sm_error *err)
     SM_TRY(sm_lock_commit(&m->lock, err));
     SM_TRY(match_coordinates(m, err));
     SM_TRY(list_releases(m, err));
-    if (sm_sink_for(m->output.format)->one_file) sm_file_trim(m->output.staged);
     for (size_t i = 0; i < m->lot->count; i++)
         SM_TRY(sm_receipt_save(&m->context->spec, &m->lot->entries[i], &m->journal, err));
     const uint64_t before = occupants(m);

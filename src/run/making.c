@@ -134,6 +134,14 @@ static sm_status lock_output(sm_making *m, sm_error *err)
                           m->context->options.flags & SM_RUN_RESTART, m->lot->entries->path, err);
 }
 
+/* If that fails, the next run starts the file anew. */
+static sm_status resume_file(const sm_making *m, sm_error *err)
+{
+    SM_TRY(sm_journal_set_dirty(&m->journal, true, err));
+    SM_TRY(sm_sink_for(m->output.format)->resume(&m->output, err));
+    return sm_journal_set_dirty(&m->journal, false, err);
+}
+
 static sm_status open_journal(sm_making *m, sm_error *err)
 {
     const sm_context *context = m->context;
@@ -159,6 +167,7 @@ static sm_status open_journal(sm_making *m, sm_error *err)
     SM_TRY(sm_journal_open(&m->journal, fingerprint, changed,
                            context->options.flags & SM_RUN_RESTART, err));
     m->begun = one_file && sm_path_exists(m->journal.staged.text);
+    if (m->begun) SM_TRY(resume_file(m, err));
     if (m->journal.discarded)
         sm_context_note(
             context,
@@ -184,13 +193,15 @@ static sm_status place_scratch(sm_making *m, sm_error *err)
 static sm_status write_output(sm_making *m, const sm_comm *comm, sm_error *err)
 {
     const double began = sm_seconds();
+    const sm_sink_ops *ops = sm_sink_for(m->output.format);
     const bool first = comm->rank == 0;
     bool committed = false;
     sm_status rc = sm_agree(comm, first ? open_journal(m, err) : SM_OK, err);
     sm_broadcast(comm, &m->journal, sizeof m->journal);
     if (rc == SM_OK) rc = run_entries(m, comm, err);
     sm_context_enter(m->context, SM_TIME_PUBLISH);
-    if (rc == SM_OK) rc = sm_agree(comm, sm_sink_for(m->output.format)->sync(&m->output, err), err);
+    if (rc == SM_OK) rc = sm_agree(comm, first ? ops->seal(&m->output, err) : SM_OK, err);
+    if (rc == SM_OK) rc = sm_agree(comm, ops->sync(&m->output, err), err);
     if (rc == SM_OK)
         rc = sm_agree(comm, first ? sm_making_publish(m, &committed, err) : SM_OK, err);
     if (rc != SM_OK && m->lock.fd >= 0 && !committed)

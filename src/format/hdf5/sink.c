@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define INDEX_BYTES_PER_CHUNK SM_KIB /* more than a chunk adds to the index */
@@ -212,6 +213,29 @@ static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
     return agree(sink, rc, err);
 }
 
+/* A file in the newer format is marked while it is open for writing, and after a kill HDF5 refuses
+ * it. This property, which h5clear uses, removes the mark. */
+static sm_status hdf5_resume(const sm_output *output, sm_error *err)
+{
+    const hid_t access = sm_hdf5_access();
+    H5Pset(access, "clear_status_flags", &(hbool_t){true});
+    const hid_t file = H5Fopen(output->staged, H5F_ACC_RDWR, access);
+    const sm_status rc = file >= 0 && H5Fclose(file) >= 0
+                             ? SM_OK
+                             : sm_fail_hdf5(err, "cannot go on with %s", output->path);
+    sm_hdf5_close(access);
+    return rc;
+}
+
+/* Gives back the space that was set aside beyond the end. */
+static sm_status hdf5_seal(const sm_output *output, sm_error *err)
+{
+    struct stat about;
+    return stat(output->staged, &about) == 0 && truncate(output->staged, about.st_size) == 0
+               ? SM_OK
+               : sm_fail_errno(err, "cannot write %s", output->path);
+}
+
 static sm_status hdf5_sync(const sm_output *output, sm_error *err)
 {
     return sm_file_sync(output->staged, err);
@@ -230,9 +254,11 @@ const sm_sink_ops sm_hdf5_sink = {.one_file = true,
                                   .probe = sm_hdf5_probe,
                                   .same_array = sm_hdf5_same_array,
                                   .begin = sm_hdf5_begin,
+                                  .resume = hdf5_resume,
                                   .define = sm_hdf5_define,
                                   .open = hdf5_open,
                                   .close = hdf5_close,
                                   .write = hdf5_write,
+                                  .seal = hdf5_seal,
                                   .sync = hdf5_sync,
                                   .publish = hdf5_publish};

@@ -46,13 +46,15 @@ static sm_status consolidate_tree(void *user, const char *folder, const char *na
     return sm_zarr_consolidate(folder, output->format, true, NULL, err);
 }
 
-/* Moves a whole staged node to a free name. Its groups are ours, so they are consolidated. */
-static sm_status move_node(const sm_output *output, const char *from, const char *to, sm_error *err)
+/* Any staged group may be moved as it is. */
+sm_status sm_zarr_seal(const sm_output *output, sm_error *err)
 {
-    if (sm_zarr_node(from, output->format) == SM_NODE_GROUP) {
-        SM_TRY(consolidate_tree((void *)output, from, "", err));
-        SM_TRY(sm_zarr_sink.sync(output, err));
-    }
+    return consolidate_tree((void *)output, output->staged, "", err);
+}
+
+/* Moves a whole staged node to a free name. */
+static sm_status move_node(const char *from, const char *to, sm_error *err)
+{
     SM_TRY(sm_file_rename(from, to, err));
     return sm_file_sync(sm_path_parent(to).text, err);
 }
@@ -106,7 +108,7 @@ static sm_status publish_array(const sm_output *output, const sm_release *releas
     for (size_t length = 0; due; length += 1 + strcspn(name + length + 1, "/")) {
         SM_TRY(node_path(&from, output->staged, name, length, err));
         SM_TRY(node_path(&to, output->path, name, length, err));
-        if (!sm_path_exists(to.text)) return move_node(output, from.text, to.text, err);
+        if (!sm_path_exists(to.text)) return move_node(from.text, to.text, err);
         if (!name[length]) return replace_node(output, release, from.text, to.text, err);
     }
     return SM_OK;

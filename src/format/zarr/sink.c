@@ -315,5 +315,6 @@ const sm_sink_ops sm_zarr_sink = {.work_bytes = zarr_work_bytes,
                                   .close = zarr_close,
                                   .write = zarr_write,
                                   .digest = zarr_digest,
+                                  .seal = sm_zarr_seal,
                                   .sync = zarr_sync,
                                   .publish = sm_zarr_publish};
