@@ -2,35 +2,27 @@
 
 import json
 import os
-import shutil
+import shlex
 import subprocess
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from rigs.trouble import require_namespaces, rig
 from support import PROGRAM, ROOT, read
 
 LAUNCHERS = ["srun", "mpirun"]
 SUBMIT = "sbatch --parsable --ntasks=2 --mem-per-cpu=500M"
 
 
-def require(*programs):
-    path = os.environ["PATH"] + ":/usr/sbin:/sbin"
-    missing = [name for name in ["unshare", "ip", *programs] if not shutil.which(name, path=path)]
-    if missing:
-        pytest.skip(f"not installed: {', '.join(missing)}")
-    if subprocess.run(["unshare", "--net", "--mount", "--uts", "true"]).returncode != 0:
-        pytest.skip("no privilege to make namespaces")
-
-
 def logs():
     return "".join(path.read_text() for path in sorted(Path().glob("*.log")))
 
 
-def in_rig(rig, *command, env=None):
+def in_rig(script, *command, env=None):
     result = subprocess.run(
-        [ROOT / "tests/rigs" / rig, *command],
+        [ROOT / "tests/rigs" / script, *command],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -43,7 +35,7 @@ def in_rig(rig, *command, env=None):
 @pytest.fixture
 def slurm(mill):
     """Runs bash lines beside a Slurm of their own, and gives the words that they print."""
-    require("slurmctld", "slurmd", "munged", "sbatch")
+    require_namespaces("ip", "slurmctld", "slurmd", "munged", "sbatch")
 
     def run(script, launcher="srun"):
         env = {
@@ -79,21 +71,28 @@ def hosts_of_ranks():
     return [rank["host"] for rank in json.loads(Path("run.json").read_text())["ranks"]]
 
 
+def launchers(usual):
+    """Each script is tried with one launcher, and in the long tests with both."""
+    both = [
+        pytest.param(name, marks=[] if name == usual else pytest.mark.long) for name in LAUNCHERS
+    ]
+    return pytest.mark.parametrize("launcher", both)
+
+
 def submit_and_signal(script):
-    """Lines that send USR1 as the time limit would, while the job is sure to be running: it is
-    kept waiting for its job file, which is a pipe the first time."""
+    """Lines that send USR1 as the time limit would, to a job that is waiting for it."""
+    waiting = rig(action="await", gate="waiting", calls="write", path="/journal", at=1)
+    settings = shlex.join(
+        f"{k}={v}" for k, v in waiting.items() if k.startswith(("LD", "ASAN", "RIG"))
+    )
     return f"""
-        mkfifo held.yaml
-        id=$({SUBMIT} "$JOBS/{script}" held.yaml --restart)
-        exec 3>held.yaml
+        id=$(env {settings} {SUBMIT} "$JOBS/{script}" job.yaml --restart)
+        await test -e waiting
         scancel --batch --signal=USR1 "$id"
-        sleep 1.5
-        rm held.yaml; cp job.yaml held.yaml
-        cat job.yaml >&3; exec 3>&-
     """
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
+@launchers("srun")
 def test_one_job_stops_at_its_time_limit_and_finishes_when_submitted_again(slurm, launcher):
     expected = write_main_job()
     script = f"""{submit_and_signal("single.sbatch")}
@@ -106,7 +105,7 @@ def test_one_job_stops_at_its_time_limit_and_finishes_when_submitted_again(slurm
     np.testing.assert_allclose(read("out.zarr", "x"), expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
+@launchers("mpirun")
 def test_tasks_of_an_array_add_to_one_store(slurm, launcher):
     expected = write_main_job(dataset="task_${SLURM_ARRAY_TASK_ID}/x")
     script = f'finish "$({SUBMIT} --array=0-1 "$JOBS/array.sbatch" job.yaml)"'
@@ -115,7 +114,7 @@ def test_tasks_of_an_array_add_to_one_store(slurm, launcher):
         np.testing.assert_allclose(read("out.zarr", f"task_{task}/x"), expected, atol=1e-10)
 
 
-@pytest.mark.parametrize("launcher", LAUNCHERS)
+@launchers("mpirun")
 def test_a_job_requeues_itself_until_done(slurm, launcher):
     expected = write_main_job()
     script = f'{submit_and_signal("requeue.sbatch")}\nfinish "$id"'
@@ -144,7 +143,7 @@ def test_one_rank_may_run_in_a_step_or_in_the_shell_of_a_larger_one(slurm):
 
 @pytest.mark.parametrize("path", ["out.zarr", "out.h5"])
 def test_the_main_job_across_two_hosts(mill, path):
-    require()
+    require_namespaces("ip")
     expected = write_main_job(path)
     in_rig("two_hosts.sh", PROGRAM, "run", "job.yaml", "--report", "run.json")
     assert hosts_of_ranks() == ["hosta", "hostb"]

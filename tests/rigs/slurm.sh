@@ -4,7 +4,8 @@
 # Runs a command beside a one-node Slurm of its own. The daemons bind every address, so they live
 # in a network namespace that has only loopback. Needs the privilege to make namespaces.
 #
-# A bash command may call `finish JOB_ID`, which waits for a job and prints its exit statuses.
+# A bash command may call `finish JOB_ID`, which waits for a job and prints its exit statuses, and
+# `await COMMAND...`, which repeats a command until it succeeds.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 [[ ${1-} == --inside ]] || exec unshare --net --mount --uts "$0" --inside "$@"

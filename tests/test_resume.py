@@ -1,0 +1,282 @@
+"""A stopped or killed run is continued: finished work is kept, and stale work never is."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import zarr
+from rigs.trouble import JOBS, Trial, contents, errors, leftovers, logged, noise, rig
+from support import read
+
+KILLED = -signal.SIGKILL
+CHUNKS = {"calls": "write", "path": "/x/c/"}
+HEADER_READS = 6  # that every run makes of a .npy file
+
+
+def count(calls, kind, path):
+    return sum(call.kind == kind and path in call.path for call in calls)
+
+
+def resume(trial, *args, ranks=1):
+    """Finishes the job, and gives its reads and writes."""
+    result, calls = logged(trial.mill, trial.job, *args, calls="read,write", ranks=ranks)
+    assert "continuing" in result.stderr
+    trial.assert_done()
+    return calls
+
+
+def stop_everywhere(mill, name, most):
+    trial = Trial(mill, name)
+    stops = 0
+    for turn, (at, call) in enumerate(trial.points(0, most)):
+        print(at, call)
+        action = ["USR1", "TERM", "INT"][turn % 3]
+        result = trial.run(status=None, action=action, calls="read,write", at=at)
+        if result.returncode != 0:  # or it was too late to stop
+            assert result.returncode == 75 and not errors(result), result.stderr
+            assert result.stderr.count("progress saved") == 1
+            stops += 1
+            trial.assert_whole()
+            trial.run()
+        trial.assert_done()
+        trial.reset()
+    assert stops >= 2
+
+
+@pytest.mark.parametrize("name", ["shards", "compressed", "rechunk", "wide", "matrix_hdf5"])
+def test_signals_stop_a_run_that_then_goes_on(mill, name):
+    stop_everywhere(mill, name, most=5)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", JOBS)
+def test_signals_all_through_a_run(mill, name):
+    stop_everywhere(mill, name, most=12)
+
+
+# A job, and the calls that only one kind of its passes makes, or makes first.
+PASSES = {
+    "means": ("zarr3", "read", "in/", 4),
+    "write_zarr": ("zarr3", "write", "/x/c/", 2),
+    "write_hdf5": ("hdf5", "write", "/staged", 2),
+    "write_compressed": ("compressed", "write", "/staged", 2),
+    "fill_stage": ("rechunk", "write", "/values-", 2),
+    "drain_stage": ("rechunk", "read", "/values-", 2),
+    "means_in_scratch": ("wide", "write", "/values-", 1),
+    "fill_panels": ("matrix", "write", "/values-", 1),
+    "blocks": ("matrix_hdf5", "read", "/values-", 1),
+    "whole_jobs": ("store_per_file", "write", "/x/c/", 1),
+}
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("kind", PASSES)
+def test_a_signal_to_one_rank_stops_all_and_other_ranks_go_on(mill, kind):
+    name, calls, path, at = PASSES[kind]
+    rank = 0 if kind == "fill_panels" else 1  # that pass has work for only one
+    trial = Trial(mill, name)
+    trial.run(ranks=2, status=75, action="USR1", calls=calls, path=path, rank=rank, at=at)
+    trial.assert_whole()
+    assert contents() != trial.after
+    resume(trial, ranks=3 if kind in ("means", "write_compressed", "drain_stage") else 1)
+
+
+@pytest.mark.parametrize("name", ["zarr3", "hdf5", "compressed", "rechunk", "wide", "matrix"])
+def test_a_job_that_is_stopped_again_and_again_still_ends(mill, name):
+    """Each run gets less than half of the reads that the job needs."""
+    trial = Trial(mill, name)
+    path = "/values-" if name in ("rechunk", "matrix") else "in/"
+    at = count(trial.calls, "read", path) * 2 // 5
+    for _ in range(8):
+        result = trial.run(status=None, action="USR1", calls="read", path=path, at=at, slow=1)
+        if result.returncode != 75:
+            break
+    assert result.returncode == 0, result.stderr
+    trial.assert_done()
+
+
+@pytest.mark.parametrize("name", ["zarr3", "hdf5", "compressed"])
+def test_a_stop_loses_no_work(mill, name):
+    trial = Trial(mill, name)
+    whole = count(trial.calls, "read", "in/")
+    stop = {"action": "USR1", "calls": "read", "path": "in/", "at": whole * 3 // 4}
+    first = logged(mill, trial.job, status=75, **stop)[1]
+    assert len(first) < whole
+    assert len(first) + count(resume(trial), "read", "in/") <= whole + HEADER_READS
+
+
+@pytest.mark.parametrize("name", ["zarr3", "hdf5", "compressed", "wide_compressed"])
+def test_a_finished_reduction_survives_a_kill(mill, name):
+    trial = Trial(mill, name)
+    reads = [call for call in trial.calls if call.path.startswith("in/") or "units-" in call.path]
+    first_pass = next(at for at, call in enumerate(reads) if "units-whole" in call.path)
+    whole = count(trial.calls, "read", "in/")
+    trial.run(status=KILLED, action="kill", calls="read", path="in/", at=whole)
+    assert count(resume(trial), "read", "in/") <= whole - first_pass + HEADER_READS
+
+
+def test_a_long_reduction_is_saved_as_it_goes(mill):
+    job = hundred_chunks()[1] | {"statistics": {"std": {}}}
+    job["output"] = {"path": "out/o.zarr", "dataset": "x", "array": False}
+    job["resources"]["memory"] = "2MiB"
+    reads = {"calls": "read", "path": "x.npy"}
+    whole = len(logged(mill, job, "output.path=unbroken.zarr", **reads)[1])
+    mill.run(job, status=KILLED, env=rig(action="kill", at=whole * 3 // 4, slow=1, **reads))
+    assert len(logged(mill, job, **reads)[1]) < whole * 2 // 3
+    assert read("out/o.zarr", "x_std") == read("unbroken.zarr", "x_std")
+
+
+def hundred_chunks():
+    x = noise(100, 16384)
+    np.save("x.npy", x)
+    return x, {
+        "input": {"files": "x.npy"},
+        "output": {"path": "out/o.zarr", "dataset": "x", "chunks": [1, -1], "compressor": "none"},
+        "resources": {"memory": "1MiB"},
+    }
+
+
+@pytest.mark.parametrize("harm", ["cut", "flip", "remove"])
+def test_finished_chunks_survive_a_kill_and_a_damaged_one_is_redone(mill, harm):
+    x, job = hundred_chunks()
+    mill.run(job, status=KILLED, env=rig(action="kill", at=41, **CHUNKS))
+    assert not Path("out/o.zarr").exists()
+    (chunk,) = Path("out").glob(".*/*/staged/x/c/7/0")
+    data = chunk.read_bytes()
+    chunk.write_bytes(data[:1000] if harm == "cut" else bytes([data[0] ^ 1]) + data[1:])
+    if harm == "remove":
+        chunk.unlink()
+    written = {int(call.path.split("/")[-2]) for call in logged(mill, job, **CHUNKS)[1]}
+    assert written >= {7, *range(40, 100)} and len(written) <= 70
+    assert (read("out/o.zarr", "x") == x).all()
+    assert not leftovers()
+
+
+@pytest.mark.parametrize("name", ["store_per_file", "file_per_file"])
+def test_finished_outputs_survive_a_kill_unless_their_input_changes(mill, name):
+    trial = Trial(mill, name)
+    trial.run(status=KILLED, action="kill", calls="write", path=".f3.", at=1)
+    np.save("in/f1.npy", noise(4, 50, seed=1))
+    calls = resume(trial)
+    assert [count(calls, "write", f".f{number}.") > 0 for number in range(4)] == [0, 1, 0, 1]
+
+
+def test_a_finished_output_that_was_changed_is_not_taken_for_finished(mill):
+    trial = Trial(mill, "file_per_file")
+    trial.run(status=KILLED, action="kill", calls="write", path=".f3.", at=1)
+    with h5py.File("out/f0.h5", "w") as file:  # with the same inode
+        file["x"] = [1, 2]
+    os.utime("out/f0.h5", (1, 1))
+    assert "exists already" in trial.run(status=2).stderr
+    trial.run("--overwrite")
+    trial.assert_done()
+
+
+@pytest.mark.parametrize("file", ["journal", "units-whole", "digests", "staged"])
+def test_a_damaged_journal_costs_only_time(mill, file):
+    trial = Trial(mill, "zarr3")
+    trial.run(status=75, action="USR1", at=6, **CHUNKS)
+    (path,) = Path("out").rglob(file)
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.write_bytes(bytes(byte ^ (at % 29 == 25) for at, byte in enumerate(path.read_bytes())))
+    trial.run()
+    trial.assert_done()
+
+
+def test_a_journal_of_another_version_is_not_used(mill):
+    trial = Trial(mill, "zarr3")
+    trial.run(status=75, action="USR1", at=6, **CHUNKS)
+    (path,) = Path("out").rglob("journal")
+    data = path.read_bytes()
+    assert data[:12] == b"slabmill\1\0\0\0"
+    path.write_bytes(data[:8] + b"\2" + data[9:])
+    assert "continuing" not in trial.run().stderr
+    trial.assert_done()
+
+
+def test_restart_does_all_again(mill):
+    trial = Trial(mill, "zarr3")
+    trial.run(status=75, action="USR1", at=6, **CHUNKS)
+    result, calls = logged(mill, trial.job, "--restart", calls="read,write")
+    assert "continuing" not in result.stderr
+    for kind, path in ("read", "in/"), ("write", "/x/c/"):
+        assert count(calls, kind, path) == count(trial.calls, kind, path)
+    trial.assert_done()
+
+
+def test_a_changed_job_starts_afresh(mill):
+    trial = Trial(mill, "hdf5")
+    other = "steps=[{scale: {factor: 2}}, {center: {axis: all}}]"
+    trial.run(other, status=75, action="USR1", calls="write", path="units-whole", at=1)
+    assert "starts afresh" in trial.run().stderr
+    trial.assert_done()
+
+
+@pytest.mark.parametrize("source", ["x.npy", "x.h5", "x.zarr", "x.zarr, a chunk removed"])
+def test_a_changed_input_starts_afresh(mill, source):
+    """The change is in place, and keeps the size and the time of modification."""
+    x, job = hundred_chunks()
+    job["input"]["files"] = file = source.split(",")[0]
+    if file == "x.h5":
+        with h5py.File(file, "w") as hdf5:
+            hdf5["x"] = x
+    if file == "x.zarr":
+        zarr.create_array(file, data=x, chunks=(10, 16384), compressors=None)
+        file += "/c/0/0"
+    job["resources"]["memory"] = "4MiB"
+    mill.run(job, status=75, env=rig(action="USR1", at=41, **CHUNKS))
+    if "removed" in source:
+        os.remove(file)
+        x[:10] = 0
+    else:
+        before, data = os.stat(file), Path(file).read_bytes()
+        Path(file).write_bytes(data.replace(x[0, 0].tobytes(), bytes(8)))
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+        x[0, 0] = 0
+    assert "starts afresh" in mill.run(job).stderr
+    assert (read("out/o.zarr", "x") == x).all()
+
+
+def test_a_file_that_was_added_to_in_the_meantime_keeps_the_addition(mill):
+    trial = Trial(mill, "add_to_file")
+    trial.run(status=75, action="USR1", calls="write", path="units-whole", at=1)
+    with h5py.File("out/o.h5", "a") as file:
+        file["late"] = [1, 2]
+    trial.run()
+    assert list(read("out/o.h5", "late")) == [1, 2]
+    assert trial.after.items() <= contents().items()
+
+
+def test_a_resumed_run_keeps_its_budget(mill):
+    trial = Trial(mill, "zarr3")
+    trial.run(status=75, action="USR1", at=6, **CHUNKS)
+    assert "keeps the budget" in trial.run("resources.memory=1GiB").stderr
+    trial.assert_done()
+
+
+def test_a_budget_that_no_longer_fits_is_refused_and_the_work_kept(mill):
+    trial = Trial(mill, "rechunk")
+    trial.run(
+        "resources.memory=64MiB", status=75, action="USR1", at=1, calls="mkdir", path="passes"
+    )
+    assert "no longer fits" in trial.run(status=2).stderr
+    resume(trial, "resources.memory=64MiB")
+
+
+@pytest.mark.parametrize("first, then", [("a", "b"), (None, "b"), ("a", None)])
+@pytest.mark.parametrize("lost", [False, True])
+def test_scratch_may_move_or_vanish_between_runs(mill, first, then, lost):
+    trial = Trial(mill, "wide")
+    trial.run(
+        *[f"resources.scratch={first}"] * bool(first), status=75, action="USR1", at=2, **CHUNKS
+    )
+    if lost:
+        shutil.rmtree(first or next(Path("out").rglob("scratch")))
+    calls = resume(trial, *[f"resources.scratch={then}"] * bool(then))
+    assert (count(calls, "read", "in/") < count(trial.calls, "read", "in/")) != lost
