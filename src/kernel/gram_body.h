@@ -6,15 +6,15 @@
 /* As many rows each way as keep all the sums in registers. */
 enum { BLOCK = SM_LANES == 8 ? 4 : 3 };
 
-SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns,
-                          size_t stride, size_t top, size_t left, bool diagonal)
+/* Adds the products of BLOCK rows at `a` with BLOCK rows at `b`, lane by lane. */
+SM_INLINE void add_stretch(vec totals[BLOCK][BLOCK], const double *a, const double *b,
+                           size_t columns, size_t stride, bool diagonal)
 {
     const vec zero = SPLAT(0);
     vec sums[BLOCK][BLOCK];
     for (size_t i = 0; i < BLOCK; i++)
         for (size_t j = 0; j < BLOCK; j++) sums[i][j] = zero;
 
-    const double *a = panel + top * stride, *b = panel + left * stride;
     for (size_t c = 0; c < columns; c += SM_LANES) {
         vec x[BLOCK];
         for (size_t i = 0; i < BLOCK; i++) x[i] = load(a + i * stride + c, SM_LANES, zero);
@@ -24,6 +24,20 @@ SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t
                 sums[i][j] = MULTIPLY_ADD(x[i], y, sums[i][j]);
         }
     }
+#pragma GCC unroll 16
+    for (size_t k = 0; k < (size_t)BLOCK * BLOCK; k++)
+        totals[k / BLOCK][k % BLOCK] += sums[k / BLOCK][k % BLOCK];
+}
+
+SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns,
+                          size_t stride, size_t top, size_t left, bool diagonal)
+{
+    vec sums[BLOCK][BLOCK];
+    for (size_t i = 0; i < BLOCK; i++)
+        for (size_t j = 0; j < BLOCK; j++) sums[i][j] = SPLAT(0);
+    for (size_t c = 0; c < columns; c += STRETCH)
+        add_stretch(sums, panel + top * stride + c, panel + left * stride + c,
+                    columns - c < STRETCH ? columns - c : STRETCH, stride, diagonal);
 
     double dots[BLOCK][BLOCK];
 #pragma GCC unroll 16

@@ -165,7 +165,7 @@ static void clip(double *values, size_t count, double low, double high)
     }
 }
 
-static double shift(double *to, const double *from, size_t count, double by)
+SM_INLINE vec shift_stretch(double *to, const double *from, size_t count, double by)
 {
     vec sums[2] = {SPLAT(0), SPLAT(0)};
     size_t i = 0;
@@ -181,7 +181,14 @@ static double shift(double *to, const double *from, size_t count, double by)
         store(to + i, count - i, x);
         sums[0] += x;
     }
-    const vec sum = sums[0] + sums[1];
+    return sums[0] + sums[1];
+}
+
+static double shift(double *to, const double *from, size_t count, double by)
+{
+    vec sum = SPLAT(0);
+    for (size_t i = 0; i < count; i += STRETCH)
+        sum += shift_stretch(to + i, from + i, count - i < STRETCH ? count - i : STRETCH, by);
     return ADD_LANES(sum);
 }
 

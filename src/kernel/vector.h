@@ -65,6 +65,10 @@ typedef uint64_t bits __attribute__((vector_size(8 * SM_LANES)));
 /* LEAST and MOST give their second argument if the first is NaN. FUSED rounds once everywhere;
  * MULTIPLY_ADD is whatever is fastest. */
 
+/* Sums about a shift that may be far from the mean restart after this many values. On a flat row
+ * their rounding errors all point one way, and taking the mean out then magnifies them. */
+enum { STRETCH = 128 * SM_LANES };
+
 /* Loads `count` values, and `pad` into any other lanes. */
 SM_INLINE vec load(const double *from, size_t count, vec pad)
 {

@@ -89,10 +89,10 @@ static void sweeps_match_their_definitions(void **state)
 static void scale_clip_and_shift_match_their_definitions(void **state)
 {
     (void)state;
-    enum { SIZE = 100 };
+    enum { SIZE = 2200 };
     for (size_t trial = 0; trial < 1000; trial++) {
         const sm_kernels *v = &versions[trial % VERSIONS];
-        const size_t count = below(SIZE - 16), skew = below(8);
+        const size_t count = below(trial % 5 ? 80 : SIZE - 16), skew = below(8);
         double wanted[3][SIZE], found[3][SIZE], sum = 0;
         fill_eighths(&wanted[0][0], SIZE, true);
         fill_eighths(&wanted[1][0], SIZE, true);
@@ -114,10 +114,13 @@ static void scale_clip_and_shift_match_their_definitions(void **state)
 static void gram_adds_the_lower_triangle(void **state)
 {
     (void)state;
-    enum { MOST = 3 * SM_PANEL_ROWS, STRIDE = 5 * SM_PANEL_COLUMNS };
+    enum { MOST = 3 * SM_PANEL_ROWS, STRIDE = 139 * SM_PANEL_COLUMNS };
     for (size_t trial = 0; trial < 600; trial++) {
-        const size_t rows = 1 + below(MOST), columns = 1 + below(STRIDE);
-        double panel[MOST * STRIDE] = {0}, wanted[MOST * MOST], found[MOST * MOST];
+        const size_t rows = 1 + below(MOST),
+                     columns = trial % 5 ? 1 + below(40) : STRIDE - below(99);
+        static double panel[MOST * STRIDE];
+        memset(panel, 0, sizeof panel);
+        double wanted[MOST * MOST], found[MOST * MOST];
         for (size_t i = 0; i < rows; i++) fill_eighths(panel + i * STRIDE, columns, trial % 2);
         fill_eighths(wanted, SM_COUNT(wanted), false);
         memcpy(found, wanted, sizeof found);
