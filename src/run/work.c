@@ -16,8 +16,11 @@ sm_status sm_work_begin(sm_work *work, sm_error *err)
 
 void sm_work_rest(sm_work *work)
 {
-    sm_bytes *buffers[] = {&work->fed, &work->drained, &work->cell, &work->by, &work->references};
-    for (size_t i = 0; i < SM_COUNT(buffers); i++) sm_bytes_free(buffers[i]);
+    sm_bytes_free(&work->fed);
+    sm_bytes_free(&work->drained);
+    sm_bytes_free(&work->cell);
+    sm_bytes_free(&work->by);
+    sm_bytes_free(&work->references);
     sm_moments_free(&work->moments);
     for (size_t i = 0; work->operands && i < work->pass->op_count; i++)
         sm_bytes_free(&work->operands[i].memory);
