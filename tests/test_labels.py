@@ -16,6 +16,10 @@ from support import ROOT, read
 formats = pytest.mark.parametrize("format", OUTPUTS)
 
 
+def peak_bytes():
+    return json.loads(Path("report.json").read_text())["ranks"][0]["peak_memory_bytes"]
+
+
 def series():
     return [save(sample(0, 4), "a.nc"), save(sample(4, 1), "b.nc"), save(sample(5, 3), "c.nc")]
 
@@ -126,6 +130,14 @@ def test_datasets_share_their_coordinates(mill, format):
     data = sample().assign(pr=lambda x: x.tas * 2, orog=lambda x: x.cell * 1.5)
     run(mill, {"files": save(data, "in.nc"), "dataset": ["tas", "pr", "orog"]}, format, ranks=3)
     assert_same(opened(OUTPUTS[format]), load("in.nc"))
+
+
+@pytest.mark.parametrize("format", ["netcdf4", "zarr2"])
+def test_datasets_share_the_record_of_a_stack(mill, format):
+    files = [save(sample().assign(pr=sample().tas), f"{i}.nc") for i in range(2)]
+    run(mill, {"files": files, "dataset": ["tas", "pr"], "combine": "stack", "axis": "run"}, format)
+    found = opened(OUTPUTS[format])
+    assert found.tas.run.values.tolist() == found.pr.run.values.tolist() == files
 
 
 @formats
@@ -249,10 +261,11 @@ def test_array_named_like_its_dimension(mill, format, dims):
 def test_attributes_of_the_files_must_agree(mill):
     parts = [sample(0).assign_attrs(history="a", run=1), sample(4).assign_attrs(history="b", run=1)]
     for part, most in zip(parts, (285, 400)):
-        part.tas.attrs |= {"valid_min": 0, "valid_max": most}
+        part.tas.attrs |= {"actual_range": [0, 1], "valid_max": most}
     run(mill, concat([save(part, f"{i}.nc") for i, part in enumerate(parts)]), ranks=3)
     found = opened("out.nc")
     assert found.attrs == {"title": "sample", "run": 1}
+    assert "actual_range" in found.tas.attrs
     with netCDF4.Dataset("out.nc") as file:
         assert not np.ma.is_masked(file["tas"][:])
 
@@ -311,7 +324,20 @@ def test_coordinate_larger_than_the_budget(mill):
     job = {"input": concat("?.nc", "x"), "output": {"path": "out.zarr"}}
     mill.run(job, "resources.memory=16MiB", "--report", "report.json")
     np.testing.assert_array_equal(read("out.zarr", "time"), times, strict=True)
-    assert mill.plan(job, "resources.memory=16MiB")["memory_bytes"] <= 16 << 20
+    assert peak_bytes() < (16 + 64) << 20
+
+
+@pytest.mark.parametrize("format", ["hdf5", "zarr3"])
+def test_text_coordinate_is_held_to_the_budget(mill, format):
+    names = np.char.zfill(np.arange(200_000).astype("S"), 100)
+    with h5py.File("in.h5", "w") as file:
+        file["x"], file["cell"] = np.zeros(len(names), "i1"), names
+        file["x"].dims[0].attach_scale(file["cell"])
+    job = {"input": {"files": "in.h5"}, "output": {"path": OUTPUTS[format]}}
+    assert "resources.memory" in mill.run(job, "resources.memory=64MiB", status=2).stderr
+    mill.run(job, "resources.memory=192MiB", "--report", "report.json")
+    np.testing.assert_array_equal(read(OUTPUTS[format], "cell"), names)
+    assert peak_bytes() < (192 + 64) << 20
 
 
 def test_netcdf_output_can_be_extended(mill):

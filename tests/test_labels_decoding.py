@@ -207,6 +207,15 @@ def test_grids(mill, ranks):
     assert opened("out.nc").lat.values.tolist() == [10, 20, 30]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("name, status", [("tas", 0), ("time", 2)])
+def test_file_without_units(mill, name, status, order):
+    other = sample()
+    del other[name].attrs["units"]
+    files = [save(sample(), "a.nc"), save(other, "b.nc")][::order]
+    assert "no units" in run(mill, concat(files), status=status, ranks=2)
+
+
 def test_other_map_projection(mill):
     for i, meridian in enumerate([9.1, np.float32(9.1), 15]):
         crs = {"grid_mapping_name": "mercator", "longitude_of_projection_origin": meridian}

@@ -1,10 +1,13 @@
 """Adding labelled results to files and stores that have labels already."""
 
+import shutil
+
 import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
 from climate import OUTPUTS, assert_same, load, opened, run, sample, save
+from support import CORPUS
 
 formats = pytest.mark.parametrize("format", OUTPUTS)
 NEW = {"dataset": "new"}
@@ -29,6 +32,34 @@ def test_adding_to_the_input(mill, format, ranks):
     assert_same(
         opened(path), before.assign(new=before.tas, new_max=before.tas.max("time").astype("f8"))
     )
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason=f"the corpus of public files is not at {CORPUS}")
+@pytest.mark.parametrize(
+    "pattern, name",
+    [("mini-esgf/siconc_*", "siconc"), ("iris/nemo_*", "tos"), ("kerchunk/air.nc", "air")],
+)
+def test_adding_to_real_files(mill, pattern, name):
+    shutil.copyfile(min(CORPUS.glob(pattern)), "out.nc")
+    before = load("out.nc", decode_coords=True)
+    source = {"files": "out.nc", "dataset": name}
+    run(mill, source, output=NEW, statistics={"count": {"axis": 0}}, ranks=3)
+    found = opened("out.nc", decode_coords=True)
+    assert_same(found.drop_vars("new_count"), before.assign(new=before[name]))
+    xr.testing.assert_equal(found.new_count, before[name].count(before[name].dims[0]))
+
+
+@pytest.mark.parametrize(
+    "output, model",
+    [({}, "NETCDF4_CLASSIC"), ({"dtype": "uint16"}, "NETCDF4"), ({"dataset": "g/new"}, "NETCDF4")],
+)
+def test_classic_model_is_kept_where_it_can_be(mill, output, model):
+    save(xr.Dataset({"x": ("time", np.ones(3))}), "out.nc", format="NETCDF4_CLASSIC")
+    messages = run(mill, {"files": "out.nc"}, output=NEW | output)
+    assert ("classic model" in messages) == (model == "NETCDF4")
+    assert opened("out.nc").x.size == 3
+    with netCDF4.Dataset("out.nc") as file:
+        assert file.data_model == model
 
 
 @formats

@@ -1,6 +1,5 @@
 /* Ranks scan consecutive shares of the files, and exchange what they found. */
 #include "base/checked.h"
-#include "catalog/conventions.h"
 #include "catalog/faults.h"
 #include "catalog/scan.h"
 
@@ -138,7 +137,7 @@ static void apply_findings(const scan *s, sm_input *input, const sm_findings *al
             sm_trend_append(&sum.trend, &part->trend);
             sum.lacking = sm_max(sum.lacking, part->lacking);
             series.joined |= part->differs;
-            if (part->other_range) sm_drop_ranges(&series.attrs);
+            sm_drop_ranges(&series.attrs, part->other_ranges);
         }
         if (sum.lacking)
             sm_warn(s->options->notes, "the coordinate '%s' is left out, as %s has none that fits",

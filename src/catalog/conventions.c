@@ -131,14 +131,6 @@ sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retimi
                    wanted);
 }
 
-bool sm_same_valid_range(const sm_attrs *a, const sm_attrs *b)
-{
-    static const char *const names[] = {"valid_range", "valid_min", "valid_max"};
-    for (size_t i = 0; i < SM_COUNT(names); i++)
-        if (!sm_attr_equal(sm_attrs_find(a, names[i]), sm_attrs_find(b, names[i]))) return false;
-    return true;
-}
-
 void sm_drop_packing(sm_attrs *attrs)
 {
     static const char *const names[] = {"scale_factor", "add_offset", "_FillValue", "missing_value",
@@ -148,10 +140,21 @@ void sm_drop_packing(sm_attrs *attrs)
     if (sm_same_text(sm_attrs_text(attrs, "dtype"), "bool")) sm_attrs_remove(attrs, "dtype");
 }
 
-void sm_drop_ranges(sm_attrs *attrs)
+static const char *const ranges[] = {"valid_range", "valid_min", "valid_max", "actual_range"};
+
+sm_range_set sm_ranges_that_differ(const sm_attrs *a, const sm_attrs *b)
 {
-    static const char *const names[] = {"valid_range", "valid_min", "valid_max", "actual_range"};
-    for (size_t i = 0; i < SM_COUNT(names); i++) sm_attrs_remove(attrs, names[i]);
+    sm_range_set set = 0;
+    for (size_t i = 0; i < SM_COUNT(ranges); i++)
+        if (!sm_attr_equal(sm_attrs_find(a, ranges[i]), sm_attrs_find(b, ranges[i])))
+            set |= 1u << i;
+    return set;
+}
+
+void sm_drop_ranges(sm_attrs *attrs, sm_range_set set)
+{
+    for (size_t i = 0; i < SM_COUNT(ranges); i++)
+        if (set >> i & 1) sm_attrs_remove(attrs, ranges[i]);
 }
 
 sm_status sm_fit_fill_value(sm_attrs *attrs, sm_type type, sm_arena *arena, sm_error *err)

@@ -13,11 +13,15 @@ sm_status sm_unpacking_from(const sm_attrs *attrs, sm_type stored, sm_unpacking 
 sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retiming *retiming,
                          sm_error *err);
 
-bool sm_same_valid_range(const sm_attrs *a, const sm_attrs *b);
-
 /* Removes the attributes that hold only for the stored values. */
 void sm_drop_packing(sm_attrs *attrs);
-void sm_drop_ranges(sm_attrs *attrs);
+
+/* Some of valid_range, valid_min, valid_max and actual_range. */
+typedef unsigned sm_range_set;
+#define SM_ALL_RANGES (~(sm_range_set)0)
+
+sm_range_set sm_ranges_that_differ(const sm_attrs *a, const sm_attrs *b);
+void sm_drop_ranges(sm_attrs *attrs, sm_range_set set);
 
 /* Gives _FillValue the array's own type, as every format needs, or removes it if it cannot. */
 sm_status sm_fit_fill_value(sm_attrs *attrs, sm_type type, sm_arena *arena, sm_error *err);

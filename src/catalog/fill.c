@@ -101,7 +101,7 @@ sm_status sm_view_texts(sm_reader *reader, const sm_view *view, sm_arena *arena,
                         const char ***texts, sm_error *err)
 {
     const sm_box box = sm_view_box(view);
-    const uint64_t limit = arena->bytes + SM_MAX_TEXT_BYTES;
+    const uint64_t limit = arena->bytes + view->series->text_limit_bytes;
     int64_t *rooms[2];
     SM_TRY(SM_NEW(arena, *texts, sm_box_volume(&box), err));
     if (!make_room(view, rooms)) return sm_fail_memory(err);

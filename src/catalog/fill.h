@@ -4,8 +4,6 @@
 #include "base/checked.h"
 #include "catalog/view.h"
 
-#define SM_MAX_TEXT_BYTES (16 * SM_MIB) /* of a text coordinate */
-
 /* Fills a slab of the view, in any type that holds the view's. */
 sm_status sm_view_fill(sm_reader *reader, const sm_view *view, const sm_slab *to, sm_error *err);
 

@@ -1,4 +1,5 @@
 /* The first file says which arrays a job reads, and which coordinates come with them. */
+#include "base/checked.h"
 #include "catalog/scan.h"
 
 #include <string.h>
@@ -56,6 +57,13 @@ static bool match_axes(const sm_description *data, const sm_description *array, 
     return true;
 }
 
+/* Text is read whole, between passes, and is copied a few times on its way. */
+static uint64_t text_limit_bytes(const sm_spec *spec)
+{
+    const uint64_t memory = spec->resources.memory_bytes;
+    return sm_max(16 * SM_MIB, (memory ? memory : SM_GIB) / 8);
+}
+
 /* A label that cannot be followed is left out, and never stops the job. */
 static sm_status add_label(search *s, const char *from, const char *word, sm_series_role role,
                            sm_error *err)
@@ -82,6 +90,7 @@ static sm_status add_label(search *s, const char *from, const char *word, sm_ser
     sm_series *series;
     SM_TRY(add_series(s, &array, &series, err));
     series->role = role;
+    series->text_limit_bytes = text_limit_bytes(s->options->spec);
     memcpy(series->data_axis, data_axis, (size_t)array.info.ndim * sizeof *data_axis);
 
     const char *bounds = sm_attrs_text(&array.labels.attrs, "bounds");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog/catalog.h"
+#include "catalog/conventions.h"
 #include "catalog/describe.h"
 
 /* The pattern that names a data series of an input, or NULL if the job names none. */
@@ -36,9 +37,9 @@ void sm_trend_append(sm_trend *trend, const sm_trend *later);
 /* What the files so far have shown of a series. Starts zeroed. */
 typedef struct {
     sm_trend trend;
-    uint64_t lacking; /* one more than a file that lacks this coordinate, or 0 */
-    bool differs;     /* and is therefore to be stacked */
-    bool other_range; /* of valid values */
+    uint64_t lacking;          /* one more than a file that lacks this coordinate, or 0 */
+    bool differs;              /* and is therefore to be stacked */
+    sm_range_set other_ranges; /* than the first file's */
 } sm_findings;
 
 /* One file's turn in the scan. */

@@ -34,6 +34,7 @@ typedef struct {
     const char *name;
     sm_type type;
     uint64_t text_bytes;
+    uint64_t text_limit_bytes; /* the memory that its strings may take */
     sm_outline outline;
     sm_attrs attrs;
     int data_axis[SM_MAX_DIMS];                /* the data's axis that each axis is, or -1 */

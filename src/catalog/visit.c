@@ -1,7 +1,6 @@
 /* Holds one file's arrays against those of the first. */
 #include "base/checked.h"
 #include "catalog/calendar.h"
-#include "catalog/conventions.h"
 #include "catalog/fill.h"
 #include "catalog/scan.h"
 
@@ -82,6 +81,22 @@ static sm_status check_shape(const sm_visit *visit, const sm_input *input, size_
     return SM_OK;
 }
 
+/* Numbers without units are taken at their word, unless the others are times. */
+static sm_status check_units_given(const sm_visit *visit, const sm_series *series,
+                                   const sm_description *array, sm_error *err)
+{
+    const char *units = sm_attrs_text(&array->labels.attrs, "units"),
+               *first = sm_attrs_text(&series->attrs, "units"), *given = units ? units : first;
+    if (!units == !first || series->role == SM_SERIES_BOUNDS) return SM_OK;
+    if (sm_units_are_time(given))
+        return sm_fail(err, SM_INVALID, "%s no units, but %s '%s'; give both their units",
+                       units ? "the first file has" : "it has",
+                       units ? "it has" : "the first file has", given);
+    sm_warn(visit->options->notes, "some files give no units for '%s', and are taken to be in '%s'",
+            series->name, given);
+    return SM_OK;
+}
+
 static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *array,
                       sm_text *variant, sm_error *err)
 {
@@ -90,6 +105,7 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
     if (shared.ndim > 0 && series->data_axis[shared.ndim - 1] < 0)
         shared.dims[shared.ndim - 1] = NULL;
     SM_TRY(match_dims(&shared, array, !visit->options->spec->input.dim_count, order, err));
+    SM_TRY(check_units_given(visit, series, array, err));
     SM_TRY(sm_match_units(&array->labels.attrs, &series->attrs, &array->unpacking.time, err));
     if (array->unpacking.time.factor &&
         (array->info.type > SM_FLOAT64 ||
@@ -97,8 +113,8 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
         return sm_fail(
             err, SM_INVALID,
             "its units differ from the first file's, and its values are not being decoded");
-    visit->findings[variant - visit->variants].other_range |=
-        !sm_same_valid_range(&array->labels.attrs, &series->attrs);
+    visit->findings[variant - visit->variants].other_ranges |=
+        sm_ranges_that_differ(&array->labels.attrs, &series->attrs);
     visit->stamp = sm_hash(visit->stamp, &array->info.stamp, sizeof array->info.stamp);
     return sm_variant_pack(array->name, &array->info, order, &array->unpacking, variant, err);
 }

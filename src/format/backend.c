@@ -105,8 +105,11 @@ sm_status sm_copy_as_utf8(const char *text, size_t bytes, sm_arena *arena, const
 
 sm_status sm_fail_text_limit(uint64_t limit_bytes, sm_error *err)
 {
-    return sm_fail(err, SM_INVALID, "its text takes more than the %s allowed for it",
-                   sm_show_bytes(limit_bytes).text);
+    return sm_fail(
+        err, SM_INVALID,
+        "its text takes more than the %s allowed for it, which is an eighth of the memory "
+        "budget; raise resources.memory",
+        sm_show_bytes(limit_bytes).text);
 }
 
 sm_status sm_attrs_settle_fill(sm_attrs *attrs, sm_arena *arena, sm_type type, sm_error *err)

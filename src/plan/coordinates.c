@@ -113,7 +113,6 @@ static sm_status add_series(const gathering *g, const sm_series *series, sm_erro
     m->target.text_bytes = series->text_bytes;
     SM_TRY(sm_carry_attrs(&series->attrs, &m->target.attrs, g->arena, g->notes, err));
     sm_attrs_remove(&m->target.attrs, "coordinates");
-    if (m->view.files.count > 1) sm_attrs_remove(&m->target.attrs, "actual_range");
     if (sm_series_is_spelled(series)) join_as_text(series, m);
     if (!traits.agree) SM_TRY(sm_mark_unpacked(&m->target, &traits, g->arena, err));
     if (!traits.agree && traits.masked && m->target.type == SM_INT64)
@@ -144,6 +143,7 @@ static sm_status add_record(const gathering *g, int a, const char *what, const c
     sm_series *series;
     SM_TRY(SM_NEW(g->arena, series, 1, err));
     SM_TRY(sm_series_made_up(series, SM_TEXT, 1, &count, g->arena, err));
+    series->text_limit_bytes = SM_MAX_EXTENT; /* the names are in memory already */
     SM_TRY(sm_result_add(g->result, SM_ROLE_COORDINATE, name, g->arena, &m, err));
     m->view = (sm_view){.files = {no_path, 1},
                         .series = series,

@@ -51,7 +51,7 @@ sm_status sm_mark_unpacked(sm_target *target, const sm_view_traits *traits, sm_a
 {
     const bool had_fill = traits->masked || sm_attrs_find(&target->attrs, "_FillValue");
     sm_drop_packing(&target->attrs);
-    sm_drop_ranges(&target->attrs);
+    sm_drop_ranges(&target->attrs, SM_ALL_RANGES);
     uint64_t nan = 0;
     if (!had_fill || sm_type_kind(target->type) != 'f' || !sm_value_set(target->type, &nan, NAN))
         return SM_OK;
@@ -115,7 +115,6 @@ static sm_status gather_attrs(labelling *l, sm_error *err)
                                sm_attrs_find(&input->series[d].attrs, l->attrs.items[i].name)))
                 sm_attrs_remove(&l->attrs, l->attrs.items[i].name);
     sm_attrs_remove(&l->attrs, "coordinates");
-    if (input->view.files.count > 1) sm_attrs_remove(&l->attrs, "actual_range");
     return SM_OK;
 }
 

@@ -86,6 +86,7 @@ static sm_status compare(sm_reader *reader, const char *path, const sm_member *c
     sm_view view, wanted = coordinate->view;
     SM_TRY(sm_series_begin(&series, stored.name, &stored.info, &stored.labels, &stored.unpacking, 1,
                            arena, err));
+    series.text_limit_bytes = wanted.series->text_limit_bytes;
     SM_TRY(sm_view_of_one(&series, &path, series.variants, &one, &view, err));
     memmove(view.axes + coordinate->dropped, view.axes, (size_t)view.ndim * sizeof *view.axes);
     for (int a = 0; a < coordinate->dropped; a++)

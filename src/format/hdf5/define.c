@@ -284,7 +284,8 @@ static sm_status define_in_group(const sm_output *output, hid_t file, hid_t grou
 
     bool written = !numbered || sm_hdf5_number_scales(file);
     for (size_t i = 0; written && i < count; i++)
-        written = !is_wide_scale(output, targets[i]) || sm_hdf5_list_numbers(group, targets[i]);
+        written = sm_hdf5_widen_model(output, file, targets[i]) &&
+                  (!is_wide_scale(output, targets[i]) || sm_hdf5_list_numbers(group, targets[i]));
     return written ? SM_OK : sm_fail_hdf5(err, "cannot write %s", output->path);
 }
 

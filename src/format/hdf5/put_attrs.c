@@ -73,3 +73,29 @@ void sm_hdf5_mark_netcdf(hid_t file)
         .name = "_NCProperties", .type = SM_TEXT, .scalar = true, .count = 1, .values = &text};
     (void)put_attr(file, &mark, true); /* readers do without it */
 }
+
+static bool is_classic_type(sm_type type)
+{
+    return type == SM_INT8 || type == SM_INT16 || type == SM_INT32 || type == SM_FLOAT32 ||
+           type == SM_FLOAT64 || type == SM_CHAR;
+}
+
+static bool is_classic(const sm_target *target)
+{
+    const sm_attrs *attrs = &target->attrs;
+    for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++)
+        if (attr->type == SM_TEXT ? !attr->scalar || !is_ascii(*(const char *const *)attr->values)
+                                  : !is_classic_type(attr->type))
+            return false;
+    return is_classic_type(target->type) && !strchr(target->name, '/');
+}
+
+bool sm_hdf5_widen_model(const sm_output *output, hid_t file, const sm_target *target)
+{
+    static const char mark[] = "_nc3_strict";
+    if (H5Aexists(file, mark) <= 0 || is_classic(target)) return true;
+    sm_warn(output->notes, "%s leaves netCDF-4's classic model, which cannot hold '%s'",
+            output->path, target->name);
+    if (H5Aexists(file, "_NCProperties") == 0) sm_hdf5_mark_netcdf(file);
+    return H5Adelete(file, mark) >= 0;
+}

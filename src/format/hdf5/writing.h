@@ -29,6 +29,9 @@ void sm_hdf5_put_attrs(const sm_output *output, hid_t object, const sm_attrs *at
 /* Says in a new file that it is netCDF-4. */
 void sm_hdf5_mark_netcdf(hid_t file);
 
+/* Takes the mark of netCDF's classic model off a file, if the target is beyond that model. */
+bool sm_hdf5_widen_model(const sm_output *output, hid_t file, const sm_target *target);
+
 /* A new type for strings of `bytes` bytes. */
 hid_t sm_hdf5_string_type(uint64_t bytes);
 
