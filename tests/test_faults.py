@@ -65,6 +65,13 @@ def test_a_failure_on_another_rank(mill, name):
     fail_everywhere(mill, name, "quota", ranks=2, rank=1, most=2, calls="write")
 
 
+def test_a_failure_that_leaves_every_rank_stuck_in_hdf5(mill):
+    """That write is of metadata, as the file is closed."""
+    trial = Trial(mill, "compressed", "write", ranks=2)
+    result = trial.run(ranks=2, status=1, action="quota", calls="write", rank=1, at=2)
+    check_failure(trial, result, trial.points(1)[1][1], CAUSES["quota"])
+
+
 @pytest.mark.parametrize("lacks", ["", "exchange"])
 def test_a_failure_of_each_rename_in_a_store(mill, lacks):
     fail_everywhere(mill, "overwrite_in_store", "fail", calls="rename", lacks=lacks)

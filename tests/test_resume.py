@@ -189,6 +189,14 @@ def test_a_damaged_journal_costs_only_time(mill, file):
     trial.assert_done()
 
 
+def test_a_damaged_staged_file_costs_only_time(mill):
+    trial = Trial(mill, "hdf5")
+    trial.run(status=75, action="USR1", calls="write", path="/in-file/", at=1)
+    os.truncate(next(Path("out").rglob("staged")), 5000)
+    assert "written again" in trial.run().stderr
+    trial.assert_done()
+
+
 def test_a_journal_of_another_version_is_not_used(mill):
     trial = Trial(mill, "zarr3")
     trial.run(status=75, action="USR1", at=6, **CHUNKS)

@@ -52,6 +52,18 @@ bool sm_comm_wait(const sm_comm *comm, MPI_Request *request, double patience)
     return done;
 }
 
+/* Higher ranks wait longer, so that one message comes out when several have failed. */
+double sm_comm_patience(const sm_comm *comm)
+{
+    return 5 + 2 * log2(1 + comm->rank);
+}
+
+void sm_comm_abort(const sm_comm *comm, const sm_escape *escape, const sm_error *err)
+{
+    escape->last_words(escape->user, err);
+    MPI_Abort(comm->mpi, SM_FAILED);
+}
+
 sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escape *escape,
                             sm_error *err)
 {
@@ -62,12 +74,8 @@ sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escap
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm->mpi, &request);
 
-    /* Higher ranks wait longer, so that one message comes out when several have failed. */
-    const double patience = in_danger ? 5 + 2 * log2(1 + comm->rank) : (double)INFINITY;
-    if (!sm_comm_wait(comm, &request, patience) && in_danger) {
-        escape->last_words(escape->user, err);
-        MPI_Abort(comm->mpi, SM_FAILED);
-    }
+    const double patience = in_danger ? sm_comm_patience(comm) : (double)INFINITY;
+    if (!sm_comm_wait(comm, &request, patience) && in_danger) sm_comm_abort(comm, escape, err);
     if (first == 2 * size) return SM_OK;
     MPI_Bcast(err, sizeof *err, MPI_BYTE, first % size, comm->mpi);
     return err->code;

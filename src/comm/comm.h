@@ -42,6 +42,10 @@ typedef struct {
 sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escape *escape,
                             sm_error *err);
 
+/* Local. Those seconds, and that way out. */
+double sm_comm_patience(const sm_comm *comm);
+void sm_comm_abort(const sm_comm *comm, const sm_escape *escape, const sm_error *err);
+
 /* From rank 0. */
 void sm_broadcast(const sm_comm *comm, void *data, uint64_t bytes);
 sm_status sm_broadcast_text(const sm_comm *comm, sm_text *text, sm_error *err);

@@ -1,4 +1,5 @@
 /* How the making of an output ends: it is published, kept for the next run, or removed. */
+#include "base/clock.h"
 #include "run/commit.h"
 #include "run/destination.h"
 #include "run/making.h"
@@ -97,8 +98,9 @@ sm_status sm_making_publish(sm_making *m, bool *committed, sm_error *err)
     return SM_OK;
 }
 
-void sm_making_clear_up(sm_making *m, sm_status status, double seconds)
+void sm_making_clear_up(sm_making *m, sm_status status)
 {
+    const double seconds = sm_seconds() - m->began;
     const sm_solo *solo = m->context->solo;
     sm_error ignored; /* the failure at hand is the one to tell */
     if (status == SM_STOPPED && !(solo && solo->pulse.failed)) return;

@@ -115,18 +115,24 @@ static sm_status inside(const sm_journal *j, const char *name, sm_path *path, sm
     return sm_path_print(path, err, "%s/%s", j->work.text, name);
 }
 
-/* What was written to a staged output that is damaged, or gone, has to be written again. */
-static sm_status drop_lost_values(const sm_journal *j, sm_error *err)
+sm_status sm_journal_drop_staged(const sm_journal *j, sm_error *err)
 {
-    sm_path dirty, in_file;
-    SM_TRY(inside(j, "dirty", &dirty, err));
-    if (!sm_path_exists(dirty.text) && sm_path_exists(j->staged.text)) return SM_OK;
+    sm_path in_file;
     const char *const homes[] = {j->work.text, j->scratch.text};
     for (size_t i = 0; i < SM_COUNT(homes); i++) {
         SM_TRY(sm_path_print(&in_file, err, "%s/in-file", homes[i]));
         SM_TRY(sm_folder_discard(in_file.text, err));
     }
     return sm_tree_remove(j->staged.text, err);
+}
+
+/* What was written to a staged output that is damaged, or gone, has to be written again. */
+static sm_status drop_lost_values(const sm_journal *j, sm_error *err)
+{
+    sm_path dirty;
+    SM_TRY(inside(j, "dirty", &dirty, err));
+    const bool sound = !sm_path_exists(dirty.text) && sm_path_exists(j->staged.text);
+    return sound ? SM_OK : sm_journal_drop_staged(j, err);
 }
 
 /* Scratch that holds work stays where it is, whatever place the job names now. */

@@ -50,6 +50,9 @@ sm_status sm_folder_discard(const char *path, sm_error *err);
 sm_status sm_journal_pass_folder(const sm_journal *journal, uint64_t key, const sm_pass *pass,
                                  sm_path *folder, sm_error *err);
 
+/* Removes the staged output, with all that vouches for values in it. */
+sm_status sm_journal_drop_staged(const sm_journal *journal, sm_error *err);
+
 /* Frees the scratch of a finished result. */
 sm_status sm_journal_shed(const sm_journal *journal, uint64_t key, sm_error *err);
 

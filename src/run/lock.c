@@ -157,3 +157,14 @@ void sm_lock_release(sm_lock *lock)
     lock->fd = -1;
     rmdir(sm_path_parent(lock->path.text).text);
 }
+
+void sm_lock_abandon(const char *area)
+{
+    static const char *const names[] = {"lock", "lock.owner"};
+    for (size_t i = 0; i < SM_COUNT(names); i++) {
+        sm_path path;
+        sm_error ignored;
+        if (sm_path_print(&path, &ignored, "%s/%s", area, names[i]) == SM_OK) unlink(path.text);
+    }
+    rmdir(area);
+}

@@ -23,3 +23,6 @@ sm_status sm_lock_commit_alone(sm_lock *lock, const char *area, bool force, cons
 
 /* Also removes the area, if nothing is left in it. */
 void sm_lock_release(sm_lock *lock);
+
+/* Removes the lock on a whole output for the rank that holds it, which is about to be killed. */
+void sm_lock_abandon(const char *area);

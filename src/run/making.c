@@ -134,12 +134,13 @@ static sm_status lock_output(sm_making *m, sm_error *err)
                           m->context->options.flags & SM_RUN_RESTART, m->lot->entries->path, err);
 }
 
-/* If that fails, the next run starts the file anew. */
-static sm_status resume_file(const sm_making *m, sm_error *err)
+static sm_status resume_file(sm_making *m, sm_error *err)
 {
-    SM_TRY(sm_journal_set_dirty(&m->journal, true, err));
-    SM_TRY(sm_sink_for(m->output.format)->resume(&m->output, err));
-    return sm_journal_set_dirty(&m->journal, false, err);
+    sm_error damage;
+    if (sm_sink_for(m->output.format)->resume(&m->output, &damage) == SM_OK) return SM_OK;
+    sm_warn(&m->context->notes, "%s; its arrays are written again", damage.message);
+    m->begun = false;
+    return sm_journal_drop_staged(&m->journal, err);
 }
 
 static sm_status open_journal(sm_making *m, sm_error *err)
@@ -189,23 +190,32 @@ static sm_status place_scratch(sm_making *m, sm_error *err)
                          scratch ? scratch : beside.text, (long)getpid(), 1e6 * sm_seconds());
 }
 
+/* A rank that has to abort the job clears up in place of the first. */
+static void end_alone(void *user, const sm_error *err)
+{
+    sm_making *m = user;
+    m->escape.last_words(m->escape.user, err);
+    sm_making_clear_up(m, SM_FAILED);
+    if (!sm_path_exists(m->journal.work.text)) sm_lock_abandon(m->journal.area.text);
+}
+
 /* Collective. */
 static sm_status write_output(sm_making *m, const sm_comm *comm, sm_error *err)
 {
-    const double began = sm_seconds();
     const sm_sink_ops *ops = sm_sink_for(m->output.format);
     const bool first = comm->rank == 0;
     bool committed = false;
     sm_status rc = sm_agree(comm, first ? open_journal(m, err) : SM_OK, err);
     sm_broadcast(comm, &m->journal, sizeof m->journal);
+    m->context->escape = (sm_escape){end_alone, m};
     if (rc == SM_OK) rc = run_entries(m, comm, err);
+    m->context->escape = m->escape;
     sm_context_enter(m->context, SM_TIME_PUBLISH);
     if (rc == SM_OK) rc = sm_agree(comm, first ? ops->seal(&m->output, err) : SM_OK, err);
     if (rc == SM_OK) rc = sm_agree(comm, ops->sync(&m->output, err), err);
     if (rc == SM_OK)
         rc = sm_agree(comm, first ? sm_making_publish(m, &committed, err) : SM_OK, err);
-    if (rc != SM_OK && m->lock.fd >= 0 && !committed)
-        sm_making_clear_up(m, rc, sm_seconds() - began);
+    if (rc != SM_OK && m->lock.fd >= 0 && !committed) sm_making_clear_up(m, rc);
     sm_lock_release(&m->lock);
     return rc;
 }
@@ -223,7 +233,8 @@ static sm_status verify_output(sm_making *m, const sm_comm *comm, sm_error *err)
 
 sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, sm_error *err)
 {
-    sm_making m = {.context = context, .lot = lot, .lock.fd = -1};
+    sm_making m = {.context = context, .lot = lot, .began = sm_seconds(), .lock.fd = -1};
+    m.escape = m.context->escape;
     m.output = (sm_output){lot->entries->format, lot->entries->resolved, m.journal.staged.text,
                            &m.context->notes};
     for (size_t i = 0; i < lot->count; i++)

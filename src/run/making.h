@@ -22,6 +22,8 @@ typedef struct {
     sm_journal journal;
     sm_output output;
     bool begun; /* the staged output exists */
+    double began;
+    sm_escape escape; /* the context's own */
 
     /* On the first rank. */
     sm_lock lock;
@@ -48,5 +50,5 @@ sm_status sm_making_define(sm_making *making, const sm_entry *entry, sm_task *ta
  * `committed` says that part of it is in place, and that the next run will do the rest. */
 sm_status sm_making_publish(sm_making *making, bool *committed, sm_error *err);
 
-/* Keeps or removes the work of a run that has stopped or failed after that many seconds. */
-void sm_making_clear_up(sm_making *making, sm_status status, double seconds);
+/* Keeps or removes the work of a run that has stopped or failed. */
+void sm_making_clear_up(sm_making *making, sm_status status);

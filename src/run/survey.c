@@ -14,6 +14,7 @@ typedef struct {
     sm_overview *overview;
     sm_text entries, texts;
     sm_faults faults;
+    sm_path recovered; /* the output whose commits were last finished */
 } surveying;
 
 static sm_status locate(const sm_context *context, const sm_input *input, sm_arena *arena,
@@ -105,6 +106,17 @@ static sm_status check_readable(const sm_entry *entry, sm_error *err)
     return rc == SM_OK ? rc : (err->code = SM_FAILED);
 }
 
+/* This takes a lock, so it is not repeated for each of many results with one output. */
+static sm_status recover(surveying *s, const sm_entry *entry, sm_error *err)
+{
+    sm_context *context = s->context;
+    if (context->purpose != SM_TO_RUN || strcmp(s->recovered.text, entry->resolved) == 0)
+        return SM_OK;
+    SM_TRY(sm_path_print(&s->recovered, err, "%s", entry->resolved));
+    return sm_commit_recover(entry->resolved, context->options.flags & SM_RUN_RESTART,
+                             &context->notes, err);
+}
+
 static void weigh(const sm_task *task, sm_entry *entry)
 {
     const sm_result *result = &task->result;
@@ -124,9 +136,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
     const bool shared =
         !context->spec.output.per_file || context->files.count < (uint64_t)context->ranks;
     SM_TRY(locate(context, input, arena, entry, err));
-    if (context->purpose == SM_TO_RUN)
-        SM_TRY(sm_commit_recover(entry->resolved, context->options.flags & SM_RUN_RESTART,
-                                 &context->notes, err));
+    SM_TRY(recover(s, entry, err));
     if (context->purpose == SM_TO_VERIFY) SM_TRY(check_readable(entry, err));
     SM_TRY(sm_destination_format(&context->spec.output, entry->path, entry->resolved,
                                  context->purpose == SM_TO_RUN, &entry->format, err));

@@ -2,6 +2,7 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "codec/encoder.h"
+#include "comm/watch.h"
 #include "format/hdf5/writing.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@ typedef struct {
     sm_sink base;
     hid_t file, dataset, transfer, type;
     uint64_t reserved_to; /* on rank 0 */
+    sm_watch watch;
 } hdf5_sink;
 
 static bool is_compressed(const sm_target *target)
@@ -45,8 +47,10 @@ static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, i
                   (uint64_t)threads * sm_encoder_bytes(&target->compressor, chunk_bytes));
 }
 
-static sm_status agree(const hdf5_sink *sink, sm_status status, sm_error *err)
+/* Follows the calls of HDF5 that sm_watch_enter precedes. */
+static sm_status agree(hdf5_sink *sink, sm_status status, sm_error *err)
 {
+    sm_watch_leave(&sink->watch);
     return sm_agree_or_abort(sink->base.spec.comm, status, sink->base.spec.escape, err);
 }
 
@@ -70,6 +74,16 @@ static sm_status probe_disk(const hdf5_sink *sink, sm_error *err)
     return rc;
 }
 
+/* After a failed write of metadata, HDF5 goes on to a collective call that the others never make.
+ */
+static sm_status diagnose(const void *user, int cause, sm_error *err)
+{
+    const hdf5_sink *sink = user;
+    errno = cause;
+    return disk_failed() ? sm_fail_errno(err, "cannot write %s", sink->base.spec.output->path)
+                         : probe_disk(sink, err);
+}
+
 static sm_status fail_to_write(const hdf5_sink *sink, sm_error *err)
 {
     const char *path = sink->base.spec.output->path;
@@ -84,7 +98,7 @@ static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
     hdf5_sink *sink = (hdf5_sink *)base;
     sm_error mine;
     sm_status rc = SM_OK;
-    errno = 0;
+    sm_watch_enter(&sink->watch);
     sm_hdf5_close(sink->type);
     sm_hdf5_close(sink->transfer);
     if (sink->dataset >= 0 && (H5Dclose(sink->dataset) < 0 || disk_failed()))
@@ -97,6 +111,7 @@ static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
         rc = probe_disk(sink, &mine);
     if (status == SM_FAILED && rc != SM_OK) mine = *err; /* the first cause is the one to tell */
     rc = agree(sink, rc, &mine);
+    sm_watch_end(&sink->watch);
     free(sink);
     if (rc == SM_OK || (status != SM_OK && status != SM_STOPPED)) return status;
     *err = mine;
@@ -120,7 +135,7 @@ static sm_status open_dataset(hdf5_sink *sink, sm_error *err)
          (H5Pset_fapl_mpio(access, spec->comm->mpi, MPI_INFO_NULL) >= 0 &&
           H5Pset_dxpl_mpio(sink->transfer, H5FD_MPIO_COLLECTIVE) >= 0 &&
           H5Pset_dxpl_mpio_collective_opt(sink->transfer, H5FD_MPIO_INDIVIDUAL_IO) >= 0));
-    errno = 0;
+    sm_watch_enter(&sink->watch);
     if (ready) sink->file = H5Fopen(spec->output->staged, H5F_ACC_RDWR, access);
     if (sink->file >= 0) sink->dataset = H5Dopen2(sink->file, spec->target->name, H5P_DEFAULT);
     const sm_status rc = sink->dataset >= 0 ? SM_OK : fail_to_write(sink, err);
@@ -143,6 +158,9 @@ static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *er
     }
     sink->base.spec = *spec;
     sink->file = sink->dataset = H5I_INVALID_HID;
+    sink->watch =
+        (sm_watch){.comm = spec->comm, .escape = spec->escape, .diagnose = diagnose, .user = sink};
+    sm_watch_begin(&sink->watch);
     rc = agree(sink, open_dataset(sink, err), err);
     if (rc != SM_OK) return hdf5_close(&sink->base, rc, err);
     *out = &sink->base;
@@ -203,7 +221,7 @@ static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
     if (!values) H5Sselect_none(in_file);
     const hid_t in_memory = values ? select_slab(values, in_file) : H5Scopy(in_file);
     const void *data = values ? (const void *)values->data : sink; /* never NULL, for HDF5's sake */
-    errno = 0;
+    sm_watch_enter(&sink->watch);
     const bool written =
         H5Dwrite(sink->dataset, sink->type, in_memory, in_file, sink->transfer, data) >= 0;
     const sm_status rc = written && !disk_failed() ? SM_OK : fail_to_write(sink, err);
