@@ -5,9 +5,18 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pytest
 import xarray as xr
 
 OUTPUTS = {"netcdf4": "out.nc", "hdf5": "out.h5", "zarr2": "out2.zarr", "zarr3": "out3.zarr"}
+
+formats = pytest.mark.parametrize("format", OUTPUTS)
+
+# For what is decided before a format has its say, one of each family is enough by default.
+families = pytest.mark.parametrize(
+    "format",
+    ["netcdf4", "zarr3", *(pytest.param(f, marks=pytest.mark.long) for f in ("hdf5", "zarr2"))],
+)
 
 
 def sample(first=0, count=4):

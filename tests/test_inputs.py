@@ -289,11 +289,12 @@ def test_plane_of_long_rows_reads_little_more_than_itself(mill, path, select, in
 
 @pytest.mark.parametrize("count", [300, pytest.param(100_000, marks=pytest.mark.long)])
 def test_more_files_than_descriptors(mill, count):
-    marker = np.float64(0.123456789)
-    content = Path(write("seed", x=np.full(4, marker))).read_bytes()
+    # Links to a few files spare the disk, on which removing so many can take minutes.
+    numbers = np.arange(count) % 101
+    seeds = [write(f"{number}.h5", x=np.full(4, number)) for number in range(101)]
     os.mkdir("in")
-    for i in range(count):
-        Path(f"in/{i}.h5").write_bytes(content.replace(marker.tobytes(), np.float64(i).tobytes()))
+    for i, number in enumerate(numbers):
+        os.link(seeds[number], f"in/{i}.h5")
     work = job(files="in/*.h5", dataset="x", combine="stack") | {"resources": {"memory": "64MiB"}}
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (128, limits[1]))
@@ -302,6 +303,6 @@ def test_more_files_than_descriptors(mill, count):
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
         shutil.rmtree("in")
-    np.testing.assert_array_equal(read("out.h5", "x"), np.arange(count).repeat(4).reshape(-1, 4))
+    np.testing.assert_array_equal(read("out.h5", "x"), numbers.repeat(4).reshape(-1, 4))
     for rank in json.loads(Path("report.json").read_text())["ranks"]:
         assert rank["peak_memory_bytes"] < (64 + 64) << 20

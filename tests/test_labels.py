@@ -10,10 +10,20 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
-from climate import OUTPUTS, assert_same, concat, joined, load, opened, run, sample, save
+from climate import (
+    OUTPUTS,
+    assert_same,
+    concat,
+    families,
+    formats,
+    joined,
+    load,
+    opened,
+    run,
+    sample,
+    save,
+)
 from support import ROOT, read
-
-formats = pytest.mark.parametrize("format", OUTPUTS)
 
 
 def peak_bytes():
@@ -59,7 +69,7 @@ VIEWS = {
 }
 
 
-@formats
+@families
 @pytest.mark.parametrize("view", VIEWS)
 def test_views(mill, format, view):
     source, steps, expected = VIEWS[view]
@@ -68,7 +78,7 @@ def test_views(mill, format, view):
     assert_same(opened(OUTPUTS[format]), expected(joined(files)))
 
 
-@formats
+@families
 def test_statistics_keep_the_other_axes(mill, format):
     files = series()
     statistics = {"mean": {"axis": "time"}, "max": {"axis": ["lat", "lon"]}, "count": {}}
@@ -86,7 +96,7 @@ def test_reduced_coordinates_are_not_written(mill):
     assert set(found.coords) == {"lat", "lat_bnds", "lon", "height", "cell", "zone"}
 
 
-@formats
+@families
 def test_matrix_has_a_second_axis(mill, format):
     files = series()
     source = concat(files) | {"select": {"lon": 0}}
@@ -97,7 +107,7 @@ def test_matrix_has_a_second_axis(mill, format):
     np.testing.assert_allclose(matrix, np.corrcoef(tas.values.T), atol=1e-12)
 
 
-@formats
+@families
 def test_stack_records_its_files_and_datasets(mill, format):
     parts = [sample().assign(pr=lambda x, i=i: x.tas.copy(data=x.tas.values + i)) for i in (1, 2)]
     parts[1]["height"] = parts[1].height.copy(data=10.0)
@@ -125,7 +135,7 @@ def test_stack_along_a_scalar_coordinate(mill, format, days):
     assert found.tas_source_file.values.tolist() == files
 
 
-@formats
+@families
 def test_datasets_share_their_coordinates(mill, format):
     data = sample().assign(pr=lambda x: x.tas * 2, orog=lambda x: x.cell * 1.5)
     run(mill, {"files": save(data, "in.nc"), "dataset": ["tas", "pr", "orog"]}, format, ranks=3)
@@ -140,7 +150,7 @@ def test_datasets_share_the_record_of_a_stack(mill, format):
     assert found.tas.run.values.tolist() == found.pr.run.values.tolist() == files
 
 
-@formats
+@families
 def test_groups(mill, format):
     save(sample(), "in.nc", group="model/atmos")
     run(mill, {"files": "in.nc"}, format, output={"dataset": "a/b/{name}"})
@@ -189,7 +199,7 @@ def test_strings_of_different_widths(mill, format):
     assert read(OUTPUTS[format], "channel").tolist() == [b"Cz", b"Pz", b"EOG left"]
 
 
-@formats
+@families
 @pytest.mark.parametrize("reference", ["crs", "crs: lat lon"])
 def test_grid_mapping(mill, format, reference):
     data = sample()
@@ -234,7 +244,7 @@ def test_unlabelled_input_opens_in_xarray(mill, format):
     assert len(set(found.a_cov.dims)) == 2
 
 
-@formats
+@families
 def test_input_dims_name_the_axes(mill, format):
     np.save("in.npy", np.arange(6.0).reshape(2, 3))
     source = {"files": "in.npy", "dims": ["y", "x"]}

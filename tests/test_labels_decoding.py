@@ -8,10 +8,21 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
-from climate import OUTPUTS, assert_same, concat, joined, load, opened, run, sample, save
+from climate import (
+    OUTPUTS,
+    assert_same,
+    concat,
+    families,
+    formats,
+    joined,
+    load,
+    opened,
+    run,
+    sample,
+    save,
+)
 from support import CORPUS, read
 
-formats = pytest.mark.parametrize("format", OUTPUTS)
 needs_corpus = pytest.mark.skipif(
     not CORPUS.exists(), reason=f"the corpus of public files is not at {CORPUS}"
 )
@@ -34,7 +45,7 @@ def timed(path, times, units, calendar=None, dtype="f8"):
     return save(xr.Dataset(data, {"time": ("time", times, attrs)}), path)
 
 
-@formats
+@families
 def test_each_file_has_its_own_packing(mill, format):
     stored("a.nc", [0, 100], "i2", scale_factor=0.01, add_offset=0.0, valid_max=100)
     stored("b.nc", [0, 100], "i2", scale_factor=0.1, add_offset=1000.0, valid_max=100)
@@ -65,7 +76,7 @@ def test_shared_packing_is_kept_but_statistics_see_through_it(mill, format, fill
     np.testing.assert_array_equal(opened("again.nc").x, [22, np.nan, 24])
 
 
-@formats
+@families
 def test_missing_values_of_every_spelling(mill, format):
     files = [
         stored("a.nc", [1, 1e20], "f4", _FillValue=1e20),
@@ -121,7 +132,7 @@ def test_fill_of_zarr_2_is_missing_only_for_xarray(mill, attrs, count):
     assert read("out.nc", "x_count") == count
 
 
-@formats
+@families
 @pytest.mark.parametrize("dtype", ["f8", "i4"])
 def test_times_take_the_first_units(mill, format, dtype):
     timed("a.nc", [0, 1], "days since 2001-01-01", dtype=dtype)
@@ -154,7 +165,7 @@ def test_calendars(mill, calendar):
     np.testing.assert_array_equal(read("out.nc", "time"), expected)
 
 
-@formats
+@families
 @pytest.mark.parametrize("fill", [None, -(2**63)])
 def test_nanoseconds_lose_nothing(mill, format, fill):
     times = np.array(["1980-01-01T00:00:00.000000001", "2024-02-29T01:02:03.123456789"], "M8[ns]")

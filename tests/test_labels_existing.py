@@ -6,10 +6,9 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from climate import OUTPUTS, assert_same, load, opened, run, sample, save
+from climate import OUTPUTS, assert_same, families, formats, load, opened, run, sample, save
 from support import CORPUS
 
-formats = pytest.mark.parametrize("format", OUTPUTS)
 NEW = {"dataset": "new"}
 
 
@@ -62,7 +61,7 @@ def test_classic_model_is_kept_where_it_can_be(mill, output, model):
         assert file.data_model == model
 
 
-@formats
+@families
 def test_equal_times_in_other_units_are_reused(mill, format):
     data = load(save(sample(), "in.nc"))
     for name in "time", "time_bnds":
@@ -72,7 +71,7 @@ def test_equal_times_in_other_units_are_reused(mill, format):
     assert_same(opened(path), data.assign(new=data.tas))
 
 
-@formats
+@families
 @pytest.mark.parametrize("overwrite", [False, True])
 @pytest.mark.parametrize(
     "name, change",
@@ -91,7 +90,7 @@ def test_coordinate_of_another_array_is_never_replaced(mill, format, overwrite, 
     assert_same(opened(path), before)
 
 
-@formats
+@families
 def test_overwrite_takes_the_coordinates_along(mill, format):
     source = {"files": save(sample(), "in.nc")}
     run(mill, source, format)
@@ -102,7 +101,7 @@ def test_overwrite_takes_the_coordinates_along(mill, format):
     assert_same(opened(OUTPUTS[format]), expected)
 
 
-@formats
+@families
 def test_overwrite_with_other_axes(mill, format):
     source = {"files": save(sample().drop_vars(["lon", "cell"]), "in.nc")}
     run(mill, source, format)
@@ -111,7 +110,7 @@ def test_overwrite_with_other_axes(mill, format):
         assert opened(OUTPUTS[format]).tas.shape == ((3, 4) if "lon" in select else (3, 3, 5))
 
 
-@formats
+@families
 def test_coordinate_for_a_dimension_that_had_none(mill, format):
     old = xr.Dataset({"old": (("time", "lon"), np.ones((4, 5)))})
     path = existing(old, format)
@@ -129,7 +128,7 @@ def test_name_of_a_dimension_is_not_free(mill, format, labels):
     assert set(opened(path).variables) == {"old"}
 
 
-@formats
+@families
 @pytest.mark.parametrize("scalar_first", [False, True])
 def test_scalar_and_dimension_never_share_a_name(mill, format, scalar_first):
     parts = [xr.Dataset({"a": ("time", np.ones(4))}), xr.Dataset({"b": 1.0}, {"time": 5})]
@@ -150,7 +149,7 @@ def test_new_dimensions_beside_those_of_other_groups(mill):
     assert opened("out.nc", group="inner").old.sizes == {"a": 2, "b": 7}
 
 
-@formats
+@families
 def test_verify_compares_coordinates(mill, format):
     run(mill, {"files": save(sample(), "in.nc")}, format)
     mill("verify", "job.yaml")
