@@ -14,13 +14,12 @@ sm_box sm_view_box(const sm_view *view)
 sm_view_traits sm_view_survey(const sm_view *view)
 {
     sm_view_traits traits = {.idle = true, .agree = true};
-    const sm_variant *first = view->series->variants[0], *last = NULL;
+    const sm_variant *first = view->series->variants[0];
     for (const sm_series *series = view->series; series < view->series + view->series_count;
          series++) {
         for (uint64_t f = 0; f < view->files.count; f++) {
             const sm_variant *v = series->variants[f];
-            if (v == last) continue;
-            last = v;
+            if (f > 0 && v == series->variants[f - 1]) continue;
             traits.stored = sm_type_promote(traits.stored, v->type);
             traits.unpacked =
                 sm_type_promote(traits.unpacked, sm_unpacked_type(&v->unpacking, v->type));
