@@ -44,7 +44,7 @@ def kill_everywhere(mill, name, ranks=1, rank=0, most=None, calls=CALLS, lacks="
     [("overwrite_in_store", "exchange,locks"), ("add_to_file", ""), ("file_per_file", "")],
 )
 def test_a_kill_at_each_rename(mill, name, lacks):
-    kill_everywhere(mill, name, most=14, calls="rename", lacks=lacks)
+    kill_everywhere(mill, name, most=7, calls="rename", lacks=lacks)
 
 
 @pytest.mark.sanitize

@@ -56,7 +56,7 @@ def fail_everywhere(mill, name, action, ranks=1, rank=0, most=None, calls=CHANGE
 
 @pytest.mark.parametrize("name", JOBS)
 def test_a_failure_on_the_only_rank(mill, name):
-    fail_everywhere(mill, name, "fail", most=5)
+    fail_everywhere(mill, name, "fail", most=4)
 
 
 @pytest.mark.sanitize

@@ -346,7 +346,10 @@ sm_status sm_pass_run(sm_course *course, const sm_pass *pass, sm_error *err)
     sm_path feed_folder;
     loop l = {.course = course,
               .pass = pass,
-              .work = {course->context, pass, course->kept, feed_folder.text}};
+              .work = {.context = course->context,
+                       .pass = pass,
+                       .kept = course->kept,
+                       .feed_folder = feed_folder.text}};
     l.work.scratch.folder = l.agenda.folder.text;
     const sm_status rc = run_loop(&l, &feed_folder, err);
     sm_work_free(&l.work);
