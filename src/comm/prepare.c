@@ -27,8 +27,10 @@ void sm_prepare_mpi(void)
 
     /* Probing for network hardware takes most of MPI_Init, and one node needs none. */
     if (!is_one_node()) return;
-    if (!getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_btl") && !getenv("OMPI_MCA_mtl"))
+    if (!getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_btl") && !getenv("OMPI_MCA_mtl")) {
         setenv("OMPI_MCA_pml", "ob1", 0);
+        setenv("OMPI_MCA_btl", "^tcp,openib,ofi,uct,usnic", 0);
+    }
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
 
     /* All runs without a launcher have one job number, and so one session folder. The first to end

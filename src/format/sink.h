@@ -69,9 +69,12 @@ typedef struct {
 } sm_sink;
 
 typedef struct {
-    /* The output is one file. Its writes are collective, and it is damaged if a run is killed
+    /* The output is one file, which all ranks open together. It is damaged if a run is killed
      * while its metadata changes: in `define`, or with a compressed array open. */
     bool one_file;
+
+    /* Pure. Whether every rank must join every write of this array. */
+    bool (*in_rounds)(const sm_target *);
 
     /* Pure. The memory that writing tiles of this shape takes, the libraries' included. */
     uint64_t (*work_bytes)(const sm_target *, const uint64_t *tile, int threads);
@@ -97,7 +100,7 @@ typedef struct {
     sm_status (*open)(const sm_sink_spec *, sm_sink **, sm_error *);
     sm_status (*close)(sm_sink *, sm_status, sm_error *);
 
-    /* Collective for one file, where an idle rank passes NULL; otherwise local. `values` is whole
+    /* Collective in rounds, where an idle rank passes NULL; otherwise local. `values` is whole
      * chunks (but at the array's edges) in the corner of a C-ordered buffer of whole chunks, the
      * rest of which may be written to. A shard's chunks come one after another. */
     sm_status (*write)(sm_sink *, const sm_slab *values, sm_error *);

@@ -125,8 +125,8 @@ SM_INLINE void visit_strip(sm_sweep_kind kind, const sm_sweep *sweep, size_t row
 SM_INLINE void sweep_by_column(sm_sweep_kind kind, const sm_sweep *sweep)
 {
     /* Sums restart with each band. Its height is fixed, so a column's sum does not depend on how
-     * many columns stand beside it. */
-    const size_t columns = sweep->columns, band = 32;
+     * many columns stand beside it. Where nothing is summed, long rows are best taken in order. */
+    const size_t columns = sweep->columns, band = changes_values(kind) && columns >= 64 ? 1 : 32;
     for (size_t r = 0; r < sweep->rows; r += band) {
         const size_t rows = sweep->rows - r < band ? sweep->rows - r : band;
         size_t c = 0;

@@ -247,7 +247,7 @@ static void weigh_output(sm_pass *pass, double tiles)
     cost->write_bytes = sm_mul(sm_product(target->ndim, target->shape), item_bytes);
     cost->work += (double)cost->write_bytes * (PER_WRITTEN_BYTE + compressed * PER_COMPRESSED_BYTE);
     hold(cost, 1, sink->work_bytes(target, tile, pass->threads));
-    if (sink->one_file) cost->work += tiles * PER_ROUND;
+    if (sink->in_rounds(target)) cost->work += tiles * PER_ROUND;
     if (target->contiguous) {
         cost->work += runs_in(target->ndim, target->shape, tile, ~(sm_axes)0) * PER_WRITE;
     } else {
@@ -256,7 +256,7 @@ static void weigh_output(sm_pass *pass, double tiles)
         const double runs = runs_in(target->ndim, tile, target->chunk, ~(sm_axes)0);
         if (runs > chunks)
             cost->work += (double)cost->write_bytes * 2 * PER_UNCACHED_BYTE + tiles * runs * 10;
-        if (sink->one_file && chunks > MOST_HDF5_CHUNKS && sm_pass_cell_span(pass) == 0)
+        if (sink->in_rounds(target) && chunks > MOST_HDF5_CHUNKS && sm_pass_cell_span(pass) == 0)
             cost->work = INFINITY;
     }
 }

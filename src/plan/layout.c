@@ -10,7 +10,7 @@
 #define CHUNK_BYTES (4 * SM_MIB)
 #define SHARD_BYTES (256 * SM_MIB)
 #define MOST_HDF5_CHUNK_BYTES (2 * SM_GIB - 1) /* that MPI-IO moves in one call */
-#define PER_CHUNK 1e7 /* nanoseconds that one more chunk is held to cost, its readers included */
+#define PER_CHUNK 2e6 /* nanoseconds that one more chunk is held to cost, its readers included */
 
 uint64_t sm_target_bytes(const sm_target *target)
 {

@@ -210,7 +210,14 @@ sm_status sm_pass_spread(sm_pass *pass, const sm_scales *scales, sm_arena *arena
 
 double sm_pass_price(const sm_pass *pass)
 {
-    /* The units of an output are the user's choice, and no reason for further passes. */
-    const double penalty = pass->drain == SM_DRAIN_OUTPUT ? 1 : pass->cost.penalty;
+    /* That an output has few chunks is the user's choice, and no reason for further passes. */
+    const sm_box whole = sm_box_whole(pass->target.ndim, pass->target.shape);
+    const bool chunked =
+        pass->drain == SM_DRAIN_OUTPUT && !pass->target.contiguous && isfinite(pass->cost.work);
+    const double penalty =
+        pass->cost.penalty /
+        (chunked
+             ? sm_idle_penalty(pass->cost.work, (double)sm_grid_count(&whole, pass->target.shard))
+             : 1);
     return pass->cost.work * penalty + (pass->filling ? sm_pass_price(pass->filling) : 0);
 }

@@ -131,6 +131,7 @@ static void finish_products(const sm_work *work, const sm_box *block, double *pr
                             unsigned *why)
 {
     const sm_pass *pass = work->pass, *filling = pass->filling;
+    const sm_measure *measure = &pass->matrix->measure;
     const bool diagonal = is_diagonal(block);
     const sm_moments *x = &work->blocks->sides[0].moments,
                      *y = &work->blocks->sides[!diagonal].moments;
@@ -138,9 +139,12 @@ static void finish_products(const sm_work *work, const sm_box *block, double *pr
     for (uint64_t i = 0; i < block->count[0]; i++) {
         double *row = products + i * block->count[1];
         const double off = x->rest[i] / count;
-        for (uint64_t j = 0; j < (diagonal ? i + 1 : block->count[1]); j++)
-            row[j] = sm_measure_pair(&pass->matrix->measure, count, row[j] - off * y->rest[j],
-                                     x->squares[i], y->squares[j], diagonal && i == j, why);
+        const uint64_t beside = diagonal ? i : block->count[1];
+        for (uint64_t j = 0; j < beside + diagonal; j++) row[j] -= off * y->rest[j];
+        sm_measure_pairs(measure, count, row, x->squares[i], y->squares, beside, why);
+        if (diagonal)
+            row[i] =
+                sm_measure_pair(measure, count, row[i], x->squares[i], x->squares[i], true, why);
     }
     if (diagonal) sm_mirror_lower(products, block->count[0]);
 }

@@ -211,9 +211,12 @@ static sm_status write_output(loop *l, sm_error *err)
 {
     const sm_sink_spec spec = sm_sink_spec_for(l->course, &l->team, l->pass);
     l->ops = sm_sink_for(l->pass->format);
-    if (l->ops->one_file) SM_TRY(set_dirty(l, true, err));
+    if (l->ops->one_file) {
+        l->next_save = INFINITY; /* only closing the file gets all values out of the library */
+        SM_TRY(set_dirty(l, true, err));
+    }
     SM_TRY(l->ops->open(&spec, &l->sink, err));
-    sm_status rc = (l->ops->one_file ? work_in_rounds : work_freely)(l, err);
+    sm_status rc = (l->ops->in_rounds(&l->pass->target) ? work_in_rounds : work_freely)(l, err);
     l->course->context->written_bytes += l->sink->written_bytes;
     rc = l->ops->close(l->sink, rc, err);
     if (l->ops->one_file && (rc == SM_OK || rc == SM_STOPPED)) SM_TRY(settle_file(l, err));

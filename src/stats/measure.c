@@ -1,5 +1,6 @@
 #include "stats/measure.h"
 
+#include <float.h>
 #include <math.h>
 
 unsigned sm_measure_wants(sm_measure_kind kind)
@@ -66,4 +67,26 @@ double sm_measure_pair(const sm_measure *measure, double count, double products,
     if (constant) return nan_because(count < 2 ? SM_WHY_TOO_FEW : SM_WHY_CONSTANT, why);
     const double r = diagonal ? 1 : products / (x_norm * y_norm);
     return r > 1 ? 1 : r < -1 ? -1 : r;
+}
+
+void sm_measure_pairs(const sm_measure *measure, double count, double *products, double x_norm,
+                      const double *y_norms, size_t length, unsigned *why)
+{
+    /* With nothing to warn of, the loops have no branch and become vector code. */
+    const bool cov = measure->kind == SM_MEASURE_COV;
+    double odd = !(count > fmax(0, measure->ddof) && x_norm > 0 && isfinite(x_norm));
+    for (size_t j = 0; j < length; j++)
+        odd = (y_norms[j] > 0) & (fabs(products[j]) + y_norms[j] <= DBL_MAX) ? odd : 1;
+    if (odd != 0) {
+        for (size_t j = 0; j < length; j++)
+            products[j] =
+                sm_measure_pair(measure, count, products[j], x_norm, y_norms[j], false, why);
+    } else if (cov) {
+        for (size_t j = 0; j < length; j++) products[j] /= count - measure->ddof;
+    } else {
+        for (size_t j = 0; j < length; j++) {
+            const double r = products[j] / (x_norm * y_norms[j]), capped = r > 1 ? 1 : r;
+            products[j] = capped < -1 ? -1 : capped;
+        }
+    }
 }

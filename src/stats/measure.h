@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
     SM_MEASURE_MEAN,
@@ -56,3 +57,7 @@ double sm_measure_one(const sm_measure *measure, const sm_summary *summary, unsi
  * sums of squares. The result is the same when the variables change places. */
 double sm_measure_pair(const sm_measure *measure, double count, double products, double x_norm,
                        double y_norm, bool diagonal, unsigned *why);
+
+/* The same in place, for one variable with each of `length` others. */
+void sm_measure_pairs(const sm_measure *measure, double count, double *products, double x_norm,
+                      const double *y_norms, size_t length, unsigned *why);

@@ -89,7 +89,7 @@ static void add_pass(totals *t, const sm_pass *pass, uint64_t ranks)
     t->time += pass->cost.work * (double)(units * ranks) / (double)pass->unit_count;
     t->read_bytes += pass->cost.read_bytes;
     t->passes += !pass->minor;
-    if (pass->member && sm_sink_for(pass->format)->one_file) t->rounds += units;
+    if (pass->member && sm_sink_for(pass->format)->in_rounds(&pass->target)) t->rounds += units;
     for (size_t i = 0; i < pass->reduction_count; i++)
         if (pass->reductions[i].scope == SM_SCOPE_SHARED)
             t->reduced_bytes += sm_tally_bytes(sm_pass_tally_size(pass, &pass->reductions[i]));

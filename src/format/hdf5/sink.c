@@ -1,4 +1,4 @@
-/* Fills in an HDF5 dataset: collectively through MPI-IO, or with the serial driver on one rank. */
+/* Fills in an HDF5 dataset: through MPI-IO, or with the serial driver on one rank. */
 #include "base/checked.h"
 #include "base/file.h"
 #include "codec/encoder.h"
@@ -6,8 +6,10 @@
 #include "format/hdf5/writing.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #define INDEX_BYTES_PER_CHUNK SM_KIB /* more than a chunk adds to the index */
@@ -18,11 +20,19 @@ typedef struct {
     hid_t file, dataset, transfer, type;
     uint64_t reserved_to; /* on rank 0 */
     sm_watch watch;
+    sm_bytes gathered;
 } hdf5_sink;
 
 static bool is_compressed(const sm_target *target)
 {
     return target->compressor.kind != SM_COMPRESS_NONE;
+}
+
+/* Plain chunks have their places from the start, and one writer each, so no rank need wait for
+ * another. That lets some compute while others write, which a file's lock allows only one to do. */
+static bool hdf5_in_rounds(const sm_target *target)
+{
+    return is_compressed(target) || target->contiguous;
 }
 
 static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, int threads)
@@ -31,6 +41,10 @@ static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, i
     const uint64_t chunks = target->contiguous ? 1 : sm_grid_count(&box, target->chunk);
     const uint64_t item_bytes = sm_type_bytes(target->type), volume = sm_box_volume(&box);
     const uint64_t chunk_bytes = sm_mul(sm_product(target->ndim, target->chunk), item_bytes);
+
+    const sm_box chunk = sm_box_whole(target->ndim, target->chunk);
+    const sm_slab in_tile = sm_slab_in(NULL, target->type, &chunk, tile);
+    if (!hdf5_in_rounds(target)) return sm_slab_lies_as(&in_tile, target->chunk) ? 0 : chunk_bytes;
 
     /* HDF5 and MPI-IO describe each chunk, and each run of values that is not a whole one. */
     uint64_t run = 1;
@@ -112,6 +126,7 @@ static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
     if (status == SM_FAILED && rc != SM_OK) mine = *err; /* the first cause is the one to tell */
     rc = agree(sink, rc, &mine);
     sm_watch_end(&sink->watch);
+    sm_bytes_free(&sink->gathered);
     free(sink);
     if (rc == SM_OK || (status != SM_OK && status != SM_STOPPED)) return status;
     *err = mine;
@@ -131,9 +146,9 @@ static sm_status open_dataset(hdf5_sink *sink, sm_error *err)
     const bool ready =
         sm_hdf5_compress_begin(spec->target, spec->kernels, spec->threads) &&
         H5Pset_cache(access, 0, 1, 0, 1) >= 0 &&
-        (!parallel ||
-         (H5Pset_fapl_mpio(access, spec->comm->mpi, MPI_INFO_NULL) >= 0 &&
-          H5Pset_dxpl_mpio(sink->transfer, H5FD_MPIO_COLLECTIVE) >= 0 &&
+        (!parallel || H5Pset_fapl_mpio(access, spec->comm->mpi, MPI_INFO_NULL) >= 0) &&
+        (!parallel || !hdf5_in_rounds(spec->target) ||
+         (H5Pset_dxpl_mpio(sink->transfer, H5FD_MPIO_COLLECTIVE) >= 0 &&
           H5Pset_dxpl_mpio_collective_opt(sink->transfer, H5FD_MPIO_INDIVIDUAL_IO) >= 0));
     sm_watch_enter(&sink->watch);
     if (ready) sink->file = H5Fopen(spec->output->staged, H5F_ACC_RDWR, access);
@@ -143,13 +158,25 @@ static sm_status open_dataset(hdf5_sink *sink, sm_error *err)
     return rc;
 }
 
+/* Writes that are not collective fail cleanly, so for them space is set aside only to fail early.
+ * A file system in memory would take as long over that as over the writes, with all ranks idle. */
+static sm_status check_room(const sm_output *output, uint64_t from, uint64_t bytes, sm_error *err)
+{
+    struct statfs system;
+    const bool in_memory = statfs(output->staged, &system) == 0 && system.f_type == TMPFS_MAGIC;
+    return in_memory && sm_disk_free_bytes(output->staged) >= bytes
+               ? SM_OK
+               : sm_hdf5_reserve(output, from, bytes, err);
+}
+
 static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *err)
 {
     hdf5_sink *sink = calloc(1, sizeof *sink);
     sm_status rc = sink ? SM_OK : sm_fail_memory(err);
     if (rc == SM_OK && spec->comm->rank == 0) {
         sink->reserved_to = sm_path_bytes(spec->output->staged);
-        rc = sm_hdf5_reserve(spec->output, 0, sink->reserved_to, err);
+        rc = (hdf5_in_rounds(spec->target) ? sm_hdf5_reserve : check_room)(spec->output, 0,
+                                                                           sink->reserved_to, err);
     }
     rc = sm_agree(spec->comm, rc, err);
     if (rc != SM_OK) {
@@ -212,23 +239,50 @@ static hid_t select_slab(const sm_slab *values, hid_t in_file)
     return H5I_INVALID_HID;
 }
 
-static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
+static sm_status write_slab(hdf5_sink *sink, const sm_slab *values, sm_error *err)
 {
-    hdf5_sink *sink = (hdf5_sink *)base;
-    if (is_compressed(base->spec.target)) SM_TRY(reserve_round(sink, values, err));
-
     const hid_t in_file = H5Dget_space(sink->dataset);
     if (!values) H5Sselect_none(in_file);
     const hid_t in_memory = values ? select_slab(values, in_file) : H5Scopy(in_file);
     const void *data = values ? (const void *)values->data : sink; /* never NULL, for HDF5's sake */
-    sm_watch_enter(&sink->watch);
+    errno = 0;
     const bool written =
         H5Dwrite(sink->dataset, sink->type, in_memory, in_file, sink->transfer, data) >= 0;
     const sm_status rc = written && !disk_failed() ? SM_OK : fail_to_write(sink, err);
     sm_hdf5_close(in_memory);
     sm_hdf5_close(in_file);
-    if (values) base->written_bytes += sm_box_volume(&values->box) * sm_type_bytes(values->type);
-    return agree(sink, rc, err);
+    if (values)
+        sink->base.written_bytes += sm_box_volume(&values->box) * sm_type_bytes(values->type);
+    return rc;
+}
+
+/* HDF5 would make one call for each row of a chunk that is not dense in memory. */
+static sm_status write_chunks(hdf5_sink *sink, const sm_slab *values, sm_error *err)
+{
+    const uint64_t *shape = sink->base.spec.target->chunk;
+    for (uint64_t i = 0, count = sm_grid_count(&values->box, shape); i < count; i++) {
+        const sm_box box = sm_grid_piece(&values->box, shape, i);
+        sm_slab chunk = sm_slab_part(values, &box);
+        if (!sm_slab_lies_as(&chunk, shape)) {
+            SM_TRY(sm_bytes_reserve(&sink->gathered,
+                                    sm_product(box.ndim, shape) * sm_type_bytes(chunk.type), err));
+            const sm_slab dense = sm_slab_in(sink->gathered.data, chunk.type, &box, shape);
+            sm_copy(sink->base.spec.kernels, &dense, &chunk);
+            chunk.data = dense.data;
+        }
+        chunk = sm_slab_in(chunk.data, chunk.type, &box, shape);
+        SM_TRY(write_slab(sink, &chunk, err));
+    }
+    return SM_OK;
+}
+
+static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
+{
+    hdf5_sink *sink = (hdf5_sink *)base;
+    if (!hdf5_in_rounds(base->spec.target)) return write_chunks(sink, values, err);
+    if (is_compressed(base->spec.target)) SM_TRY(reserve_round(sink, values, err));
+    sm_watch_enter(&sink->watch);
+    return agree(sink, write_slab(sink, values, err), err);
 }
 
 /* A file in the newer format is marked while it is open for writing, and after a kill HDF5 refuses
@@ -268,6 +322,7 @@ static sm_status hdf5_publish(const sm_output *output, const sm_release *release
 }
 
 const sm_sink_ops sm_hdf5_sink = {.one_file = true,
+                                  .in_rounds = hdf5_in_rounds,
                                   .work_bytes = hdf5_work_bytes,
                                   .probe = sm_hdf5_probe,
                                   .same_array = sm_hdf5_same_array,

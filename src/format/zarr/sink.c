@@ -306,7 +306,14 @@ static sm_status zarr_sync(const sm_output *output, sm_error *err)
     return sm_tree_sync(output->staged, err);
 }
 
-const sm_sink_ops sm_zarr_sink = {.work_bytes = zarr_work_bytes,
+static bool zarr_in_rounds(const sm_target *target)
+{
+    (void)target;
+    return false;
+}
+
+const sm_sink_ops sm_zarr_sink = {.in_rounds = zarr_in_rounds,
+                                  .work_bytes = zarr_work_bytes,
                                   .probe = sm_zarr_probe,
                                   .same_array = sm_zarr_same_array,
                                   .begin = sm_zarr_begin,
