@@ -3,56 +3,55 @@
 #include "kernel/kernels.h"
 #include "kernel/vector.h"
 
-/* As many rows each way as keep all the sums in registers. */
-enum { BLOCK = SM_LANES == 8 ? 4 : 3 };
+/* A block has as many sums as the registers hold. Its own rows stay in the first-level cache, and
+ * the others stream past them. */
+enum { TALL = 4, WIDE = SM_LANES == 8 ? 4 : 3 };
 
-/* Adds the products of BLOCK rows at `a` with BLOCK rows at `b`, lane by lane. */
-SM_INLINE void add_stretch(vec totals[BLOCK][BLOCK], const double *a, const double *b,
-                           size_t columns, size_t stride, bool diagonal)
+/* Adds the products of `height` rows from `top` with `width` rows from `left`, over some columns.
+ * On the diagonal, both are the same rows. */
+SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns, size_t stride,
+                          size_t top, size_t left, size_t height, size_t width, bool diagonal)
 {
     const vec zero = SPLAT(0);
-    vec sums[BLOCK][BLOCK];
-    for (size_t i = 0; i < BLOCK; i++)
-        for (size_t j = 0; j < BLOCK; j++) sums[i][j] = zero;
+    const double *a = panel + top * stride, *b = panel + left * stride;
+    vec sums[TALL][TALL];
+    for (size_t i = 0; i < height; i++)
+        for (size_t j = 0; j < width; j++) sums[i][j] = zero;
 
     for (size_t c = 0; c < columns; c += SM_LANES) {
-        vec x[BLOCK];
-        for (size_t i = 0; i < BLOCK; i++) x[i] = load(a + i * stride + c, SM_LANES, zero);
-        for (size_t j = 0; j < BLOCK; j++) {
-            const vec y = diagonal ? x[j] : load(b + j * stride + c, SM_LANES, zero);
-            for (size_t i = diagonal ? j : 0; i < BLOCK; i++)
-                sums[i][j] = MULTIPLY_ADD(x[i], y, sums[i][j]);
+        vec y[TALL];
+        for (size_t j = 0; j < width; j++) y[j] = load(b + j * stride + c, SM_LANES, zero);
+        for (size_t i = 0; i < height; i++) {
+            vec x = diagonal ? y[i] : load(a + i * stride + c, SM_LANES, zero);
+            KEEP_IN_REGISTER(x);
+            for (size_t j = 0; j < (diagonal ? i + 1 : width); j++) sums[i][j] = MULTIPLY_ADD(x, y[j], sums[i][j]);
         }
     }
-#pragma GCC unroll 16
-    for (size_t k = 0; k < (size_t)BLOCK * BLOCK; k++)
-        totals[k / BLOCK][k % BLOCK] += sums[k / BLOCK][k % BLOCK];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < height; i++) {
+#pragma GCC unroll 4
+        for (size_t j = 0; j < width; j++)
+            if (!diagonal || j <= i) gram[(top + i) * rows + left + j] += ADD_LANES(sums[i][j]);
+    }
 }
 
-SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns,
-                          size_t stride, size_t top, size_t left, bool diagonal)
+SM_INLINE void gram_band(double *gram, const double *panel, size_t rows, size_t columns, size_t stride, size_t top, size_t height)
 {
-    vec sums[BLOCK][BLOCK];
-    for (size_t i = 0; i < BLOCK; i++)
-        for (size_t j = 0; j < BLOCK; j++) sums[i][j] = SPLAT(0);
-    for (size_t c = 0; c < columns; c += STRETCH)
-        add_stretch(sums, panel + top * stride + c, panel + left * stride + c,
-                    columns - c < STRETCH ? columns - c : STRETCH, stride, diagonal);
-
-    double dots[BLOCK][BLOCK];
-#pragma GCC unroll 16
-    for (size_t k = 0; k < (size_t)BLOCK * BLOCK; k++)
-        dots[k / BLOCK][k % BLOCK] = ADD_LANES(sums[k / BLOCK][k % BLOCK]);
-    for (size_t i = 0; i < BLOCK && top + i < rows; i++)
-        for (size_t j = 0; j < (diagonal ? i + 1 : BLOCK); j++)
-            gram[(top + i) * rows + left + j] += dots[i][j];
+    size_t left = 0;
+    for (; left + WIDE <= top; left += WIDE) gram_block(gram, panel, rows, columns, stride, top, left, height, WIDE, false);
+    if (top - left == 2) gram_block(gram, panel, rows, columns, stride, top, left, height, 2, false);
+    if (top - left == 1) gram_block(gram, panel, rows, columns, stride, top, left, height, 1, false);
+    gram_block(gram, panel, rows, columns, stride, top, top, height, height, true);
 }
 
 static void add_gram(double *gram, const double *panel, size_t rows, size_t columns, size_t stride)
 {
-    for (size_t top = 0; top < rows; top += BLOCK) {
-        for (size_t left = 0; left < top; left += BLOCK)
-            gram_block(gram, panel, rows, columns, stride, top, left, false);
-        gram_block(gram, panel, rows, columns, stride, top, top, true);
+    for (size_t c = 0; c < columns; c += STRETCH) {
+        const size_t count = columns - c < STRETCH ? columns - c : STRETCH;
+        size_t top = 0;
+        for (; top + TALL <= rows; top += TALL) gram_band(gram, panel + c, rows, count, stride, top, TALL);
+        if (rows - top == 3) gram_band(gram, panel + c, rows, count, stride, top, 3);
+        if (rows - top == 2) gram_band(gram, panel + c, rows, count, stride, top, 2);
+        if (rows - top == 1) gram_band(gram, panel + c, rows, count, stride, top, 1);
     }
 }

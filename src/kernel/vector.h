@@ -25,6 +25,7 @@ typedef uint64_t bits;
 #define LOAD_PART(from, count, pad) ((count) ? *(from) : (pad))
 #define STORE_PART(to, count, x) (*(to) = (x))
 #define ADD_LANES(x) (x)
+#define KEEP_IN_REGISTER(x) (void)(x)
 #else
 #include <immintrin.h>
 
@@ -33,6 +34,7 @@ typedef uint64_t bits __attribute__((vector_size(8 * SM_LANES)));
 
 #define SELECT(test, yes, no) ((vec)(((bits)(test) & (bits)(yes)) | (~(bits)(test) & (bits)(no))))
 #define MULTIPLY_ADD FUSED
+#define KEEP_IN_REGISTER(x) __asm__("" : "+v"(x)) /* or it is loaded again for each use */
 #endif
 
 #if SM_LANES == 4

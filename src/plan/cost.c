@@ -12,7 +12,7 @@
 #define PER_SWEPT_VALUE 0.15
 #define PER_MEASURED_SLOT 8.0
 #define PER_DEPOSIT 30.0
-#define PER_PRODUCT 0.04
+#define PER_PRODUCT 0.05
 #define PER_CELL 1500.0
 #define PER_TILE 40000.0
 #define PER_ROUND 200000.0 /* of collective writing */
@@ -25,7 +25,7 @@
 #define MOST_RANKS 4096.0
 #define CACHE_BYTES (8 * SM_MIB)
 
-enum { CELL_VALUES = 32 * 1024, LONG_RUN = 128, SHORT_RUN = 16, MOST_HDF5_CHUNKS = 1024 };
+enum { CELL_VALUES = 32 * 1024, LONG_RUN = 128, SHORT_RUN = 16, FEW_UNITS = 32, MOST_HDF5_CHUNKS = 1024 };
 
 double sm_idle_penalty(double work, double units)
 {
@@ -89,6 +89,22 @@ static void choose_unit(sm_pass *pass)
         if (pass->drain == SM_DRAIN_OUTPUT && pass->target.sharded && a >= dropped)
             pass->unit[a] = sm_max(pass->unit[a], pass->target.shard[a - dropped]);
     }
+    pass->unit_count = sm_grid_count(&pass->box, pass->unit);
+}
+
+/* Matrix products are put into their tally at the end of each unit, which is slow. So a unit gets
+ * enough tiles for one run of cells, while tiles stay small. They keep their order. */
+static void lengthen_unit(sm_pass *pass)
+{
+    bool gram = false;
+    int last = -1;
+    for (size_t i = 0; i < pass->reduction_count; i++) gram |= pass->reductions[i].kind == SM_REDUCE_GRAM;
+    for (int a = 0; a < pass->box.ndim; a++)
+        if (pass->unit[a] < pass->box.count[a]) last = a;
+    if (!gram || last < 0) return;
+    const sm_box unit = sm_box_whole(pass->box.ndim, pass->unit);
+    const uint64_t tiles = sm_min(SM_GRAM_RUN_CELLS / sm_grid_count(&unit, pass->cell), pass->unit_count / FEW_UNITS);
+    pass->unit[last] *= sm_max(1, tiles);
     pass->unit_count = sm_grid_count(&pass->box, pass->unit);
 }
 
@@ -178,11 +194,10 @@ static void weigh_matrix(sm_pass *pass, const sm_reduction *r)
     const uint64_t observations = sm_pass_extent(pass, pass->cell, r->gather.axes);
     const double pairs = (double)variables * (double)variables / 2;
     const double products = pairs * (double)sm_pass_extent(pass, pass->box.count, r->gather.axes);
-    const double cells = (double)sm_grid_count(&pass->box, pass->cell),
-                 tiles = (double)sm_grid_count(&pass->box, pass->tile);
+    const double cells = (double)sm_grid_count(&pass->box, pass->cell);
     const bool gram = r->kind == SM_REDUCE_GRAM;
     pass->cost.work +=
-        gram ? products * PER_PRODUCT + fmax(tiles, cells / SM_GRAM_RUN_CELLS) * pairs * PER_DEPOSIT
+        gram ? products * PER_PRODUCT + fmax((double)pass->unit_count, cells / SM_GRAM_RUN_CELLS) * pairs * 2 * PER_DEPOSIT
              : 6 * products * PER_PRODUCT + cells * pairs * 4 * PER_DEPOSIT;
     hold(&pass->cost, 1,
          gram ? sm_gram_bytes(variables, observations)
@@ -276,7 +291,7 @@ static void weigh_drain(sm_pass *pass, double tiles)
 }
 
 /* Comes last, as the chunk cache may have what memory is left. */
-static void weigh_feed(sm_pass *pass, const sm_scales *scales)
+static void weigh_feed(sm_pass *pass, const sm_scales *scales, bool in_order)
 {
     sm_cost *cost = &pass->cost;
     const uint64_t bytes = sm_mul(sm_box_volume(&pass->box), sm_type_bytes(pass->type));
@@ -288,7 +303,7 @@ static void weigh_feed(sm_pass *pass, const sm_scales *scales)
 
     pass->chunk_bytes = scales->reads->traits.chunk_bytes;
     hold(cost, 1, scales->reads->traits.work_bytes);
-    const bool in_order = sm_grid_count(&pass->box, pass->tile) == pass->unit_count;
+    
     const uint64_t room =
         sm_less(scales->room_bytes, cost->memory_bytes) / sm_max(1, pass->chunk_bytes);
     const sm_read_cost read =
@@ -312,6 +327,8 @@ void sm_pass_weigh(sm_pass *pass, const sm_scales *scales)
     choose_unit(pass);
     choose_cell(pass);
     const double tiles = (double)sm_grid_count(&pass->box, pass->tile);
+    const bool in_order = tiles == (double)pass->unit_count;
+    lengthen_unit(pass);
     *cost = (sm_cost){.work = tiles * PER_TILE, .memory_bytes = 2 * SM_SPAN_BYTES};
 
     const sm_type drained = sm_pass_drained_type(pass);
@@ -323,7 +340,7 @@ void sm_pass_weigh(sm_pass *pass, const sm_scales *scales)
 
     if (sm_pass_computes(pass)) weigh_arithmetic(pass);
     weigh_drain(pass, tiles);
-    weigh_feed(pass, scales);
+    weigh_feed(pass, scales, in_order);
     conclude(pass, scales);
 }
 

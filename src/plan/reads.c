@@ -9,9 +9,10 @@
 /* In nanoseconds. Only their proportions matter. */
 #define PER_BYTE 0.4
 #define PER_DECODED_BYTE 1.2
+#define PER_COPIED_BYTE 0.12
 #define PER_READ 1500.0
 #define PER_FETCH 15000.0
-#define PER_OPEN 150000.0
+#define PER_OPEN 80000.0 /* of an array; its file takes twice as much */
 
 enum { SAMPLED_CUTS = 12 };
 
@@ -33,6 +34,8 @@ sm_status sm_reads_sample(const sm_view *view, const sm_view_traits *traits, sm_
 {
     *reads = (sm_reads){.box = sm_view_box(view), .traits = *traits, .file_axis = view->file_axis};
     const uint64_t length = view->file_axis < 0 ? 1 : reads->box.count[view->file_axis];
+    reads->dataset_axis = view->ndim - 1;
+    while (reads->dataset_axis >= 0 && view->axes[reads->dataset_axis].source != SM_FROM_DATASETS) reads->dataset_axis--;
     sm_piece_cursor cursor = {0};
     for (uint64_t i = 0; i < SM_SAMPLED_PIECES; i++) {
         sm_piece *piece = &reads->samples[reads->sample_count];
@@ -130,6 +133,16 @@ static double fetches(int ndim, const crossing *axes)
     return count;
 }
 
+/* Whether a chunk is one unbroken run of the tile, so that it can be decoded in place. */
+static bool lands_directly(const sm_reads *reads, const uint64_t *tile)
+{
+    int a = 0;
+    while (a < reads->box.ndim - 1 && reads->period[a] == 1) a++;
+    bool direct = reads->box.ndim == 0 || tile[a] % reads->period[a] == 0;
+    while (++a < reads->box.ndim) direct &= tile[a] == reads->period[a];
+    return direct;
+}
+
 /* `share` is the piece's part of the view. */
 static sm_read_cost chunked_cost(const sm_reads *reads, const sm_piece *piece, const uint64_t *tile,
                                  uint64_t most_slots, double ranks, double share, crossing *axes)
@@ -152,6 +165,7 @@ static sm_read_cost chunked_cost(const sm_reads *reads, const sm_piece *piece, c
             count * (double)(sm_product(info->ndim, info->chunk) * sm_type_bytes(info->type));
     }
     cost.work = cost.bytes * (info->compressed ? PER_DECODED_BYTE : PER_BYTE) + visits * PER_FETCH;
+    if (!lands_directly(reads, tile)) cost.work += cost.bytes * PER_COPIED_BYTE;
     return cost;
 }
 
@@ -178,7 +192,8 @@ static sm_read_cost piece_cost(const sm_reads *reads, const sm_piece *piece, con
     bool stays_open =
         reads->file_axis < 0 || tile[reads->file_axis] <= 2 * piece->box.count[reads->file_axis];
     for (int a = 0; a < reads->file_axis; a++) stays_open &= axes[a].tiles == 1;
-    cost.work += (stays_open ? 1 : visits) * PER_OPEN;
+    const double sharing = reads->dataset_axis < 0 ? 1 : (double)tile[reads->dataset_axis];
+    cost.work += (stays_open ? 1 : visits) * PER_OPEN * (1 + 2 / sharing);
     return cost;
 }
 

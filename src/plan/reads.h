@@ -8,7 +8,7 @@ enum { SM_SAMPLED_PIECES = 5 };
 typedef struct {
     sm_box box;
     sm_view_traits traits;
-    int file_axis;
+    int file_axis, dataset_axis; /* or -1 */
     sm_piece samples[SM_SAMPLED_PIECES];
     int sample_count;
     uint64_t period[SM_MAX_DIMS]; /* positions in one chunk, or in one file that has none */

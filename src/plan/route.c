@@ -11,7 +11,9 @@ enum {
     MOST_BLOCK_SIDE = 2048,
     LEAST_BLOCK_SIDE = 16,
     PAIRS_BLOCK_SIDE = 256,
-    MOST_SPANNED_VARIABLES = 1024
+    MOST_SPANNED_VARIABLES = 1024, /* by automatic chunks */
+    MOST_TALLIED_VARIABLES = 512 /* without a look at what blocks would cost */
+
 };
 
 /* A route while it is being planned. */
@@ -275,7 +277,7 @@ static sm_status place_reduction(planning *p, const sm_pass *bare, const sm_redu
         if (added < (host ? price : 3 * price)) price = added, best = trial, host = pass;
     }
     const bool large =
-        sm_pass_extent(bare, bare->box.count, ~reduction->gather.axes) > MOST_SPANNED_VARIABLES;
+        sm_pass_extent(bare, bare->box.count, ~reduction->gather.axes) > MOST_TALLIED_VARIABLES;
     bool in_blocks = false;
     if (reduction->kind != SM_REDUCE_MOMENTS && (large || !isfinite(price)))
         SM_TRY(try_blocks(p, bare, reduction, price, &in_blocks, err));

@@ -104,6 +104,9 @@ static double least_reading(const sm_scales *scales, double *bytes)
     return cost.work;
 }
 
+/* Growing never takes a step back, so it is tried from several shapes. */
+typedef enum { LEAST, ON_INPUT, IN_SHARD, STARTS } start;
+
 static void choose_tile(sm_pass *pass, const sm_scales *scales)
 {
     double bytes, best = INFINITY;
@@ -111,12 +114,15 @@ static void choose_tile(sm_pass *pass, const sm_scales *scales)
                2 * (double)sm_box_volume(&pass->box) * (double)sm_type_bytes(pass->type)};
     if (pass->feed == SM_FEED_VIEW) t.ideal += least_reading(scales, &bytes);
     uint64_t chosen[SM_MAX_DIMS] = {0}, shape[SM_MAX_DIMS] = {0};
-    for (int inside = 0; inside < 2; inside++) {
+    for (start from = LEAST; from < STARTS; from++) {
         sm_shape_range range = {.period =
                                     pass->feed == SM_FEED_VIEW ? scales->reads->period : NULL};
-        if (!find_range(pass, inside, &range, shape)) continue;
+        if (!find_range(pass, from == IN_SHARD, &range, shape)) continue;
+        if (from == ON_INPUT && !range.period) continue;
+        for (int a = 0; from == ON_INPUT && a < range.ndim; a++)
+            shape[a] = sm_min(range.limit[a], sm_round_up(sm_max(shape[a], range.period[a]), range.grain[a]));
         const double price = sm_shape_grow(&range, shape, price_tile, &t);
-        if (inside && price >= best) continue;
+        if (from != LEAST && price >= best) continue;
         best = price;
         memcpy(chosen, shape, sizeof shape);
     }

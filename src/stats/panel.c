@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Up to this many rows our own kernel is faster than dsyrk. */
-enum { FEW_ROWS = 160 };
+enum { FEW_ROWS = 320 };
 
 /* An odd number of cache lines, so that the rows do not compete for the same cache sets. */
 static uint64_t stride_for(uint64_t columns)
@@ -16,7 +16,7 @@ static uint64_t stride_for(uint64_t columns)
 
 uint64_t sm_panel_bytes(uint64_t rows, uint64_t columns)
 {
-    return sm_mul(sm_mul(sm_round_up(rows, SM_PANEL_ROWS), stride_for(columns)), sizeof(double));
+    return sm_mul(sm_mul(rows, stride_for(columns)), sizeof(double));
 }
 
 sm_status sm_panel_shape(sm_panel *panel, uint64_t rows, uint64_t columns, sm_error *err)
@@ -27,10 +27,8 @@ sm_status sm_panel_shape(sm_panel *panel, uint64_t rows, uint64_t columns, sm_er
     panel->rows = rows;
     panel->columns = columns;
     panel->stride = stride_for(columns);
-    for (uint64_t r = 0; r < sm_round_up(rows, SM_PANEL_ROWS); r++) {
-        const uint64_t used = r < rows ? columns : 0;
-        memset(sm_panel_row(panel, r) + used, 0, (panel->stride - used) * sizeof(double));
-    }
+    for (uint64_t r = 0; r < rows; r++)
+        memset(sm_panel_row(panel, r) + columns, 0, (panel->stride - columns) * sizeof(double));
     return SM_OK;
 }
 

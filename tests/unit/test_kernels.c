@@ -114,7 +114,7 @@ static void scale_clip_and_shift_match_their_definitions(void **state)
 static void gram_adds_the_lower_triangle(void **state)
 {
     (void)state;
-    enum { MOST = 3 * SM_PANEL_ROWS, STRIDE = 139 * SM_PANEL_COLUMNS };
+    enum { MOST = 36, STRIDE = 139 * SM_PANEL_COLUMNS };
     for (size_t trial = 0; trial < 600; trial++) {
         const size_t rows = 1 + below(MOST),
                      columns = trial % 5 ? 1 + below(40) : STRIDE - below(99);
