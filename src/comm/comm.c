@@ -34,12 +34,14 @@ int sm_comm_neighbours(const sm_comm *comm)
     return count;
 }
 
-bool sm_comm_wait(const sm_comm *comm, MPI_Request *request, double patience)
+bool sm_comm_wait(const sm_comm *comm, MPI_Request *request, double patience,
+                  void (*meanwhile)(void *user), void *user)
 {
     const double began = sm_seconds();
     double waited = 0;
     int done = 0;
     for (;;) {
+        if (meanwhile) meanwhile(user);
         MPI_Test(request, &done, MPI_STATUS_IGNORE);
         waited = sm_seconds() - began;
         if (done || waited > patience) break;
@@ -75,7 +77,8 @@ sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escap
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm->mpi, &request);
 
     const double patience = in_danger ? sm_comm_patience(comm) : (double)INFINITY;
-    if (!sm_comm_wait(comm, &request, patience) && in_danger) sm_comm_abort(comm, escape, err);
+    if (!sm_comm_wait(comm, &request, patience, NULL, NULL) && in_danger)
+        sm_comm_abort(comm, escape, err);
     if (first == 2 * size) return SM_OK;
     MPI_Bcast(err, sizeof *err, MPI_BYTE, first % size, comm->mpi);
     return err->code;

@@ -71,5 +71,6 @@ static inline uint64_t sm_reduce_one(const sm_comm *comm, uint64_t value, sm_mer
 enum { SM_REDUCE_BYTES = 1 << 20 }; /* the most that one MPI_Allreduce is given */
 
 /* Local. Waits, without holding a core for long, until the request is done or `patience` seconds
- * have passed. Gives whether it is done. */
-bool sm_comm_wait(const sm_comm *comm, MPI_Request *request, double patience);
+ * have passed. Calls `meanwhile` all along, unless it is NULL. Gives whether it is done. */
+bool sm_comm_wait(const sm_comm *comm, MPI_Request *request, double patience,
+                  void (*meanwhile)(void *user), void *user);

@@ -1,2 +1,2 @@
 sources += files(
-  'comm.c', 'prepare.c', 'pulse.c', 'watch.c')
+  'comm.c', 'prepare.c', 'pulse.c', 'share.c', 'watch.c')

@@ -2,10 +2,11 @@
  * a few times a second, and tells all of them how far the work is and whether one has given up. */
 #pragma once
 
-#include "comm/comm.h"
+#include "comm/share.h"
 
 typedef struct {
     const sm_comm *comm;
+    sm_share *share; /* answers while the pulse waits; may be NULL */
     MPI_Request request;
     bool pending;
     double posted; /* when */
@@ -15,8 +16,8 @@ typedef struct {
     uint64_t progress;   /* of all ranks, as last heard */
 } sm_pulse;
 
-/* Local. Until sm_pulse_finish gives true, nothing else may use the communicator. */
-sm_pulse sm_pulse_begin(const sm_comm *comm);
+/* Local. Until sm_pulse_finish gives true, no other collective call may use the communicator. */
+sm_pulse sm_pulse_begin(const sm_comm *comm, sm_share *share);
 
 /* Local and quick. Gives whether there is news in `halted` and `progress`. */
 bool sm_pulse_poll(sm_pulse *pulse, uint64_t progress);

@@ -4,13 +4,14 @@
 #include "kernel/vector.h"
 
 /* A block has as many sums as the registers hold. Its own rows stay in the first-level cache, and
- * the others stream past them. */
-enum { TALL = 4, WIDE = SM_LANES == 8 ? 4 : 3 };
+ * the others stream past them, from among so few that they stay in the second. */
+enum { TALL = 4, WIDE = SM_LANES == 8 ? 4 : 3, NEAR = 72 };
 
 /* Adds the products of `height` rows from `top` with `width` rows from `left`, over some columns.
  * On the diagonal, both are the same rows. */
-SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns, size_t stride,
-                          size_t top, size_t left, size_t height, size_t width, bool diagonal)
+SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns,
+                          size_t stride, size_t top, size_t left, size_t height, size_t width,
+                          bool diagonal)
 {
     const vec zero = SPLAT(0);
     const double *a = panel + top * stride, *b = panel + left * stride;
@@ -24,7 +25,8 @@ SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t
         for (size_t i = 0; i < height; i++) {
             vec x = diagonal ? y[i] : load(a + i * stride + c, SM_LANES, zero);
             KEEP_IN_REGISTER(x);
-            for (size_t j = 0; j < (diagonal ? i + 1 : width); j++) sums[i][j] = MULTIPLY_ADD(x, y[j], sums[i][j]);
+            for (size_t j = 0; j < (diagonal ? i + 1 : width); j++)
+                sums[i][j] = MULTIPLY_ADD(x, y[j], sums[i][j]);
         }
     }
 #pragma GCC unroll 4
@@ -35,23 +37,36 @@ SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t
     }
 }
 
-SM_INLINE void gram_band(double *gram, const double *panel, size_t rows, size_t columns, size_t stride, size_t top, size_t height)
+SM_INLINE void gram_band(double *gram, const double *panel, size_t rows, size_t columns,
+                         size_t stride, size_t top, size_t height, size_t left)
 {
-    size_t left = 0;
-    for (; left + WIDE <= top; left += WIDE) gram_block(gram, panel, rows, columns, stride, top, left, height, WIDE, false);
-    if (top - left == 2) gram_block(gram, panel, rows, columns, stride, top, left, height, 2, false);
-    if (top - left == 1) gram_block(gram, panel, rows, columns, stride, top, left, height, 1, false);
+    const bool last = top < left + NEAR;
+    const size_t end = last ? top : left + NEAR;
+    for (; left + WIDE <= end; left += WIDE)
+        gram_block(gram, panel, rows, columns, stride, top, left, height, WIDE, false);
+    if (!last) return;
+    if (top - left == 2)
+        gram_block(gram, panel, rows, columns, stride, top, left, height, 2, false);
+    if (top - left == 1)
+        gram_block(gram, panel, rows, columns, stride, top, left, height, 1, false);
     gram_block(gram, panel, rows, columns, stride, top, top, height, height, true);
+}
+
+static void add_bands(double *gram, const double *panel, size_t rows, size_t columns, size_t stride,
+                      size_t left)
+{
+    size_t top = left;
+    for (; top + TALL <= rows; top += TALL)
+        gram_band(gram, panel, rows, columns, stride, top, TALL, left);
+    if (rows - top == 3) gram_band(gram, panel, rows, columns, stride, top, 3, left);
+    if (rows - top == 2) gram_band(gram, panel, rows, columns, stride, top, 2, left);
+    if (rows - top == 1) gram_band(gram, panel, rows, columns, stride, top, 1, left);
 }
 
 static void add_gram(double *gram, const double *panel, size_t rows, size_t columns, size_t stride)
 {
-    for (size_t c = 0; c < columns; c += STRETCH) {
-        const size_t count = columns - c < STRETCH ? columns - c : STRETCH;
-        size_t top = 0;
-        for (; top + TALL <= rows; top += TALL) gram_band(gram, panel + c, rows, count, stride, top, TALL);
-        if (rows - top == 3) gram_band(gram, panel + c, rows, count, stride, top, 3);
-        if (rows - top == 2) gram_band(gram, panel + c, rows, count, stride, top, 2);
-        if (rows - top == 1) gram_band(gram, panel + c, rows, count, stride, top, 1);
-    }
+    for (size_t c = 0; c < columns; c += STRETCH)
+        for (size_t left = 0; left < rows; left += NEAR)
+            add_bands(gram, panel + c, rows, columns - c < STRETCH ? columns - c : STRETCH, stride,
+                      left);
 }

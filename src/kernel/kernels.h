@@ -27,8 +27,9 @@ typedef struct {
 } sm_sweep;
 
 enum {
-    SM_PANEL_COLUMNS = 8, /* the Gram kernel takes columns in multiples of this, padded with zeros */
-    SM_RANDOM_GROUP = 16  /* random numbers are made this many at a time */
+    SM_PANEL_COLUMNS =
+        8,               /* the Gram kernel takes columns in multiples of this, padded with zeros */
+    SM_RANDOM_GROUP = 16 /* random numbers are made this many at a time */
 };
 
 typedef struct {

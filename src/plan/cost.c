@@ -25,7 +25,13 @@
 #define MOST_RANKS 4096.0
 #define CACHE_BYTES (8 * SM_MIB)
 
-enum { CELL_VALUES = 32 * 1024, LONG_RUN = 128, SHORT_RUN = 16, FEW_UNITS = 32, MOST_HDF5_CHUNKS = 1024 };
+enum {
+    CELL_VALUES = 32 * 1024,
+    LONG_RUN = 128,
+    SHORT_RUN = 16,
+    FEW_UNITS = 32,
+    MOST_HDF5_CHUNKS = 1024
+};
 
 double sm_idle_penalty(double work, double units)
 {
@@ -98,12 +104,14 @@ static void lengthen_unit(sm_pass *pass)
 {
     bool gram = false;
     int last = -1;
-    for (size_t i = 0; i < pass->reduction_count; i++) gram |= pass->reductions[i].kind == SM_REDUCE_GRAM;
+    for (size_t i = 0; i < pass->reduction_count; i++)
+        gram |= pass->reductions[i].kind == SM_REDUCE_GRAM;
     for (int a = 0; a < pass->box.ndim; a++)
         if (pass->unit[a] < pass->box.count[a]) last = a;
     if (!gram || last < 0) return;
     const sm_box unit = sm_box_whole(pass->box.ndim, pass->unit);
-    const uint64_t tiles = sm_min(SM_GRAM_RUN_CELLS / sm_grid_count(&unit, pass->cell), pass->unit_count / FEW_UNITS);
+    const uint64_t tiles =
+        sm_min(SM_GRAM_RUN_CELLS / sm_grid_count(&unit, pass->cell), pass->unit_count / FEW_UNITS);
     pass->unit[last] *= sm_max(1, tiles);
     pass->unit_count = sm_grid_count(&pass->box, pass->unit);
 }
@@ -197,7 +205,8 @@ static void weigh_matrix(sm_pass *pass, const sm_reduction *r)
     const double cells = (double)sm_grid_count(&pass->box, pass->cell);
     const bool gram = r->kind == SM_REDUCE_GRAM;
     pass->cost.work +=
-        gram ? products * PER_PRODUCT + fmax((double)pass->unit_count, cells / SM_GRAM_RUN_CELLS) * pairs * 2 * PER_DEPOSIT
+        gram ? products * PER_PRODUCT + fmax((double)pass->unit_count, cells / SM_GRAM_RUN_CELLS) *
+                                            pairs * 2 * PER_DEPOSIT
              : 6 * products * PER_PRODUCT + cells * pairs * 4 * PER_DEPOSIT;
     hold(&pass->cost, 1,
          gram ? sm_gram_bytes(variables, observations)
@@ -303,7 +312,7 @@ static void weigh_feed(sm_pass *pass, const sm_scales *scales, bool in_order)
 
     pass->chunk_bytes = scales->reads->traits.chunk_bytes;
     hold(cost, 1, scales->reads->traits.work_bytes);
-    
+
     const uint64_t room =
         sm_less(scales->room_bytes, cost->memory_bytes) / sm_max(1, pass->chunk_bytes);
     const sm_read_cost read =

@@ -35,7 +35,8 @@ sm_status sm_reads_sample(const sm_view *view, const sm_view_traits *traits, sm_
     *reads = (sm_reads){.box = sm_view_box(view), .traits = *traits, .file_axis = view->file_axis};
     const uint64_t length = view->file_axis < 0 ? 1 : reads->box.count[view->file_axis];
     reads->dataset_axis = view->ndim - 1;
-    while (reads->dataset_axis >= 0 && view->axes[reads->dataset_axis].source != SM_FROM_DATASETS) reads->dataset_axis--;
+    while (reads->dataset_axis >= 0 && view->axes[reads->dataset_axis].source != SM_FROM_DATASETS)
+        reads->dataset_axis--;
     sm_piece_cursor cursor = {0};
     for (uint64_t i = 0; i < SM_SAMPLED_PIECES; i++) {
         sm_piece *piece = &reads->samples[reads->sample_count];

@@ -12,7 +12,7 @@ enum {
     LEAST_BLOCK_SIDE = 16,
     PAIRS_BLOCK_SIDE = 256,
     MOST_SPANNED_VARIABLES = 1024, /* by automatic chunks */
-    MOST_TALLIED_VARIABLES = 512 /* without a look at what blocks would cost */
+    MOST_TALLIED_VARIABLES = 512   /* without a look at what blocks would cost */
 
 };
 

@@ -120,7 +120,8 @@ static void choose_tile(sm_pass *pass, const sm_scales *scales)
         if (!find_range(pass, from == IN_SHARD, &range, shape)) continue;
         if (from == ON_INPUT && !range.period) continue;
         for (int a = 0; from == ON_INPUT && a < range.ndim; a++)
-            shape[a] = sm_min(range.limit[a], sm_round_up(sm_max(shape[a], range.period[a]), range.grain[a]));
+            shape[a] = sm_min(range.limit[a],
+                              sm_round_up(sm_max(shape[a], range.period[a]), range.grain[a]));
         const double price = sm_shape_grow(&range, shape, price_tile, &t);
         if (from != LEAST && price >= best) continue;
         best = price;

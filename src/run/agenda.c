@@ -101,18 +101,16 @@ static sm_status find_uncounted(const sm_course *course, const sm_pass *pass, sm
     return rc;
 }
 
-static sm_status deal_units(const sm_comm *comm, sm_agenda *agenda, sm_error *err)
+static sm_status join_units(sm_agenda *agenda, sm_error *err)
 {
-    sm_ranges left = {0};
-    sm_text_append(&left.text, agenda->uncounted.text.data, agenda->uncounted.text.size);
-    sm_text_append(&left.text, agenda->unwritten.text.data, agenda->unwritten.text.size);
-    sm_ranges_sort(&left);
-    sm_ranges_share(&left, comm->size, comm->rank, &agenda->mine);
-    agenda->left = sm_ranges_size(&left);
-    const bool failed = left.text.failed || agenda->uncounted.text.failed ||
-                        agenda->unwritten.text.failed || agenda->mine.text.failed;
-    sm_text_free(&left.text);
-    return failed ? sm_fail_memory(err) : SM_OK;
+    sm_text *either = &agenda->either.text;
+    sm_text_append(either, agenda->uncounted.text.data, agenda->uncounted.text.size);
+    sm_text_append(either, agenda->unwritten.text.data, agenda->unwritten.text.size);
+    sm_ranges_sort(&agenda->either);
+    agenda->left = sm_ranges_size(&agenda->either);
+    return either->failed || agenda->uncounted.text.failed || agenda->unwritten.text.failed
+               ? sm_fail_memory(err)
+               : SM_OK;
 }
 
 static sm_status make_folder(const sm_course *course, const sm_pass *pass, sm_agenda *agenda,
@@ -141,14 +139,14 @@ sm_status sm_agenda_make(const sm_course *course, const sm_pass *pass, sm_agenda
         SM_TRY(find_unwritten(course, pass, agenda, err));
     else if (agenda->digested)
         sm_ranges_add(&agenda->unwritten, 0, pass->unit_count);
-    return sm_agree(course->comm, deal_units(course->comm, agenda, err), err);
+    return sm_agree(course->comm, join_units(agenda, err), err);
 }
 
 void sm_agenda_free(sm_agenda *agenda)
 {
     sm_text_free(&agenda->uncounted.text);
     sm_text_free(&agenda->unwritten.text);
-    sm_text_free(&agenda->mine.text);
+    sm_text_free(&agenda->either.text);
     sm_text_free(&agenda->checkpoints);
     if (agenda->digests_fd) close(agenda->digests_fd - 1);
 }

@@ -12,7 +12,7 @@
 typedef struct {
     sm_path folder;
     bool journaled, checkpointed, digested;
-    sm_ranges uncounted, unwritten, mine;
+    sm_ranges uncounted, unwritten, either;
     uint64_t left;       /* units, on all ranks */
     sm_text checkpoints; /* on rank 0: those of earlier attempts */
     int digests_fd;      /* 1 more than it, or 0 */

@@ -39,7 +39,7 @@ static sm_status run_alone(sm_context *context, const sm_comm *comm, const sm_lo
     char what[64];
     snprintf(what, sizeof what, "%s %zu results",
              context->purpose == SM_TO_RUN ? "write" : "verify", count);
-    sm_solo solo = {.pulse = sm_pulse_begin(comm), .what = what, .began = sm_seconds()};
+    sm_solo solo = {.pulse = sm_pulse_begin(comm, NULL), .what = what, .began = sm_seconds()};
     for (size_t i = 0; i < count; i++) solo.total = sm_add(solo.total, lots[i].bytes);
     context->solo = &solo;
 

@@ -28,7 +28,7 @@ typedef struct {
     sm_sink *sink;
     sm_comparison comparison;
 
-    size_t range;      /* of agenda.mine, that the unit at hand is in */
+    sm_share mine;     /* of the units that are left */
     sm_ranges counted; /* by this rank in this attempt */
     uint64_t units_done;
     double share; /* of the unit at hand */
@@ -37,7 +37,7 @@ typedef struct {
 
 static bool has_more(const loop *l)
 {
-    return l->range < sm_ranges_count(&l->agenda.mine);
+    return l->work.step || !sm_share_is_empty(&l->mine);
 }
 
 static uint64_t ticks(const loop *l)
@@ -103,7 +103,7 @@ static sm_status compute_step(loop *l, sm_step *step, sm_error *err)
 {
     sm_work *work = &l->work;
     if (work->step == 0) {
-        work->unit = sm_max(work->unit, sm_ranges_items(&l->agenda.mine)[l->range].begin);
+        work->unit = sm_ranges_at(&l->agenda.either, sm_share_take(&l->mine));
         work->counts = sm_ranges_have(&l->agenda.uncounted, work->unit);
         work->writes =
             l->agenda.digested ? sm_ranges_have(&l->agenda.unwritten, work->unit) : work->counts;
@@ -126,7 +126,7 @@ static sm_status end_step(loop *l, sm_error *err)
     if (work->counts) sm_ranges_add(&l->counted, work->unit, work->unit + 1);
     l->units_done++;
     l->share = 0;
-    if (++work->unit == sm_ranges_items(&l->agenda.mine)[l->range].end) l->range++;
+
     return SM_OK;
 }
 
@@ -144,13 +144,15 @@ static sm_status step_freely(loop *l, sm_error *err)
 /* Collective over the team. Each rank goes at its own pace. */
 static sm_status work_freely(loop *l, sm_error *err)
 {
-    sm_pulse pulse = sm_pulse_begin(&l->team);
+    sm_pulse pulse = sm_pulse_begin(&l->team, &l->mine);
     sm_status rc = SM_OK;
-    while (rc == SM_OK && has_more(l)) {
+    while (rc == SM_OK && (has_more(l) || sm_share_refill(&l->mine))) {
         rc = check_stop(l, pulse.halted, err);
         if (rc == SM_OK) rc = step_freely(l, err);
+        sm_share_answer(&l->mine);
         if (sm_pulse_poll(&pulse, ticks(l))) show_progress(l, pulse.progress);
     }
+    l->mine.next = l->mine.end; /* a rank that halts gives nothing away */
     sm_error unheard;
     while (!sm_pulse_finish(&pulse, ticks(l),
                             rc != SM_OK ? rc : sm_context_check_stop(l->course->context, &unheard)))
@@ -231,12 +233,13 @@ static sm_status do_units(loop *l, sm_error *err)
     l->began = sm_seconds();
     l->next_save = l->began + (sm_pass_writes_scratch(l->pass) ? 6 * BRIEF_SECONDS : 1);
     l->team = l->agenda.left == 1 ? sm_comm_alone() : *course->comm;
+    l->mine = sm_share_begin(&l->team, l->agenda.left);
     l->comparison =
         (sm_comparison){.context = course->context, .path = course->output->path, .pass = l->pass};
     show_progress(l, 0);
 
     sm_status rc = SM_OK;
-    if (l->agenda.left > 1 || has_more(l))
+    if (l->agenda.left > 1 || course->comm->rank == 0)
         rc = (l->pass->member && !verifies ? write_output : work_freely)(l, err);
     sm_comparison_free(&l->comparison);
     sm_work_rest(&l->work);

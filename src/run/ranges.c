@@ -69,17 +69,9 @@ void sm_ranges_complement(const sm_ranges *ranges, uint64_t limit, sm_ranges *re
     sm_ranges_add(rest, from, limit);
 }
 
-void sm_ranges_share(const sm_ranges *ranges, int parts, int index, sm_ranges *share)
+uint64_t sm_ranges_at(const sm_ranges *ranges, uint64_t index)
 {
-    const uint64_t size = sm_ranges_size(ranges);
-    const uint64_t from = sm_share_start(size, (uint64_t)parts, (uint64_t)index);
-    const uint64_t to = sm_share_start(size, (uint64_t)parts, (uint64_t)index + 1);
-    uint64_t before = 0;
-    for (size_t i = 0; i < sm_ranges_count(ranges); i++) {
-        const sm_range range = sm_ranges_items(ranges)[i];
-        const uint64_t length = range.end - range.begin;
-        sm_ranges_add(share, range.begin + sm_min(length, sm_less(from, before)),
-                      range.begin + sm_min(length, sm_less(to, before)));
-        before += length;
-    }
+    const sm_range *range = sm_ranges_items(ranges);
+    for (; index >= range->end - range->begin; range++) index -= range->end - range->begin;
+    return range->begin + index;
 }

@@ -34,5 +34,5 @@ uint64_t sm_ranges_size(const sm_ranges *ranges);
 /* Adds to `rest` the units below `limit` that `ranges` lacks. */
 void sm_ranges_complement(const sm_ranges *ranges, uint64_t limit, sm_ranges *rest);
 
-/* Adds to `share` part `index` of `parts` nearly equal ones. */
-void sm_ranges_share(const sm_ranges *ranges, int parts, int index, sm_ranges *share);
+/* The unit that has `index` of the set's units before it. */
+uint64_t sm_ranges_at(const sm_ranges *ranges, uint64_t index);

@@ -129,7 +129,7 @@ sm_status sm_reductions_end_tile(sm_work *work, const sm_box *tile, sm_error *er
 {
     for (size_t i = 0; i < work->pass->reduction_count; i++) {
         const sm_reduction *r = &work->pass->reductions[i];
-        
+
         if (r->scope == SM_SCOPE_DIRECT) SM_TRY(put_results(work, i, tile, err));
     }
     return SM_OK;
@@ -160,7 +160,8 @@ sm_status sm_reductions_end_unit(sm_work *work, const sm_box *unit, sm_error *er
 {
     for (size_t i = 0; i < work->pass->reduction_count; i++) {
         const sm_reduction *r = &work->pass->reductions[i];
-        if (r->kind == SM_REDUCE_GRAM) sm_gram_flush(&work->reducers[i].gram, &work->gathered.tallies[i]);
+        if (r->kind == SM_REDUCE_GRAM)
+            sm_gram_flush(&work->reducers[i].gram, &work->gathered.tallies[i]);
         if (r->scope != SM_SCOPE_OWNED) continue;
         for (size_t y = 0; y < r->yield_count; y++)
             SM_TRY(finish_tally(work, i, y, (double *)results_of(work, i, y, unit).data, err));

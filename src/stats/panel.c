@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Up to this many rows our own kernel is faster than dsyrk. */
-enum { FEW_ROWS = 320 };
+enum { FEW_ROWS = 512 };
 
 /* An odd number of cache lines, so that the rows do not compete for the same cache sets. */
 static uint64_t stride_for(uint64_t columns)
