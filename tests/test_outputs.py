@@ -262,3 +262,9 @@ def test_threads_warn_of_a_bound_rank(mill):
         assert "bound to one core" in mill.run(job).stderr
     finally:
         os.sched_setaffinity(0, cores)
+
+
+def test_noise_in_gzip_hdf5(mill):
+    x = np.random.default_rng(3).integers(0, 256, 3_000_001, dtype="u1")
+    mill.run(copy_job(x, "r.h5", chunks=[1_000_000], compressor="gzip"), ranks=2)
+    assert_array_equal(read("r.h5", "data"), x)

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 import pytest
 import zarr
+from numcodecs import BZ2
 from numpy.testing import assert_allclose, assert_array_equal
 from support import read
 
@@ -164,3 +165,34 @@ def test_a_plan_of_ten_terabytes(mill):
     assert plan["passes"] == 2 and plan["usable_ranks"] > 4096
     assert plan["arrays"][-1]["bytes"] == 10**13
     assert os.listdir() == ["job.yaml"]
+
+
+def test_an_idle_rank_takes_over_work(mill):
+    """The second half of the input has no chunks, so its rank is done at once."""
+    slow = np.random.default_rng(2).integers(0, 50, (1, 50_000), dtype="i4")
+    store = zarr.create_array(
+        "x.zarr",
+        shape=(400, 50_000),
+        chunks=slow.shape,
+        dtype="i4",
+        zarr_format=2,
+        compressors=BZ2(),
+    )
+    store[:1] = slow
+    for row in range(1, 200):
+        os.link("x.zarr/0.0", f"x.zarr/{row}.0")
+    job = {
+        "input": {"files": "x.zarr"},
+        "statistics": {"sum": {}},
+        "output": {"path": "r.zarr", "chunks": [2, -1]},
+    }
+    mill.run(job, "--report", "run.json", ranks=2)
+    assert all(rank["read_bytes"] for rank in json.loads(Path("run.json").read_text())["ranks"])
+    assert_array_equal(read("r.zarr", "data"), np.repeat([slow[0], 0 * slow[0]], 200, axis=0))
+    assert read("r.zarr", "data_sum") == 200 * slow.sum()
+
+
+def test_a_statistic_leaves_the_output_to_all_ranks(mill):
+    statistics = {"std": {"axis": 1}, "corrcoef": {"axis": 1}}
+    job = {"input": generated(400, 300_000), "statistics": statistics, "output": {"path": "r.h5"}}
+    assert mill.plan(job)["usable_ranks"] >= 16

@@ -186,3 +186,10 @@ def test_a_matrix_over_the_wrong_axis_is_planned_but_not_begun(mill, form):
     assert mill.plan(job)["arrays"][0]["bytes"] == 8 * 30_000_000**2
     assert "free" in mill.run(job, status=2).stderr
     assert [path.name for path in Path().iterdir()] == ["job.yaml"]
+
+
+@pytest.mark.parametrize("axis", [0, 1, "all"])
+def test_sums_of_whole_numbers_are_exact(mill, axis):
+    x = np.random.default_rng(9).integers(10**6, 10**6 + 50, (301, 701))
+    found = statistics_of(mill, x, {"sum": {"axis": axis}})["sum"]
+    assert np.array_equal(found, x.sum(None if axis == "all" else axis))

@@ -96,12 +96,15 @@ static sm_status visit_file(scan *s, sm_visit *visit, sm_error *err)
     return compare_attrs(s, visit, err);
 }
 
-static void scan_share(scan *s)
+static sm_status scan_share(scan *s, sm_error *err)
 {
     const sm_files *files = &s->catalog->files;
     const uint64_t size = (uint64_t)s->comm->size, rank = (uint64_t)s->comm->rank;
     for (uint64_t f = sm_share_start(files->count, size, rank);
          f < sm_share_start(files->count, size, rank + 1); f++) {
+        if (s->options->stop && *s->options->stop)
+            return sm_fail(err, SM_STOPPED,
+                           "stopped while scanning the inputs; run the same job again to continue");
         sm_visit visit = {.options = s->options,
                           .catalog = s->catalog,
                           .file = f,
@@ -111,6 +114,7 @@ static void scan_share(scan *s)
         s->stamp += visit.stamp >> 24; /* short enough that the sum of all cannot saturate */
         sm_arena_free(&visit.arena);
     }
+    return SM_OK;
 }
 
 static void warn_of_trend(const scan *s, const sm_series *series, const sm_trend *trend)
@@ -208,7 +212,7 @@ static sm_status scan_files(scan *s, sm_arena *arena, sm_error *err)
     s->has_first = first == SM_OK;
     if (s->has_first) SM_TRY(sm_agree(s->comm, arrange_all(s, arena, err), err));
     if (!s->options->spec->input.generate) {
-        scan_share(s);
+        SM_TRY(sm_agree(s->comm, scan_share(s, err), err));
         SM_TRY(sm_faults_report(s->comm, &s->faults, s->catalog->files.count, err));
         SM_TRY(first);
         SM_TRY(share_results(s, err));
@@ -226,6 +230,7 @@ sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, s
     sm_reader_release(options->reader);
     for (size_t i = 0; s.variants && i < s.series_count; i++) sm_text_free(&s.variants[i]);
     sm_text_free(&s.stream);
+    sm_text_free(&s.faults.messages);
     sm_arena_free(&arena);
     return sm_as_invalid(rc, err);
 }

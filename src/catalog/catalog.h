@@ -27,7 +27,8 @@ typedef struct {
     const sm_spec *spec;
     sm_reader *reader;
     sm_notes *notes;
-    bool thorough; /* compare even large coordinates between the files */
+    bool thorough;                     /* compare even large coordinates between the files */
+    const volatile sig_atomic_t *stop; /* may be NULL */
 } sm_scan_options;
 
 /* Collective. The ranks share the files, and report all bad ones at once. */

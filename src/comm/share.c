@@ -9,7 +9,7 @@ enum { ASK = 1, ANSWER, FARTHEST = 4 };
 
 /* Work that takes less is not worth the files and chunks that another rank has to open again. */
 #define LEAST_SECONDS 0.01
-#define SETTLING_SECONDS 0.25 /* before a rank knows its pace */
+#define SETTLING_SECONDS 0.25 /* for which a busy rank does not answer, to learn its pace */
 
 sm_share sm_share_begin(const sm_comm *comm, uint64_t count)
 {
@@ -27,9 +27,7 @@ uint64_t sm_share_take(sm_share *share)
 static uint64_t spare_jobs(const sm_share *share)
 {
     const uint64_t half = (share->end - share->next) / 2;
-    const double seconds = sm_seconds() - share->began;
-    return seconds > SETTLING_SECONDS &&
-                   seconds * (double)half > LEAST_SECONDS * (double)share->taken
+    return (sm_seconds() - share->began) * (double)half > LEAST_SECONDS * (double)share->taken
                ? half
                : 0;
 }
@@ -37,6 +35,7 @@ static uint64_t spare_jobs(const sm_share *share)
 void sm_share_answer(void *user)
 {
     sm_share *share = user;
+    if (!sm_share_is_empty(share) && sm_seconds() - share->began < SETTLING_SECONDS) return;
     for (int asked = share->comm->size > 1; asked;) {
         MPI_Status status;
         MPI_Iprobe(MPI_ANY_SOURCE, ASK, share->comm->mpi, &asked, &status);

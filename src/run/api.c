@@ -57,7 +57,7 @@ static void learn_allowance(sm_context *context)
 static sm_status prepare(sm_context *context, const sm_job *job, sm_survey *survey, sm_error *err)
 {
     const sm_scan_options options = {&context->spec, &context->reader, &context->notes,
-                                     context->purpose != SM_TO_PLAN};
+                                     context->purpose != SM_TO_PLAN, context->options.stop};
     SM_TRY(share_job(context, job, err));
     learn_allowance(context);
     SM_TRY(sm_files_find(&context->world, &context->spec, &context->arena, &context->files, err));

@@ -13,7 +13,7 @@ sm_status sm_task_scan(sm_context *context, const sm_comm *comm, uint64_t file, 
                        sm_error *err)
 {
     const sm_scan_options options = {&context->spec, &context->reader, &context->notes,
-                                     context->purpose != SM_TO_PLAN};
+                                     context->purpose != SM_TO_PLAN, context->options.stop};
     task->catalog = context->spec.output.per_file ? &task->own : &context->catalog;
     if (!context->spec.output.per_file) return SM_OK;
     sm_context_enter(context, SM_TIME_SCAN);

@@ -32,6 +32,17 @@ static void fill(double *values, uint64_t count, double value)
     for (uint64_t i = 0; i < count; i++) values[i] = value;
 }
 
+/* For magnitudes below 2^51. Unlike rint, it is no call on any CPU. */
+static double nearest_whole(double x)
+{
+    return (x + 0x1.8p52) - 0x1.8p52;
+}
+
+static bool is_whole(double x)
+{
+    return fabs(x) < 0x1p51 && nearest_whole(x) == x;
+}
+
 static void deviate(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
                     const sm_gather *gather)
 {
@@ -80,10 +91,11 @@ void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *ce
                   NULL, sums, m->count);
     for (uint64_t i = 0; i < m->slots; i++) {
         const double mean = sums[i] / m->count[i];
-        m->shift[i] = isfinite(mean) ? mean : 0;
+        /* Whole numbers get a whole shift, which keeps their sums exact. */
+        m->shift[i] = !isfinite(mean) ? 0 : is_whole(sums[i]) ? nearest_whole(mean) : mean;
     }
     deviate(m, kernels, cell, gather);
-    if (refine_shifts(m)) deviate(m, kernels, cell, gather);
+    for (int round = 0; round < 2 && refine_shifts(m); round++) deviate(m, kernels, cell, gather);
     drop_small_shifts(m, sums);
 
     if (!(gather->wants & SM_WANT_EXTREMES)) return;
