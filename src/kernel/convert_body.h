@@ -32,7 +32,8 @@
         for (size_t i = 0; i < count; i++) {                                                \
             const double x = rint(from[i]);                                                 \
             const int64_t fits = (x >= (least)) & (x < (beyond));                           \
-            ((stored *)to)[i] = (stored)(fits ? x : 0);                                     \
+            const stored y = (stored)(fits ? x : 0);                                        \
+            memcpy((char *)to + i * sizeof y, &y, sizeof y);                                \
             misfits |= fits ^ 1;                                                            \
         }                                                                                   \
         return !misfits;                                                                    \
@@ -53,7 +54,8 @@ static bool narrow_FLOAT16(void *restrict to, const double *restrict from, size_
 {
     bool fits = true;
     for (size_t i = 0; i < count; i++) {
-        ((uint16_t *)to)[i] = sm_half_from_double(from[i]);
+        const uint16_t y = sm_half_from_double(from[i]);
+        memcpy((char *)to + i * sizeof y, &y, sizeof y);
         if (fabs(from[i]) >= 65520 && isfinite(from[i])) fits = false;
     }
     return fits;
@@ -64,7 +66,8 @@ static bool narrow_FLOAT32(void *restrict to, const double *restrict from, size_
     const double rounds_to_infinity = 0x1.ffffffp127;
     int64_t misfits = 0;
     for (size_t i = 0; i < count; i++) {
-        ((float *)to)[i] = (float)from[i];
+        const float y = (float)from[i];
+        memcpy((char *)to + i * sizeof y, &y, sizeof y);
         misfits |= (fabs(from[i]) >= rounds_to_infinity) & (fabs(from[i]) < (double)INFINITY);
     }
     return !misfits;

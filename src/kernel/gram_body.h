@@ -7,14 +7,13 @@
  * the others stream past them, from among so few that they stay in the second. */
 enum { TALL = 4, WIDE = SM_LANES == 8 ? 4 : 3, NEAR = 72 };
 
-/* Adds the products of `height` rows from `top` with `width` rows from `left`, over some columns.
- * On the diagonal, both are the same rows. */
-SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns,
-                          size_t stride, size_t top, size_t left, size_t height, size_t width,
-                          bool diagonal)
+/* Adds the products of `height` rows at `a` with `width` rows at `b`. On the diagonal, both are the
+ * same rows. */
+SM_INLINE void add_stretch(double dots[TALL][TALL], const double *a, const double *b,
+                           size_t columns, size_t stride, size_t height, size_t width,
+                           bool diagonal)
 {
     const vec zero = SPLAT(0);
-    const double *a = panel + top * stride, *b = panel + left * stride;
     vec sums[TALL][TALL];
     for (size_t i = 0; i < height; i++)
         for (size_t j = 0; j < width; j++) sums[i][j] = zero;
@@ -32,9 +31,21 @@ SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t
 #pragma GCC unroll 4
     for (size_t i = 0; i < height; i++) {
 #pragma GCC unroll 4
-        for (size_t j = 0; j < width; j++)
-            if (!diagonal || j <= i) gram[(top + i) * rows + left + j] += ADD_LANES(sums[i][j]);
+        for (size_t j = 0; j < width; j++) dots[i][j] += ADD_LANES(sums[i][j]);
     }
+}
+
+SM_INLINE void gram_block(double *gram, const double *panel, size_t rows, size_t columns,
+                          size_t stride, size_t top, size_t left, size_t height, size_t width,
+                          bool diagonal)
+{
+    double dots[TALL][TALL] = {{0}};
+    for (size_t c = 0; c < columns; c += STRETCH)
+        add_stretch(dots, panel + top * stride + c, panel + left * stride + c,
+                    columns - c < STRETCH ? columns - c : STRETCH, stride, height, width, diagonal);
+    for (size_t i = 0; i < height; i++)
+        for (size_t j = 0; j < (diagonal ? i + 1 : width); j++)
+            gram[(top + i) * rows + left + j] += dots[i][j];
 }
 
 SM_INLINE void gram_band(double *gram, const double *panel, size_t rows, size_t columns,
@@ -52,21 +63,14 @@ SM_INLINE void gram_band(double *gram, const double *panel, size_t rows, size_t 
     gram_block(gram, panel, rows, columns, stride, top, top, height, height, true);
 }
 
-static void add_bands(double *gram, const double *panel, size_t rows, size_t columns, size_t stride,
-                      size_t left)
-{
-    size_t top = left;
-    for (; top + TALL <= rows; top += TALL)
-        gram_band(gram, panel, rows, columns, stride, top, TALL, left);
-    if (rows - top == 3) gram_band(gram, panel, rows, columns, stride, top, 3, left);
-    if (rows - top == 2) gram_band(gram, panel, rows, columns, stride, top, 2, left);
-    if (rows - top == 1) gram_band(gram, panel, rows, columns, stride, top, 1, left);
-}
-
 static void add_gram(double *gram, const double *panel, size_t rows, size_t columns, size_t stride)
 {
-    for (size_t c = 0; c < columns; c += STRETCH)
-        for (size_t left = 0; left < rows; left += NEAR)
-            add_bands(gram, panel + c, rows, columns - c < STRETCH ? columns - c : STRETCH, stride,
-                      left);
+    for (size_t left = 0; left < rows; left += NEAR) {
+        size_t top = left;
+        for (; top + TALL <= rows; top += TALL)
+            gram_band(gram, panel, rows, columns, stride, top, TALL, left);
+        if (rows - top == 3) gram_band(gram, panel, rows, columns, stride, top, 3, left);
+        if (rows - top == 2) gram_band(gram, panel, rows, columns, stride, top, 2, left);
+        if (rows - top == 1) gram_band(gram, panel, rows, columns, stride, top, 1, left);
+    }
 }
