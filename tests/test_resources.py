@@ -196,3 +196,15 @@ def test_a_statistic_leaves_the_output_to_all_ranks(mill):
     statistics = {"std": {"axis": 1}, "corrcoef": {"axis": 1}}
     job = {"input": generated(400, 300_000), "statistics": statistics, "output": {"path": "r.h5"}}
     assert mill.plan(job)["usable_ranks"] >= 16
+
+
+@pytest.mark.parametrize("chunks", [(50, 101, 97), (7, 303, 194), (150, 31, 97)])
+def test_the_least_budget_decodes_large_chunks_once(mill, chunks):
+    x = np.random.default_rng(3).random((150, 303, 194), dtype="f4")
+    zarr.create_array("x.zarr", data=x, chunks=chunks)
+    job = {"input": {"files": "x.zarr"}, "output": {"path": "r.zarr", "chunks": [-1, 9, 9]}}
+    message = mill.run(job, "resources.memory=1MiB", status=2).stderr
+    job["resources"] = {"memory": re.search(r"at least (\d+MiB)", message)[1]}
+    _, _, read_bytes = measured(mill, job)
+    assert_array_equal(read("r.zarr", "data"), x)
+    assert read_bytes < 2.5 * x.nbytes

@@ -86,12 +86,13 @@ static void choose_cell(sm_pass *pass)
     if (sm_axes_has(free, last)) halve_down_to(pass->cell, ndim, last, SHORT_RUN, values);
 }
 
-static void choose_unit(sm_pass *pass)
+static void choose_unit(sm_pass *pass, const sm_reads *reads)
 {
     const int ndim = pass->box.ndim, dropped = ndim - pass->target.ndim;
     const sm_axes span = sm_pass_unit_span(pass);
     for (int a = 0; a < ndim; a++) {
         pass->unit[a] = sm_max(pass->tile[a], sm_axes_has(span, a) ? pass->box.count[a] : 1);
+        if (pass->in_chunks) pass->unit[a] = reads->period[a];
         if (pass->drain == SM_DRAIN_OUTPUT && pass->target.sharded && a >= dropped)
             pass->unit[a] = sm_max(pass->unit[a], pass->target.shard[a - dropped]);
     }
@@ -108,7 +109,7 @@ static void lengthen_unit(sm_pass *pass)
         gram |= pass->reductions[i].kind == SM_REDUCE_GRAM;
     for (int a = 0; a < pass->box.ndim; a++)
         if (pass->unit[a] < pass->box.count[a]) last = a;
-    if (!gram || last < 0) return;
+    if (!gram || last < 0 || pass->in_chunks) return;
     const sm_box unit = sm_box_whole(pass->box.ndim, pass->unit);
     const uint64_t tiles =
         sm_min(SM_GRAM_RUN_CELLS / sm_grid_count(&unit, pass->cell), pass->unit_count / FEW_UNITS);
@@ -315,12 +316,12 @@ static void weigh_feed(sm_pass *pass, const sm_scales *scales, bool in_order)
 
     const uint64_t room =
         sm_less(scales->room_bytes, cost->memory_bytes) / sm_max(1, pass->chunk_bytes);
-    const sm_read_cost read =
-        sm_reads_cost(scales->reads, pass->tile, in_order ? sm_min(room, SM_MAX_CACHED_CHUNKS) : 0,
-                      sm_min(scales->ranks, pass->unit_count));
+    const sm_read_cost read = sm_reads_cost(
+        scales->reads, pass->in_chunks ? pass->unit : pass->tile,
+        in_order ? sm_min(room, SM_MAX_CACHED_CHUNKS) : 0, sm_min(scales->ranks, pass->unit_count));
     pass->cache_slots = read.slots;
     hold(cost, read.slots, pass->chunk_bytes);
-    cost->work += read.work;
+    cost->work += read.work + (pass->in_chunks ? read.bytes * 4 * PER_UNCACHED_BYTE : 0);
     cost->read_bytes = sm_add(cost->read_bytes, (uint64_t)fmin(read.bytes + 0.5, 0x1p63));
 }
 
@@ -333,7 +334,7 @@ static void conclude(sm_pass *pass, const sm_scales *scales)
 void sm_pass_weigh(sm_pass *pass, const sm_scales *scales)
 {
     sm_cost *cost = &pass->cost;
-    choose_unit(pass);
+    choose_unit(pass, scales->reads);
     choose_cell(pass);
     const double tiles = (double)sm_grid_count(&pass->box, pass->tile);
     const bool in_order = tiles == (double)pass->unit_count;

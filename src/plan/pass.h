@@ -85,6 +85,7 @@ typedef struct sm_pass {
     const sm_stat *matrix;        /* that the panels are for */
 
     uint64_t unit[SM_MAX_DIMS], tile[SM_MAX_DIMS], cell[SM_MAX_DIMS];
+    bool in_chunks; /* its units are the chunks of the input */
     uint64_t unit_count, cache_slots, chunk_bytes;
     int threads;
     sm_cost cost;

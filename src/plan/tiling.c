@@ -104,8 +104,39 @@ static double least_reading(const sm_scales *scales, double *bytes)
     return cost.work;
 }
 
+/* Where memory is too short for a tile beside the chunk that it is cut from, a unit can be that
+ * chunk, which is then still decoded once. The input's grid has to be regular for that. */
+static bool find_range_in_chunk(const sm_pass *pass, const sm_scales *scales, sm_shape_range *range,
+                                const uint64_t *least)
+{
+    if (!range->period || !scales->reads->traits.chunk_bytes || sm_pass_unit_span(pass) ||
+        (pass->drain != SM_DRAIN_NONE && pass->drain != SM_DRAIN_STAGE))
+        return false;
+    double bytes;
+    least_reading(scales, &bytes);
+    for (int a = 0; a < range->ndim; a++) {
+        range->limit[a] = range->period[a];
+        if (least[a] > range->limit[a]) return false;
+    }
+    return scales->room_bytes < 8 * scales->reads->traits.chunk_bytes + 4 * SM_MIB &&
+           sm_reads_cost(scales->reads, range->period, 0, 1).bytes < 1.05 * bytes;
+}
+
 /* Growing never takes a step back, so it is tried from several shapes. */
-typedef enum { LEAST, ON_INPUT, IN_SHARD, STARTS } start;
+typedef enum { LEAST, ON_INPUT, IN_SHARD, IN_CHUNK, STARTS } start;
+
+static bool find_start(const sm_pass *pass, const sm_scales *scales, start from,
+                       sm_shape_range *range, uint64_t *shape)
+{
+    *range = (sm_shape_range){.period = pass->feed == SM_FEED_VIEW ? scales->reads->period : NULL};
+    if (!find_range(pass, from == IN_SHARD, range, shape)) return false;
+    if (from == IN_CHUNK) return find_range_in_chunk(pass, scales, range, shape);
+    if (from != ON_INPUT) return true;
+    for (int a = 0; range->period && a < range->ndim; a++)
+        shape[a] = sm_min(range->limit[a],
+                          sm_round_up(sm_max(shape[a], range->period[a]), range->grain[a]));
+    return range->period;
+}
 
 static void choose_tile(sm_pass *pass, const sm_scales *scales)
 {
@@ -114,19 +145,18 @@ static void choose_tile(sm_pass *pass, const sm_scales *scales)
                2 * (double)sm_box_volume(&pass->box) * (double)sm_type_bytes(pass->type)};
     if (pass->feed == SM_FEED_VIEW) t.ideal += least_reading(scales, &bytes);
     uint64_t chosen[SM_MAX_DIMS] = {0}, shape[SM_MAX_DIMS] = {0};
+    start winner = LEAST;
     for (start from = LEAST; from < STARTS; from++) {
-        sm_shape_range range = {.period =
-                                    pass->feed == SM_FEED_VIEW ? scales->reads->period : NULL};
-        if (!find_range(pass, from == IN_SHARD, &range, shape)) continue;
-        if (from == ON_INPUT && !range.period) continue;
-        for (int a = 0; from == ON_INPUT && a < range.ndim; a++)
-            shape[a] = sm_min(range.limit[a],
-                              sm_round_up(sm_max(shape[a], range.period[a]), range.grain[a]));
+        sm_shape_range range;
+        if (!find_start(pass, scales, from, &range, shape)) continue;
+        pass->in_chunks = from == IN_CHUNK;
         const double price = sm_shape_grow(&range, shape, price_tile, &t);
         if (from != LEAST && price >= best) continue;
         best = price;
+        winner = from;
         memcpy(chosen, shape, sizeof shape);
     }
+    pass->in_chunks = winner == IN_CHUNK;
     price_tile(&t, chosen);
 }
 
@@ -181,7 +211,7 @@ sm_status sm_pass_fit(sm_pass *pass, const sm_scales *scales, sm_arena *arena, s
     if (pass->feed == SM_FEED_STAGE) pass->feed = SM_FEED_VIEW;
     pass->filling = NULL;
     choose_tile(pass, scales);
-    if (!can_stage(pass)) return SM_OK;
+    if (!can_stage(pass) || pass->in_chunks) return SM_OK;
     double least;
     const double reading = least_reading(scales, &least);
     const sm_read_cost direct = sm_reads_cost(scales->reads, pass->tile, pass->cache_slots, 1);
@@ -203,7 +233,7 @@ sm_status sm_pass_fit(sm_pass *pass, const sm_scales *scales, sm_arena *arena, s
 
 sm_status sm_pass_spread(sm_pass *pass, const sm_scales *scales, sm_arena *arena, sm_error *err)
 {
-    if (!can_stage(pass) || scales->ranks == 1) return SM_OK;
+    if (!can_stage(pass) || pass->in_chunks || scales->ranks == 1) return SM_OK;
     sm_pass_weigh(pass, scales);
     sm_pass staged = *pass, filling;
     const sm_scales alone = {scales->reads, scales->room_bytes, 1};

@@ -141,22 +141,35 @@ sm_status sm_stage_put(sm_scratch *scratch, const sm_pass *filling, const sm_sla
     return SM_OK;
 }
 
+static sm_status get_piece(sm_reader *reader, const char *folder, const sm_pass *filling,
+                           sm_slab values, sm_error *err)
+{
+    const site from = stage_site(filling, &values.box);
+    sm_path path;
+    SM_TRY(file_path(folder, from.file, &path, err));
+    sm_origin origin = sm_origin_flat(filling->type, from.box.ndim, from.box.count);
+    origin.path = path.text;
+    origin.info.offset = from.offset;
+    values.box = sm_box_whole(from.box.ndim, from.box.count);
+    return sm_reader_read_box(reader, &origin, &values, err);
+}
+
+/* The filling's tiles are cut from the corners of its units. */
 sm_status sm_stage_get(sm_reader *reader, const char *folder, const sm_pass *filling,
                        const sm_slab *tile, sm_error *err)
 {
-    sm_cutting c = sm_cutting_begin(&tile->box, filling->tile);
+    sm_cutting units = sm_cutting_begin(&tile->box, filling->unit);
     do {
-        const sm_box piece = sm_cutting_part(&c);
-        const site from = stage_site(filling, &piece);
-        sm_path path;
-        SM_TRY(file_path(folder, from.file, &path, err));
-        sm_origin origin = sm_origin_flat(filling->type, piece.ndim, piece.count);
-        origin.path = path.text;
-        origin.info.offset = from.offset;
-        sm_slab values = sm_slab_part(tile, &piece);
-        values.box = sm_box_whole(piece.ndim, piece.count);
-        SM_TRY(sm_reader_read_box(reader, &origin, &values, err));
-    } while (sm_cutting_next(&c));
+        const sm_box part = sm_cutting_part(&units);
+        sm_box in_unit = part;
+        for (int a = 0; a < part.ndim; a++) in_unit.start[a] %= filling->unit[a];
+        sm_cutting tiles = sm_cutting_begin(&in_unit, filling->tile);
+        do {
+            sm_box piece = sm_cutting_part(&tiles);
+            for (int a = 0; a < part.ndim; a++) piece.start[a] += part.start[a] - in_unit.start[a];
+            SM_TRY(get_piece(reader, folder, filling, sm_slab_part(tile, &piece), err));
+        } while (sm_cutting_next(&tiles));
+    } while (sm_cutting_next(&units));
     return SM_OK;
 }
 
