@@ -76,7 +76,7 @@ void sm_measure_pairs(const sm_measure *measure, double count, double *products,
     const bool cov = measure->kind == SM_MEASURE_COV;
     double odd = !(count > fmax(0, measure->ddof) && x_norm > 0 && isfinite(x_norm));
     for (size_t j = 0; j < length; j++)
-        odd = (y_norms[j] > 0) & (fabs(products[j]) + y_norms[j] <= DBL_MAX) ? odd : 1;
+        odd = ((y_norms[j] > 0) & (fabs(products[j]) + y_norms[j] <= DBL_MAX)) ? odd : 1;
     if (odd != 0) {
         for (size_t j = 0; j < length; j++)
             products[j] =

@@ -187,12 +187,13 @@ static void checksums_give_known_answers(void **state)
 static void value_filters_give_known_answers(void **state)
 {
     (void)state;
-    const sm_stage delta = {.kind = SM_STAGE_DELTA, .plain = {SM_INT16, true}, .stored = {SM_INT8}};
+    const sm_stage delta = {
+        .kind = SM_STAGE_DELTA, .plain = {SM_INT16, true}, .stored = {.type = SM_INT8}};
     CHECK_LITERAL(delta, "\x7F\x7F\x7F\xFE", "\0\x7F\0\xFE\1\x7D\1\x7B");
 
     const sm_stage scale = {.kind = SM_STAGE_SCALE_OFFSET,
-                            .plain = {SM_FLOAT32},
-                            .stored = {SM_UINT8},
+                            .plain = {.type = SM_FLOAT32},
+                            .stored = {.type = SM_UINT8},
                             .scale = 4,
                             .offset = -1};
     check_chunk(scale, "\1\xFF", 2, (const float[]){-0.75f, 62.75f}, 8);
