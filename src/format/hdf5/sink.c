@@ -29,10 +29,15 @@ static bool is_compressed(const sm_target *target)
 }
 
 /* Plain chunks have their places from the start, and one writer each, so no rank need wait for
- * another. That lets some compute while others write, which a file's lock allows only one to do. */
+ * another. That lets some compute while others write, which a file's lock allows only one to do.
+ * But each call clears a table of all chunks, so very many small ones are written in rounds too. */
 static bool hdf5_in_rounds(const sm_target *target)
 {
-    return is_compressed(target) || target->contiguous;
+    const sm_box whole = sm_box_whole(target->ndim, target->shape);
+    const uint64_t chunk_bytes =
+        sm_mul(sm_product(target->ndim, target->chunk), sm_type_bytes(target->type));
+    return is_compressed(target) || target->contiguous ||
+           sm_grid_count(&whole, target->chunk) > chunk_bytes / 2;
 }
 
 static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, int threads)
