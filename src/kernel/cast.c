@@ -108,19 +108,3 @@ sm_status sm_cast(const sm_kernels *kernels, const sm_slab *to, const sm_slab *f
             sm_type_is_integer(from->type) ? 20 : 10, cast.misfit, sm_type_name(to->type));
     return SM_OK;
 }
-
-static bool widen_step(void *user, void *to, const void *from, size_t count)
-{
-    const casting *cast = user;
-    cast->kernels->widen[cast->from](to, from, count);
-    return true;
-}
-
-void sm_widen(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from)
-{
-    casting cast = {kernels, SM_FLOAT64, from->type, 0};
-    if (from->type == SM_FLOAT64)
-        sm_copy(kernels, to, from);
-    else
-        (void)sm_copy_through(kernels, to, from, widen_step, &cast);
-}

@@ -14,6 +14,3 @@ bool sm_cast_run(const sm_kernels *kernels, void *to, sm_type to_type, const voi
 
 /* A copy between slabs of any two such types. A failure names the value that does not fit. */
 sm_status sm_cast(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from, sm_error *err);
-
-/* A copy from a real type to float64, which cannot fail. */
-void sm_widen(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from);
