@@ -104,7 +104,7 @@ static sm_status scan_share(scan *s, sm_error *err)
          f < sm_share_start(files->count, size, rank + 1); f++) {
         if (s->options->stop && *s->options->stop)
             return sm_fail(err, SM_STOPPED,
-                           "stopped while scanning the inputs; run the same job again to continue");
+                           "stopped with the progress saved; run the same job again to continue");
         sm_visit visit = {.options = s->options,
                           .catalog = s->catalog,
                           .file = f,
