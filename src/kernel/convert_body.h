@@ -4,6 +4,19 @@
 #include <math.h>
 #include <string.h>
 
+/* Values may have any alignment, as in a decoded chunk. */
+static inline double get_double(const void *from, size_t i)
+{
+    double x;
+    memcpy(&x, (const char *)from + i * sizeof x, sizeof x);
+    return x;
+}
+
+static inline void put_double(void *to, size_t i, double x)
+{
+    memcpy((char *)to + i * sizeof x, &x, sizeof x);
+}
+
 /* Each with the least value that it holds, and the least above those that it holds. */
 #define EACH_INTEGER(X)                \
     X(INT8, int8_t, -0x1p7, 0x1p7)     \
@@ -21,7 +34,7 @@
         for (size_t i = 0; i < count; i++) {                                               \
             stored x;                                                                      \
             memcpy(&x, (const char *)from + i * sizeof x, sizeof x);                       \
-            to[i] = (double)(expression);                                                  \
+            put_double(to, i, (double)(expression));                                       \
         }                                                                                  \
     }
 
@@ -30,7 +43,7 @@
     {                                                                                       \
         int64_t misfits = 0;                                                                \
         for (size_t i = 0; i < count; i++) {                                                \
-            const double x = rint(from[i]);                                                 \
+            const double x = rint(get_double(from, i));                                     \
             const int64_t fits = (x >= (least)) & (x < (beyond));                           \
             const stored y = (stored)(fits ? x : 0);                                        \
             memcpy((char *)to + i * sizeof y, &y, sizeof y);                                \
@@ -54,9 +67,9 @@ static bool narrow_FLOAT16(void *restrict to, const double *restrict from, size_
 {
     bool fits = true;
     for (size_t i = 0; i < count; i++) {
-        const uint16_t y = sm_half_from_double(from[i]);
+        const uint16_t y = sm_half_from_double(get_double(from, i));
         memcpy((char *)to + i * sizeof y, &y, sizeof y);
-        if (fabs(from[i]) >= 65520 && isfinite(from[i])) fits = false;
+        if (fabs(get_double(from, i)) >= 65520 && isfinite(get_double(from, i))) fits = false;
     }
     return fits;
 }
@@ -66,9 +79,10 @@ static bool narrow_FLOAT32(void *restrict to, const double *restrict from, size_
     const double rounds_to_infinity = 0x1.ffffffp127;
     int64_t misfits = 0;
     for (size_t i = 0; i < count; i++) {
-        const float y = (float)from[i];
+        const float y = (float)get_double(from, i);
         memcpy((char *)to + i * sizeof y, &y, sizeof y);
-        misfits |= (fabs(from[i]) >= rounds_to_infinity) & (fabs(from[i]) < (double)INFINITY);
+        misfits |= (fabs(get_double(from, i)) >= rounds_to_infinity) &
+                   (fabs(get_double(from, i)) < (double)INFINITY);
     }
     return !misfits;
 }
