@@ -79,10 +79,10 @@ static bool narrow_FLOAT32(void *restrict to, const double *restrict from, size_
     const double rounds_to_infinity = 0x1.ffffffp127;
     int64_t misfits = 0;
     for (size_t i = 0; i < count; i++) {
-        const float y = (float)get_double(from, i);
+        const double x = get_double(from, i);
+        const float y = (float)x;
         memcpy((char *)to + i * sizeof y, &y, sizeof y);
-        misfits |= (fabs(get_double(from, i)) >= rounds_to_infinity) &
-                   (fabs(get_double(from, i)) < (double)INFINITY);
+        misfits |= (fabs(x) >= rounds_to_infinity) & (fabs(x) < (double)INFINITY);
     }
     return !misfits;
 }
