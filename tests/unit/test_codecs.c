@@ -1,6 +1,7 @@
 /* The byte kernels and the decoder. */
 #include "base/checked.h"
 #include "codec/decoder.h"
+#include "draw.h"
 #include "kernel/cpu.h"
 
 #include <blosc.h>
@@ -28,11 +29,7 @@ static sm_byte_kernels versions[2]; /* plain C, then the best that this CPU has 
 static int set_up(void **state)
 {
     (void)state;
-    uint64_t seed = 1;
-    for (size_t i = 0; i < ROOM; i++) {
-        seed = seed * 6364136223846793005u + 1442695040888963407u;
-        noise[i] = (uint8_t)(seed >> 56);
-    }
+    for (size_t i = 0; i < ROOM; i++) noise[i] = (uint8_t)draw();
     for (size_t i = 0; i < PLAIN_BYTES; i++) plain[i] = noise[i % 90] & 15;
     sm_byte_kernels_init(&versions[0], 0);
     sm_byte_kernels_init(&versions[1], sm_cpu_features());

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "codec/encoder.h"
 #include "codec/noise.h"
+#include "draw.h"
 #include "kernel/cpu.h"
 
 #include <blosc.h>
@@ -18,21 +19,7 @@ enum { ROOM = 3400000, STREAM = 128 * 1024 };
 
 static uint8_t data[ROOM], stock[ROOM + BLOSC_MAX_OVERHEAD], found[ROOM];
 static sm_byte_kernels versions[2]; /* plain C, then the best that this CPU has */
-static uint64_t seed = 1;
 static long cases_per_kind = 40;
-
-static uint64_t draw(void)
-{
-    uint64_t z = seed += 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return z ^ z >> 31;
-}
-
-static size_t below(size_t limit)
-{
-    return draw() % limit;
-}
 
 /* From 1 to 2^bits, with every order of magnitude as likely. */
 static size_t any_scale(size_t bits)

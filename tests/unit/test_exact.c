@@ -1,4 +1,5 @@
 /* Sums that do not depend on order, and the centered sums that are read from them. */
+#include "draw.h"
 #include "stats/gram.h"
 
 #include <float.h>
@@ -10,16 +11,6 @@
 #include <cmocka.h>
 
 enum { TERMS = 200 };
-
-static uint64_t seed = 1;
-
-static uint64_t draw(void)
-{
-    uint64_t z = seed += 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return z ^ z >> 31;
-}
 
 /* Of either sign, and below 2^exponent by up to `range` binary orders. */
 static double any_double(int exponent, unsigned range)

@@ -1,6 +1,7 @@
 /* Every version of each kernel that this CPU can run, against plain C or a definition of its own.
  * Sums are of eighths, which add up exactly in any order. */
 #include "base/checked.h"
+#include "draw.h"
 #include "kernel/cast.h"
 #include "kernel/cpu.h"
 
@@ -14,20 +15,6 @@
 enum { ROOM = 40000, VERSIONS = 3 };
 
 static sm_kernels versions[VERSIONS]; /* plain C first */
-static uint64_t seed = 1;
-
-static uint64_t draw(void)
-{
-    uint64_t z = seed += 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return z ^ z >> 31;
-}
-
-static size_t below(size_t limit)
-{
-    return draw() % limit;
-}
 
 /* With NaN and infinities among them if `wild`. */
 static void fill_eighths(double *values, size_t count, bool wild)
