@@ -72,7 +72,7 @@ json_t *sm_leading_arrays(const json_t *plan, size_t most)
     return found;
 }
 
-void sm_describe_place(sm_text *out, const json_t *array, sm_escape *escape)
+void sm_describe_place(sm_text *out, const json_t *array, sm_quoter *escape)
 {
     const char *dataset = sm_field_text(array, "dataset");
     escape(out, sm_field_text(array, "path"));
@@ -88,7 +88,7 @@ bool sm_has_dims(const json_t *array)
     return false;
 }
 
-void sm_describe_dims(sm_text *out, const json_t *array, sm_escape *escape)
+void sm_describe_dims(sm_text *out, const json_t *array, sm_quoter *escape)
 {
     const json_t *dims = json_object_get(array, "dims");
     for (size_t a = 0; a < json_array_size(dims); a++) {

@@ -24,11 +24,11 @@ const char *sm_item_text(const json_t *list, size_t index);
 json_t *sm_leading_arrays(const json_t *plan, size_t most);
 
 /* Appends text from a user's files in the way that is safe for its destination. */
-typedef void sm_escape(sm_text *out, const char *string);
+typedef void sm_quoter(sm_text *out, const char *string);
 
 /* Of an array in a plan or a preview: "out.zarr: group/x", and "channel, time". */
-void sm_describe_place(sm_text *out, const json_t *array, sm_escape *escape);
-void sm_describe_dims(sm_text *out, const json_t *array, sm_escape *escape);
+void sm_describe_place(sm_text *out, const json_t *array, sm_quoter *escape);
+void sm_describe_dims(sm_text *out, const json_t *array, sm_quoter *escape);
 
 /* Whether any axis of the array has a name. */
 bool sm_has_dims(const json_t *array);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static sm_status read_shape(const sm_reader *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_shape(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
 {
     sm_node *shape;
     size_t count;
@@ -25,7 +25,7 @@ static sm_status read_shape(const sm_reader *in, const sm_node *map, sm_recipe *
                      sm_show_bytes(SM_MAX_EXTENT).text);
 }
 
-static sm_status read_type(const sm_reader *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_type(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
 {
     const bool integers = recipe->distribution == SM_INTEGERS;
     sm_node *node = sm_node_find(map, "dtype");
@@ -39,7 +39,7 @@ static sm_status read_type(const sm_reader *in, const sm_node *map, sm_recipe *r
 }
 
 /* Reads a parameter that the array's own type must be able to hold. */
-static sm_status read_parameter(const sm_reader *in, sm_node *node, sm_type type, double *value)
+static sm_status read_parameter(const sm_parser *in, sm_node *node, sm_type type, double *value)
 {
     unsigned char room[SM_MAX_ITEM_BYTES];
     if (!node) return SM_OK;
@@ -49,7 +49,7 @@ static sm_status read_parameter(const sm_reader *in, sm_node *node, sm_type type
                      sm_type_name(type), node->key, node->text);
 }
 
-static sm_status read_normal(const sm_reader *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_normal(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
 {
     sm_node *std = sm_node_find(map, "std");
     SM_TRY(read_parameter(in, sm_node_find(map, "mean"), recipe->type, &recipe->mean));
@@ -57,7 +57,7 @@ static sm_status read_normal(const sm_reader *in, const sm_node *map, sm_recipe 
     return sm_read_nonnegative(in, std, &recipe->std);
 }
 
-static sm_status read_uniform(const sm_reader *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_uniform(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
 {
     SM_TRY(read_parameter(in, sm_node_find(map, "low"), recipe->type, &recipe->low));
     SM_TRY(read_parameter(in, sm_node_find(map, "high"), recipe->type, &recipe->high));
@@ -78,7 +78,7 @@ static bool holds_range(sm_type type, long double first, long double last)
     return first >= -limit && last <= limit;
 }
 
-static sm_status read_integers(const sm_reader *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_integers(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
 {
     sm_node *bound;
     long double low = 0, high = 0;
@@ -98,7 +98,7 @@ static sm_status read_integers(const sm_reader *in, const sm_node *map, sm_recip
     return SM_OK;
 }
 
-sm_status sm_read_generate(const sm_reader *in, sm_node *map, const sm_recipe **out)
+sm_status sm_read_generate(const sm_parser *in, sm_node *map, const sm_recipe **out)
 {
     static const char *const distributions[] = {"normal", "uniform", "integers", NULL};
     if (!map) return SM_OK;

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef sm_status name_reader(const sm_reader *in, const sm_node *node, const char **name);
+typedef sm_status name_reader(const sm_parser *in, const sm_node *node, const char **name);
 
-static sm_status read_names(const sm_reader *in, sm_node *node, name_reader *read_name,
+static sm_status read_names(const sm_parser *in, sm_node *node, name_reader *read_name,
                             const char ***names, size_t *count)
 {
     if (!node) return SM_OK;
@@ -23,7 +23,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static sm_status check_distinct(const sm_reader *in, const sm_node *node, const char **names,
+static sm_status check_distinct(const sm_parser *in, const sm_node *node, const char **names,
                                 size_t count)
 {
     const char **sorted;
@@ -39,7 +39,7 @@ static sm_status check_distinct(const sm_reader *in, const sm_node *node, const 
 }
 
 /* A number could not be told from the number of an axis. */
-static sm_status read_dim(const sm_reader *in, const sm_node *node, const char **name)
+static sm_status read_dim(const sm_parser *in, const sm_node *node, const char **name)
 {
     sm_number number;
     if (!*node->text || strchr(node->text, '/') || sm_number_parse(node->text, &number) ||
@@ -49,7 +49,7 @@ static sm_status read_dim(const sm_reader *in, const sm_node *node, const char *
     return SM_OK;
 }
 
-static sm_status check_source(const sm_reader *in, const sm_node *map, sm_input_spec *input)
+static sm_status check_source(const sm_parser *in, const sm_node *map, sm_input_spec *input)
 {
     static const char *const sources[] = {"files", "files_from", "generate"};
     static const char *const need_files[] = {"dataset", "decode", "stack_datasets", "combine"};
@@ -75,7 +75,7 @@ static sm_status check_source(const sm_reader *in, const sm_node *map, sm_input_
     return SM_OK;
 }
 
-static sm_status read_datasets(const sm_reader *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_datasets(const sm_parser *in, const sm_node *map, sm_input_spec *input)
 {
     sm_node *node = sm_node_find(map, "dataset");
     if (!node) return SM_OK;
@@ -84,7 +84,7 @@ static sm_status read_datasets(const sm_reader *in, const sm_node *map, sm_input
     return check_distinct(in, node, input->datasets, input->dataset_count);
 }
 
-static sm_status read_dims(const sm_reader *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_dims(const sm_parser *in, const sm_node *map, sm_input_spec *input)
 {
     sm_node *node = sm_node_find(map, "dims");
     if (!node) return SM_OK;
@@ -100,7 +100,7 @@ static sm_status read_dims(const sm_reader *in, const sm_node *map, sm_input_spe
     return check_distinct(in, node, input->dims, input->dim_count);
 }
 
-static sm_status read_stacking(const sm_reader *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_stacking(const sm_parser *in, const sm_node *map, sm_input_spec *input)
 {
     sm_node *node = sm_node_find(map, "stack_datasets");
     if (!node) return SM_OK;
@@ -113,7 +113,7 @@ static sm_status read_stacking(const sm_reader *in, const sm_node *map, sm_input
     return sm_refuse(in, node, "stack_datasets needs the arrays to stack, as in dataset: [u, v]");
 }
 
-static sm_status read_combine(const sm_reader *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_combine(const sm_parser *in, const sm_node *map, sm_input_spec *input)
 {
     static const char *const ways[] = {"stack", "concat", NULL};
     sm_node *combine = sm_node_find(map, "combine"), *axis = sm_node_find(map, "axis");
@@ -132,7 +132,7 @@ static sm_status read_combine(const sm_reader *in, const sm_node *map, sm_input_
     return sm_read_axis(in, axis, &input->axis);
 }
 
-sm_status sm_read_input(const sm_reader *in, sm_node *map, sm_input_spec *input)
+sm_status sm_read_input(const sm_parser *in, sm_node *map, sm_input_spec *input)
 {
     *input = (sm_input_spec){.decode = true, .where = map->place.where};
     input->dataset_where = input->dims_where = input->where;

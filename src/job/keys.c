@@ -145,7 +145,7 @@ static const char *explain(const sm_node *item)
     return strpbrk(item->key, ":=") ? "; a colon and a space must follow a key" : "";
 }
 
-static sm_status refuse_unknown(const sm_reader *in, const section *here, const sm_node *item)
+static sm_status refuse_unknown(const sm_parser *in, const section *here, const sm_node *item)
 {
     const sm_phrase owners = show_owners(here, item->key), valid = sm_show_words(here->keys);
     const char *nearest = sm_word_nearest(here->keys, item->key);
@@ -159,7 +159,7 @@ static sm_status refuse_unknown(const sm_reader *in, const section *here, const 
                      nearest, valid.text);
 }
 
-sm_status sm_read_keys(const sm_reader *in, sm_node *map, const char *name)
+sm_status sm_read_keys(const sm_parser *in, sm_node *map, const char *name)
 {
     const section *here = section_named(name);
     if (!sm_node_is(map, SM_NODE_MAP))
@@ -180,7 +180,7 @@ sm_status sm_read_keys(const sm_reader *in, sm_node *map, const char *name)
     return SM_OK;
 }
 
-sm_status sm_require(const sm_reader *in, const sm_node *map, const char *key, const char *example,
+sm_status sm_require(const sm_parser *in, const sm_node *map, const char *key, const char *example,
                      sm_node **node)
 {
     *node = sm_node_find(map, key);

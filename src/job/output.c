@@ -11,7 +11,7 @@ static const sm_compressor compressor_defaults[] = {
     [SM_COMPRESS_GZIP] = {.kind = SM_COMPRESS_GZIP, .level = 4},
 };
 
-static sm_status read_level(const sm_reader *in, const sm_node *map, sm_compressor *compressor)
+static sm_status read_level(const sm_parser *in, const sm_node *map, sm_compressor *compressor)
 {
     sm_node *level = sm_node_find(map, "level"), *clevel = sm_node_find(map, "clevel");
     if (level && clevel)
@@ -24,7 +24,7 @@ static sm_status read_level(const sm_reader *in, const sm_node *map, sm_compress
     return SM_OK;
 }
 
-static sm_status read_blosc(const sm_reader *in, const sm_node *map, sm_compressor *compressor)
+static sm_status read_blosc(const sm_parser *in, const sm_node *map, sm_compressor *compressor)
 {
     static const char *const shuffles[] = {"none", "byte", "bit", NULL};
     static const char *const names[] = {"lz4", "lz4hc", "blosclz", "zlib", "zstd", NULL};
@@ -38,7 +38,7 @@ static sm_status read_blosc(const sm_reader *in, const sm_node *map, sm_compress
     return SM_OK;
 }
 
-static sm_status read_compressor(const sm_reader *in, sm_node *node, sm_output_spec *output)
+static sm_status read_compressor(const sm_parser *in, sm_node *node, sm_output_spec *output)
 {
     static const char *const names[] = {"none", "blosc", "zstd", "gzip", NULL};
     if (!node) return SM_OK;
@@ -57,7 +57,7 @@ static sm_status read_compressor(const sm_reader *in, sm_node *node, sm_output_s
     return kind == SM_COMPRESS_BLOSC ? read_blosc(in, node, &output->compressor) : SM_OK;
 }
 
-static sm_status read_grid_length(const sm_reader *in, sm_node *node, int64_t *length)
+static sm_status read_grid_length(const sm_parser *in, sm_node *node, int64_t *length)
 {
     long double value = 0;
     SM_TRY(sm_read_whole(in, node, -1, SM_MAX_EXTENT, &value));
@@ -66,7 +66,7 @@ static sm_status read_grid_length(const sm_reader *in, sm_node *node, int64_t *l
     return SM_OK;
 }
 
-static sm_status read_grid(const sm_reader *in, sm_node *node, sm_grid_spec *grid)
+static sm_status read_grid(const sm_parser *in, sm_node *node, sm_grid_spec *grid)
 {
     static const char *const words[] = {"auto", "none", NULL};
     if (!node) return SM_OK;
@@ -93,7 +93,7 @@ static sm_status read_grid(const sm_reader *in, sm_node *node, sm_grid_spec *gri
     return SM_OK;
 }
 
-static sm_status read_format(const sm_reader *in, sm_node *node, sm_format *format)
+static sm_status read_format(const sm_parser *in, sm_node *node, sm_format *format)
 {
     static const sm_format formats[] = {SM_FORMAT_ZARR3, SM_FORMAT_ZARR2, SM_FORMAT_HDF5,
                                         SM_FORMAT_NETCDF4};
@@ -107,7 +107,7 @@ static sm_status read_format(const sm_reader *in, sm_node *node, sm_format *form
 }
 
 /* Checks that the fields in the names give every result a destination of its own. */
-static sm_status check_fields(const sm_reader *in, const sm_node *node, const sm_input_spec *input,
+static sm_status check_fields(const sm_parser *in, const sm_node *node, const sm_input_spec *input,
                               unsigned fields)
 {
     const bool per_file = fields & (SM_FIELD_STEM | SM_FIELD_PARENT);
@@ -125,7 +125,7 @@ static sm_status check_fields(const sm_reader *in, const sm_node *node, const sm
     return SM_OK;
 }
 
-static sm_status read_destination(const sm_reader *in, const sm_node *map, sm_spec *spec)
+static sm_status read_destination(const sm_parser *in, const sm_node *map, sm_spec *spec)
 {
     sm_output_spec *output = &spec->output;
     sm_node *path, *dataset = sm_node_find(map, "dataset");
@@ -149,7 +149,7 @@ static sm_status read_destination(const sm_reader *in, const sm_node *map, sm_sp
     return check_fields(in, blame_path ? path : dataset, &spec->input, fields);
 }
 
-static sm_status check_root(const sm_reader *in, const sm_node *map, const sm_spec *spec)
+static sm_status check_root(const sm_parser *in, const sm_node *map, const sm_spec *spec)
 {
     const sm_node *dataset = sm_node_find(map, "dataset");
     const sm_format format = spec->output.format;
@@ -163,7 +163,7 @@ static sm_status check_root(const sm_reader *in, const sm_node *map, const sm_sp
     return SM_OK;
 }
 
-static sm_status check_without_array(const sm_reader *in, const sm_node *map, const sm_spec *spec)
+static sm_status check_without_array(const sm_parser *in, const sm_node *map, const sm_spec *spec)
 {
     static const char *const array_keys[] = {"dtype", "chunks", "shards"};
     const sm_node *array = sm_node_find(map, "array");
@@ -180,7 +180,7 @@ static sm_status check_without_array(const sm_reader *in, const sm_node *map, co
     return SM_OK;
 }
 
-static sm_status check_layout(const sm_reader *in, const sm_node *map, const sm_output_spec *output)
+static sm_status check_layout(const sm_parser *in, const sm_node *map, const sm_output_spec *output)
 {
     const sm_node *chunks = sm_node_find(map, "chunks"), *shards = sm_node_find(map, "shards");
     const sm_format format = output->format;
@@ -199,7 +199,7 @@ static sm_status check_layout(const sm_reader *in, const sm_node *map, const sm_
     return SM_OK;
 }
 
-sm_status sm_read_output(const sm_reader *in, sm_node *map, sm_spec *spec)
+sm_status sm_read_output(const sm_parser *in, sm_node *map, sm_spec *spec)
 {
     sm_output_spec *output = &spec->output;
     *output = (sm_output_spec){.dataset = "{name}",

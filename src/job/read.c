@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-void sm_value_error(const sm_reader *in, const sm_node *node, const char *expected)
+void sm_value_error(const sm_parser *in, const sm_node *node, const char *expected)
 {
     const bool braced = node->kind == SM_NODE_MAP && node->count == 1 && node->items[0].null;
     sm_place_error(in->err, node->place, "%s must be %s, not %s%s", node->key, expected,
@@ -31,13 +31,13 @@ sm_node *sm_node_values(sm_node *node, size_t *count)
     return node->kind == SM_NODE_LIST ? node->items : node;
 }
 
-sm_status sm_node_set_literal(const sm_reader *in, sm_node *node, const char *literal)
+sm_status sm_node_set_literal(const sm_parser *in, sm_node *node, const char *literal)
 {
     node->literal = true;
     return sm_arena_print(in->arena, &node->text, in->err, "%s", literal);
 }
 
-sm_status sm_read_text(const sm_reader *in, const sm_node *node, const char **text)
+sm_status sm_read_text(const sm_parser *in, const sm_node *node, const char **text)
 {
     if (!node) return SM_OK;
     if (!*node->text) return sm_refuse_value(in, node, "text");
@@ -45,7 +45,7 @@ sm_status sm_read_text(const sm_reader *in, const sm_node *node, const char **te
     return SM_OK;
 }
 
-sm_status sm_read_path(const sm_reader *in, const sm_node *node, const char **path)
+sm_status sm_read_path(const sm_parser *in, const sm_node *node, const char **path)
 {
     if (!node) return SM_OK;
     const char *colon = node->text + strcspn(node->text, ":/");
@@ -62,7 +62,7 @@ int sm_node_truth(const sm_node *node)
     return index < 0 ? -1 : index % 2;
 }
 
-sm_status sm_read_bool(const sm_reader *in, sm_node *node, bool *value)
+sm_status sm_read_bool(const sm_parser *in, sm_node *node, bool *value)
 {
     if (!node) return SM_OK;
     const int truth = sm_node_truth(node);
@@ -71,14 +71,14 @@ sm_status sm_read_bool(const sm_reader *in, sm_node *node, bool *value)
     return sm_node_set_literal(in, node, truth ? "true" : "false");
 }
 
-static sm_status refuse_word(const sm_reader *in, const sm_node *node, const char *const *words)
+static sm_status refuse_word(const sm_parser *in, const sm_node *node, const char *const *words)
 {
     return sm_refuse(in, node, "%s cannot be %s; did you mean \"%s\"? (valid values: %s)",
                      node->key, sm_show_node(node).text, sm_word_nearest(words, node->text),
                      sm_show_words(words).text);
 }
 
-sm_status sm_read_word(const sm_reader *in, sm_node *node, const char *const *words, int *index)
+sm_status sm_read_word(const sm_parser *in, sm_node *node, const char *const *words, int *index)
 {
     if (!node) return SM_OK;
     const int found = sm_word_find(words, node->text);
@@ -88,7 +88,7 @@ sm_status sm_read_word(const sm_reader *in, sm_node *node, const char *const *wo
     return SM_OK;
 }
 
-sm_status sm_read_whole(const sm_reader *in, sm_node *node, long double least, long double most,
+sm_status sm_read_whole(const sm_parser *in, sm_node *node, long double least, long double most,
                         long double *value)
 {
     if (!node) return SM_OK;
@@ -105,7 +105,7 @@ sm_status sm_read_whole(const sm_reader *in, sm_node *node, long double least, l
     return sm_node_set_literal(in, node, phrase.text);
 }
 
-sm_status sm_read_int(const sm_reader *in, sm_node *node, int least, int most, int *value)
+sm_status sm_read_int(const sm_parser *in, sm_node *node, int least, int most, int *value)
 {
     long double wide = *value;
     SM_TRY(sm_read_whole(in, node, least, most, &wide));
@@ -113,7 +113,7 @@ sm_status sm_read_int(const sm_reader *in, sm_node *node, int least, int most, i
     return SM_OK;
 }
 
-sm_status sm_read_real(const sm_reader *in, sm_node *node, double *value)
+sm_status sm_read_real(const sm_parser *in, sm_node *node, double *value)
 {
     if (!node) return SM_OK;
     sm_number number;
@@ -123,7 +123,7 @@ sm_status sm_read_real(const sm_reader *in, sm_node *node, double *value)
     return sm_node_set_literal(in, node, sm_show_number(number.value).text);
 }
 
-sm_status sm_read_nonnegative(const sm_reader *in, sm_node *node, double *value)
+sm_status sm_read_nonnegative(const sm_parser *in, sm_node *node, double *value)
 {
     if (!node) return SM_OK;
     SM_TRY(sm_read_real(in, node, value));
@@ -153,7 +153,7 @@ static sm_type short_type(const char *text)
     return SM_TYPE_NONE;
 }
 
-sm_status sm_read_type(const sm_reader *in, sm_node *node, sm_type *type)
+sm_status sm_read_type(const sm_parser *in, sm_node *node, sm_type *type)
 {
     if (!node) return SM_OK;
     if (*node->text == '>')
@@ -176,7 +176,7 @@ bool sm_part_is_unusable(const char *part, size_t bytes)
     return bytes <= 2 && strncmp(part, "..", bytes) == 0;
 }
 
-sm_status sm_read_dataset(const sm_reader *in, const sm_node *node, const char **name)
+sm_status sm_read_dataset(const sm_parser *in, const sm_node *node, const char **name)
 {
     if (!node) return SM_OK;
     if (!*node->text) return sm_refuse_value(in, node, "the name of an array");

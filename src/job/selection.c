@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-static sm_status parse_axis(const sm_reader *in, const sm_node *node, const char *text,
+static sm_status parse_axis(const sm_parser *in, const sm_node *node, const char *text,
                             sm_axis_ref *axis)
 {
     sm_number number;
@@ -26,14 +26,14 @@ static bool same_axis(const sm_axis_ref *a, const sm_axis_ref *b)
     return sm_same_text(a->name, b->name) && a->number == b->number;
 }
 
-static sm_status check_axis_count(const sm_reader *in, const sm_node *node, size_t count)
+static sm_status check_axis_count(const sm_parser *in, const sm_node *node, size_t count)
 {
     if (count <= SM_MAX_DIMS) return SM_OK;
     return sm_refuse(in, node, "%s has more axes than the %d that an array can have", node->key,
                      SM_MAX_DIMS);
 }
 
-sm_status sm_read_axis(const sm_reader *in, sm_node *node, sm_axis_ref *axis)
+sm_status sm_read_axis(const sm_parser *in, sm_node *node, sm_axis_ref *axis)
 {
     if (!node) return SM_OK;
     if (!*node->text) return sm_refuse_value(in, node, "one axis, by its number or name");
@@ -42,7 +42,7 @@ sm_status sm_read_axis(const sm_reader *in, sm_node *node, sm_axis_ref *axis)
     return sm_node_set_literal(in, node, sm_show_number((double)axis->number).text);
 }
 
-static sm_status read_axis_items(const sm_reader *in, sm_node *node, sm_axis_list *axes)
+static sm_status read_axis_items(const sm_parser *in, sm_node *node, sm_axis_list *axes)
 {
     sm_node *items = sm_node_values(node, &axes->count);
     if (axes->count == 0) return sm_refuse_value(in, node, "at least one axis");
@@ -57,7 +57,7 @@ static sm_status read_axis_items(const sm_reader *in, sm_node *node, sm_axis_lis
     return SM_OK;
 }
 
-sm_status sm_read_axes(const sm_reader *in, sm_node *node, sm_axis_list *axes)
+sm_status sm_read_axes(const sm_parser *in, sm_node *node, sm_axis_list *axes)
 {
     if (!node) return SM_OK;
     *axes = (sm_axis_list){.all = strcasecmp(node->text, "all") == 0, .where = node->place.where};
@@ -66,7 +66,7 @@ sm_status sm_read_axes(const sm_reader *in, sm_node *node, sm_axis_list *axes)
     return SM_OK;
 }
 
-sm_status sm_read_axis_key(const sm_reader *in, const sm_node *map, size_t index, sm_axis_ref *axis)
+sm_status sm_read_axis_key(const sm_parser *in, const sm_node *map, size_t index, sm_axis_ref *axis)
 {
     const sm_node *item = &map->items[index];
     SM_TRY(check_axis_count(in, map, map->count));
@@ -80,7 +80,7 @@ sm_status sm_read_axis_key(const sm_reader *in, const sm_node *map, size_t index
     return SM_OK;
 }
 
-sm_status sm_read_transpose(const sm_reader *in, sm_node *node, sm_axis_list *axes)
+sm_status sm_read_transpose(const sm_parser *in, sm_node *node, sm_axis_list *axes)
 {
     if (!node) return SM_OK;
     if (node->kind == SM_NODE_LIST) {
@@ -94,7 +94,7 @@ sm_status sm_read_transpose(const sm_reader *in, sm_node *node, sm_axis_list *ax
     return SM_OK;
 }
 
-sm_status sm_read_positions(const sm_reader *in, sm_node *node, sm_selector *selector)
+sm_status sm_read_positions(const sm_parser *in, sm_node *node, sm_selector *selector)
 {
     sm_node *items = sm_node_values(node, &selector->count);
     selector->kind = SM_SELECT_LIST;
@@ -111,7 +111,7 @@ sm_status sm_read_positions(const sm_reader *in, sm_node *node, sm_selector *sel
 
 /* The text of a selection, as far as it has been read. */
 typedef struct {
-    const sm_reader *in;
+    const sm_parser *in;
     const sm_node *node;
     const char *next;
 } cursor;
@@ -181,7 +181,7 @@ static sm_status parse_selector(cursor *at, sm_selector *selector)
     return SM_OK;
 }
 
-static sm_status read_in_order(const sm_reader *in, const sm_node *node, sm_selection *selection)
+static sm_status read_in_order(const sm_parser *in, const sm_node *node, sm_selection *selection)
 {
     cursor at = {in, node, node->text};
     size_t rests = 0;
@@ -196,7 +196,7 @@ static sm_status read_in_order(const sm_reader *in, const sm_node *node, sm_sele
     return peek(&at) ? refuse_syntax(&at) : SM_OK;
 }
 
-static sm_status read_for_axis(const sm_reader *in, sm_node *node, sm_selector *selector)
+static sm_status read_for_axis(const sm_parser *in, sm_node *node, sm_selector *selector)
 {
     if (node->kind == SM_NODE_LIST) return sm_read_positions(in, node, selector);
     cursor at = {in, node, node->text};
@@ -207,7 +207,7 @@ static sm_status read_for_axis(const sm_reader *in, sm_node *node, sm_selector *
     return sm_refuse_value(in, node, "one position, a slice such as \"::4\", or a list");
 }
 
-sm_status sm_read_selection(const sm_reader *in, sm_node *node, sm_selection *selection)
+sm_status sm_read_selection(const sm_parser *in, sm_node *node, sm_selection *selection)
 {
     if (!node) return SM_OK;
     selection->where = node->place.where;

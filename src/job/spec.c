@@ -22,7 +22,7 @@ static long double unit_bytes(const char *unit)
     return bytes;
 }
 
-static sm_status read_memory(const sm_reader *in, const sm_node *node, uint64_t *memory_bytes)
+static sm_status read_memory(const sm_parser *in, const sm_node *node, uint64_t *memory_bytes)
 {
     if (!node) return SM_OK;
     sm_number number;
@@ -37,7 +37,7 @@ static sm_status read_memory(const sm_reader *in, const sm_node *node, uint64_t 
     return SM_OK;
 }
 
-static sm_status read_resources(const sm_reader *in, sm_node *map, sm_resources_spec *resources)
+static sm_status read_resources(const sm_parser *in, sm_node *map, sm_resources_spec *resources)
 {
     resources->threads = 1;
     if (!map) return SM_OK;
@@ -49,7 +49,7 @@ static sm_status read_resources(const sm_reader *in, sm_node *map, sm_resources_
 }
 
 /* How many files a pattern or files_from names is known only later. */
-static sm_status check_combined(const sm_reader *in, const sm_node *input, const sm_spec *spec)
+static sm_status check_combined(const sm_parser *in, const sm_node *input, const sm_spec *spec)
 {
     const sm_node *files = sm_node_find(input, "files");
     if (!files || files->count < 2) return SM_OK;
@@ -73,7 +73,7 @@ static uint64_t hash_node(const sm_node *node, const sm_node *resources, const s
     return hash;
 }
 
-static sm_status print_json(const sm_reader *in, const sm_node *root, const char **text)
+static sm_status print_json(const sm_parser *in, const sm_node *root, const char **text)
 {
     sm_text json = {0};
     sm_node_print_json(root, &json);
@@ -86,7 +86,7 @@ static sm_status print_json(const sm_reader *in, const sm_node *root, const char
 sm_status sm_spec_unpack(const sm_text *packed, sm_arena *arena, sm_spec *spec, sm_notes *notes,
                          sm_error *err)
 {
-    const sm_reader in = {arena, notes, err};
+    const sm_parser in = {arena, notes, err};
     sm_node root, *input, *output;
     *spec = (sm_spec){0};
     SM_TRY(sm_node_unpack(packed, arena, &root, err));

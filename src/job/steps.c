@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-static sm_status read_reference(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_reference(const sm_parser *in, const sm_node *map, sm_step_spec *step)
 {
     sm_node *index, *axis, *epsilon = sm_node_find(map, "epsilon");
     SM_TRY(sm_require(in, map, "index", "0", &index));
@@ -21,7 +21,7 @@ static sm_status read_reference(const sm_reader *in, const sm_node *map, sm_step
     return SM_OK;
 }
 
-static sm_status read_centering(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_centering(const sm_parser *in, const sm_node *map, sm_step_spec *step)
 {
     sm_node *axis;
     SM_TRY(sm_require(in, map, "axis", "1", &axis));
@@ -29,13 +29,13 @@ static sm_status read_centering(const sm_reader *in, const sm_node *map, sm_step
     return sm_read_nonnegative(in, sm_node_find(map, "ddof"), &step->ddof);
 }
 
-static sm_status read_scale(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_scale(const sm_parser *in, const sm_node *map, sm_step_spec *step)
 {
     SM_TRY(sm_read_real(in, sm_node_find(map, "factor"), &step->factor));
     return sm_read_real(in, sm_node_find(map, "offset"), &step->offset);
 }
 
-static sm_status read_bound(const sm_reader *in, sm_node *node, double *bound)
+static sm_status read_bound(const sm_parser *in, sm_node *node, double *bound)
 {
     static const char *const infinities[] = {"inf", ".inf", "infinity", NULL};
     if (!node) return SM_OK;
@@ -47,7 +47,7 @@ static sm_status read_bound(const sm_reader *in, sm_node *node, double *bound)
     return SM_OK;
 }
 
-static sm_status read_clip(const sm_reader *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_clip(const sm_parser *in, const sm_node *map, sm_step_spec *step)
 {
     if (map->count == 0) return sm_refuse(in, map, "clip needs min, max or both, as in {min: 0}");
     SM_TRY(read_bound(in, sm_node_find(map, "min"), &step->min));
@@ -56,7 +56,7 @@ static sm_status read_clip(const sm_reader *in, const sm_node *map, sm_step_spec
     return sm_refuse(in, map, "min (%g) is greater than max (%g)", step->min, step->max);
 }
 
-static sm_status read_step_options(const sm_reader *in, sm_node *node, sm_step_spec *step)
+static sm_status read_step_options(const sm_parser *in, sm_node *node, sm_step_spec *step)
 {
     if (step->kind == SM_STEP_SELECT) return sm_read_selection(in, node, &step->select);
     if (step->kind == SM_STEP_TRANSPOSE) return sm_read_transpose(in, node, &step->axes);
@@ -70,7 +70,7 @@ static sm_status read_step_options(const sm_reader *in, sm_node *node, sm_step_s
     }
 }
 
-static sm_status read_step(const sm_reader *in, sm_node *map, sm_step_spec *step)
+static sm_status read_step(const sm_parser *in, sm_node *map, sm_step_spec *step)
 {
     if (map->kind != SM_NODE_MAP || map->count == 0)
         return sm_refuse(in, map,
@@ -94,7 +94,7 @@ static sm_status read_step(const sm_reader *in, sm_node *map, sm_step_spec *step
     return read_step_options(in, node, step);
 }
 
-sm_status sm_read_steps(const sm_reader *in, sm_node *list, sm_spec *spec)
+sm_status sm_read_steps(const sm_parser *in, sm_node *list, sm_spec *spec)
 {
     if (!list) return SM_OK;
     if (!sm_node_is(list, SM_NODE_LIST))
@@ -110,7 +110,7 @@ sm_status sm_read_steps(const sm_reader *in, sm_node *list, sm_spec *spec)
 }
 
 /* Without `op` the name is a keyword, and is stored in lower case like any other. */
-static sm_status read_operation(const sm_reader *in, sm_node *map, sm_stat_kind *kind)
+static sm_status read_operation(const sm_parser *in, sm_node *map, sm_stat_kind *kind)
 {
     const char *const *names = sm_section_keys("statistics");
     sm_node *op = sm_node_find(map, "op");
@@ -126,7 +126,7 @@ static sm_status read_operation(const sm_reader *in, sm_node *map, sm_stat_kind 
     return sm_read_keys(in, map, names[index]);
 }
 
-static sm_status read_statistic(const sm_reader *in, sm_node *map, sm_stat_spec *stat)
+static sm_status read_statistic(const sm_parser *in, sm_node *map, sm_stat_spec *stat)
 {
     if (strchr(map->key, '/') || sm_part_is_unusable(map->key, strlen(map->key)))
         return sm_refuse(in, map,
@@ -149,7 +149,7 @@ static sm_status read_statistic(const sm_reader *in, sm_node *map, sm_stat_spec 
     return sm_read_nonnegative(in, sm_node_find(map, "ddof"), &stat->ddof);
 }
 
-sm_status sm_read_statistics(const sm_reader *in, sm_node *map, sm_spec *spec)
+sm_status sm_read_statistics(const sm_parser *in, sm_node *map, sm_spec *spec)
 {
     if (!map) return SM_OK;
     if (!sm_node_is(map, SM_NODE_MAP))

@@ -14,7 +14,7 @@ static unsigned field_at(const char *text)
     return strncasecmp(text, "{parent}", strlen("{parent}")) == 0 ? SM_FIELD_PARENT : 0;
 }
 
-sm_status sm_read_template(const sm_reader *in, const sm_node *node, unsigned *fields)
+sm_status sm_read_template(const sm_parser *in, const sm_node *node, unsigned *fields)
 {
     if (!node) return SM_OK;
     for (const char *brace = node->text; (brace = strchr(brace, '{')); brace++) {
