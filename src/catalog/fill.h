@@ -1,4 +1,4 @@
-/* Reading the values of views. All local. */
+/* Reading and comparing the values of views. All local. */
 #pragma once
 
 #include "base/checked.h"
@@ -9,9 +9,6 @@ sm_status sm_view_fill(sm_reader *reader, const sm_view *view, const sm_slab *to
 
 /* Tells the kernel that `box` is next. */
 void sm_view_hint(sm_reader *reader, const sm_view *view, const sm_box *box);
-
-/* Makes strings of a view of characters whose last axis is their letters. */
-void sm_view_as_text(sm_view *view);
 
 /* All strings of a view of text, in C order. They live in `arena`. */
 sm_status sm_view_texts(sm_reader *reader, const sm_view *view, sm_arena *arena,
@@ -25,8 +22,3 @@ typedef struct {
 
 sm_status sm_view_compare(sm_reader *reader, const sm_view *view, const sm_view *wanted,
                           sm_difference *difference, sm_error *err);
-
-/* A view of one file's part of a series, unpacked, with input.select applied. It points at
- * `*one`, `*path` and `*variant`. */
-sm_status sm_view_of_one(const sm_series *series, const char *const *path,
-                         const sm_variant **variant, sm_series *one, sm_view *view, sm_error *err);

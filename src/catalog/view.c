@@ -11,6 +11,31 @@ sm_box sm_view_box(const sm_view *view)
     return box;
 }
 
+sm_status sm_view_of_one(const sm_series *series, const char *const *path,
+                         const sm_variant **variant, sm_series *one, sm_view *view, sm_error *err)
+{
+    sm_pick picks[SM_MAX_DIMS];
+    SM_TRY(sm_series_picks(series, *variant, "input.select", picks, err));
+    *one = *series;
+    one->variants = variant;
+    *view = (sm_view){.files = {path, 1},
+                      .series = one,
+                      .series_count = 1,
+                      .type = sm_unpacked_type(&(*variant)->unpacking, (*variant)->type),
+                      .unpacked = true,
+                      .ndim = series->outline.ndim,
+                      .file_axis = -1};
+    for (int a = 0; a < view->ndim; a++)
+        view->axes[a] = (sm_view_axis){a, sm_pick_range(0, picks[a].count)};
+    return SM_OK;
+}
+
+void sm_view_as_text(sm_view *view)
+{
+    view->type = SM_TEXT;
+    view->ndim--;
+}
+
 sm_view_traits sm_view_survey(const sm_view *view)
 {
     sm_view_traits traits = {.idle = true, .agree = true};

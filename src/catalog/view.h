@@ -29,6 +29,14 @@ typedef struct {
 
 sm_box sm_view_box(const sm_view *view);
 
+/* A view of one file's part of a series, unpacked, with input.select applied. It points at
+ * `*one`, `*path` and `*variant`. */
+sm_status sm_view_of_one(const sm_series *series, const char *const *path,
+                         const sm_variant **variant, sm_series *one, sm_view *view, sm_error *err);
+
+/* Makes strings of a view of characters whose last axis is their letters. */
+void sm_view_as_text(sm_view *view);
+
 /* What the arrays of a view have in common. */
 typedef struct {
     sm_type stored, unpacked;         /* promoted over all */

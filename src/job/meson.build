@@ -1,3 +1,3 @@
 sources += files('document.c', 'encoding.c', 'generate.c', 'input.c', 'job.c', 'json.c', 'keys.c',
                  'node.c', 'number.c', 'output.c', 'pack.c', 'read.c', 'resolve.c', 'selection.c',
-                 'spec.c', 'steps.c', 'template.c')
+                 'set.c', 'spec.c', 'statistics.c', 'steps.c', 'template.c')

@@ -1,8 +1,7 @@
-/* The steps and statistics sections. */
+/* The steps section. */
 #include "job/read.h"
 
 #include <math.h>
-#include <string.h>
 
 static sm_status read_reference(const sm_parser *in, const sm_node *map, sm_step_spec *step)
 {
@@ -106,68 +105,5 @@ sm_status sm_read_steps(const sm_parser *in, sm_node *list, sm_spec *spec)
     SM_TRY(SM_NEW(in->arena, spec->steps, list->count, in->err));
     for (size_t i = 0; i < list->count; i++)
         SM_TRY(read_step(in, &list->items[i], &spec->steps[i]));
-    return SM_OK;
-}
-
-/* Without `op` the name is a keyword, and is stored in lower case like any other. */
-static sm_status read_operation(const sm_parser *in, sm_node *map, sm_stat_kind *kind)
-{
-    const char *const *names = sm_section_keys("statistics");
-    sm_node *op = sm_node_find(map, "op");
-    int index = sm_word_find(names, map->key);
-    SM_TRY(sm_read_word(in, op, names, &index));
-    if (index < 0)
-        return sm_refuse(in, map,
-                         "unknown statistic \"%s\"; did you mean \"%s\"? A name of your own needs "
-                         "an op, as in {op: mean} (valid keys: %s)",
-                         map->key, sm_word_nearest(names, map->key), sm_show_words(names).text);
-    if (!op) map->key = names[index];
-    *kind = (sm_stat_kind)index;
-    return sm_read_keys(in, map, names[index]);
-}
-
-static sm_status read_statistic(const sm_parser *in, sm_node *map, sm_stat_spec *stat)
-{
-    if (strchr(map->key, '/') || sm_part_is_unusable(map->key, strlen(map->key)))
-        return sm_refuse(in, map,
-                         "a statistic cannot be called \"%s\"; its name ends the name of an array, "
-                         "so it cannot hold / or be only dots",
-                         map->key);
-    SM_TRY(sm_read_keys(in, map, "a statistic"));
-    SM_TRY(read_operation(in, map, &stat->kind));
-    stat->op = sm_section_keys("statistics")[stat->kind];
-    stat->name = map->key;
-    stat->where = map->place.where;
-    stat->axes = (sm_axis_list){.all = true, .where = stat->where};
-    stat->ddof = stat->kind == SM_STAT_COV;
-
-    sm_node *axis = sm_node_find(map, "axis");
-    if (stat->kind == SM_STAT_CORRCOEF || stat->kind == SM_STAT_COV)
-        SM_TRY(sm_require(in, map, "axis", "1", &axis));
-    SM_TRY(sm_read_axes(in, axis, &stat->axes));
-    SM_TRY(sm_read_bool(in, sm_node_find(map, "skipna"), &stat->skipna));
-    return sm_read_nonnegative(in, sm_node_find(map, "ddof"), &stat->ddof);
-}
-
-sm_status sm_read_statistics(const sm_parser *in, sm_node *map, sm_spec *spec)
-{
-    if (!map) return SM_OK;
-    if (!sm_node_is(map, SM_NODE_MAP))
-        return sm_refuse_value(in, map, "a mapping such as {mean: {axis: 1}}, without \"- \"");
-    if (map->count > SM_JOB_MAX_STATS)
-        return sm_refuse(in, map, "a job can have at most %d statistics, not %zu", SM_JOB_MAX_STATS,
-                         map->count);
-    spec->stat_count = map->count;
-    SM_TRY(SM_NEW(in->arena, spec->stats, map->count, in->err));
-    for (size_t i = 0; i < map->count; i++) {
-        sm_node *item = &map->items[i];
-        SM_TRY(read_statistic(in, item, &spec->stats[i]));
-        for (size_t j = 0; j < i; j++)
-            if (strcmp(map->items[j].key, item->key) == 0)
-                return sm_refuse(in, item,
-                                 "the statistic \"%s\" is repeated (first at %s); give one of them "
-                                 "another name and an op",
-                                 item->key, map->items[j].place.where);
-    }
     return SM_OK;
 }
