@@ -2,8 +2,6 @@
 #include "base/checked.h"
 #include "catalog/scan.h"
 
-#include <stdlib.h>
-
 static sm_status name_dims(const sm_input_spec *spec, sm_input *input, sm_error *err)
 {
     sm_outline *outline = &input->series->outline;

@@ -3,7 +3,6 @@
 #include "catalog/faults.h"
 #include "catalog/scan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { RECENT_VARIANTS = 1024 };

@@ -65,7 +65,8 @@ static sm_status note_result(own_outputs *own, const char *name, const char *inp
     return SM_OK;
 }
 
-/* What {name} will be. Where the job leaves it open, the first match that is an input tells. */
+/* The array that {name} stands for, or NULL. Where the job leaves it open, the first match that is
+ * an input tells. */
 static const char *find_name(own_outputs *own, const char *dataset, const glob_t *matches)
 {
     enum { MOST_TRIED = 8 };
@@ -78,8 +79,7 @@ static const char *find_name(own_outputs *own, const char *dataset, const glob_t
         found = sm_describe_data(&handles, matches->gl_pathv[i], dataset, false, &own->arena,
                                  &array, &ignored) == SM_OK;
     sm_handles_close(&handles);
-    const char *name = found && *array.name ? array.name : dataset;
-    return name && *name ? sm_last_part(name) : "data";
+    return found && *array.name ? array.name : dataset;
 }
 
 static sm_status find_own_outputs(own_outputs *own, const glob_t *matches, sm_error *err)

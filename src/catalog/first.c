@@ -19,6 +19,16 @@ const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series
     return spec->dataset_count ? spec->datasets[input + series] : NULL;
 }
 
+sm_status sm_describe_series(const sm_scan_options *options, const char *path, size_t input,
+                             size_t series, sm_arena *arena, sm_description *array, sm_error *err)
+{
+    const sm_input_spec *spec = &options->spec->input;
+    SM_TRY(sm_describe_data(&options->reader->handles, path, sm_pattern_of(spec, input, series),
+                            spec->decode, arena, array, err));
+    if (*array->name || spec->dataset_count <= 1) return SM_OK;
+    return sm_fail(err, SM_INVALID, "%s is a single array, but input.dataset lists several", path);
+}
+
 static sm_status add_series(search *s, const sm_description *array, sm_series **series,
                             sm_error *err)
 {
@@ -124,24 +134,19 @@ static sm_status add_labels(search *s, sm_error *err)
 static sm_status read_input(search *s, size_t index, sm_error *err)
 {
     const sm_input_spec *spec = &s->options->spec->input;
-    sm_handles *handles = &s->options->reader->handles;
     const char *path = s->catalog->files.paths[0];
-    s->input->data_count = spec->stack_datasets && spec->dataset_count ? spec->dataset_count : 1;
+    s->input->data_count = spec->stack_datasets ? spec->dataset_count : 1;
     for (size_t d = 0; d < s->input->data_count; d++) {
         sm_description array;
         sm_series *series;
-        SM_TRY(sm_describe_data(handles, path, sm_pattern_of(spec, index, d), spec->decode,
-                                &s->catalog->arena, &array, err));
-        if (!*array.name && spec->dataset_count > 1)
-            return sm_fail(err, SM_INVALID, "%s is a single array, but input.dataset lists several",
-                           path);
+        SM_TRY(sm_describe_series(s->options, path, index, d, &s->catalog->arena, &array, err));
         SM_TRY(add_series(s, &array, &series, err));
         if (d == 0) s->data = array;
     }
     const char *given = sm_pattern_of(spec, index, 0),
                *name = *s->data.name || !given ? s->data.name : given;
     s->input->name = *name && s->input->data_count == 1 ? sm_last_part(name) : "data";
-    SM_TRY(sm_handles_source(handles, path, &s->source, err));
+    SM_TRY(sm_handles_source(&s->options->reader->handles, path, &s->source, err));
     return add_labels(s, err);
 }
 

@@ -8,6 +8,10 @@
 /* The pattern that names a data series of an input, or NULL if the job names none. */
 const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series);
 
+/* Describes that series in the file at `path`. */
+sm_status sm_describe_series(const sm_scan_options *options, const char *path, size_t input,
+                             size_t series, sm_arena *arena, sm_description *array, sm_error *err);
+
 /* Makes the catalog's inputs and their series from the first file. A failure is that file's. */
 sm_status sm_read_first(const sm_scan_options *options, sm_catalog *catalog, sm_error *err);
 

@@ -121,15 +121,10 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
 
 static sm_status visit_data(sm_visit *visit, size_t index, size_t d, sm_error *err)
 {
-    const sm_input_spec *spec = &visit->options->spec->input;
     const sm_input *input = &visit->catalog->inputs[index];
     const char *path = visit->catalog->files.paths[visit->file];
     sm_description array;
-    SM_TRY(sm_describe_data(&visit->options->reader->handles, path, sm_pattern_of(spec, index, d),
-                            spec->decode, &visit->arena, &array, err));
-    if (!*array.name && spec->dataset_count > 1)
-        return sm_fail(err, SM_INVALID, "%s is a single array, but input.dataset lists several",
-                       path);
+    SM_TRY(sm_describe_series(visit->options, path, index, d, &visit->arena, &array, err));
     sm_status rc = pack(visit, &input->series[d], &array, &visit->variants[d], err);
     if (rc == SM_OK) rc = check_shape(visit, input, d, err);
     if (rc != SM_OK) sm_error_prefix(err, "%s", sm_show_array(path, array.name).text);

@@ -79,9 +79,7 @@ static sm_status read_grid(const sm_parser *in, sm_node *node, sm_grid_spec *gri
     }
     if (node->kind != SM_NODE_LIST && node->count == 0)
         return sm_refuse_value(in, node, "auto, none, a list like [100, -1] or a mapping by axis");
-    if (node->count > SM_MAX_DIMS)
-        return sm_refuse(in, node, "%s has more axes than the %d that an array can have", node->key,
-                         SM_MAX_DIMS);
+    SM_TRY(sm_check_axis_count(in, node, node->count));
     grid->kind = node->kind == SM_NODE_LIST ? SM_GRID_LIST : SM_GRID_BY_AXIS;
     grid->count = node->count;
     SM_TRY(SM_NEW(in->arena, grid->items, grid->count, in->err));

@@ -1,4 +1,4 @@
-/* Single values: text, truth values, keywords, numbers, types and the names of arrays. */
+/* Single values: paths, truth values, keywords, numbers, types and the names of arrays. */
 #include "job/read.h"
 
 #include "job/number.h"
@@ -37,14 +37,6 @@ sm_status sm_node_set_literal(const sm_parser *in, sm_node *node, const char *li
     return sm_arena_print(in->arena, &node->text, in->err, "%s", literal);
 }
 
-sm_status sm_read_text(const sm_parser *in, const sm_node *node, const char **text)
-{
-    if (!node) return SM_OK;
-    if (!*node->text) return sm_refuse_value(in, node, "text");
-    *text = node->text;
-    return SM_OK;
-}
-
 sm_status sm_read_path(const sm_parser *in, const sm_node *node, const char **path)
 {
     if (!node) return SM_OK;
@@ -52,7 +44,9 @@ sm_status sm_read_path(const sm_parser *in, const sm_node *node, const char **pa
     if (colon > node->text && strncmp(colon, "://", 3) == 0)
         return sm_refuse(in, node, "%s is a URL; slabmill works only on a mounted file system",
                          sm_show_node(node).text);
-    return sm_read_text(in, node, path);
+    if (!*node->text) return sm_refuse_value(in, node, "text");
+    *path = node->text;
+    return SM_OK;
 }
 
 int sm_node_truth(const sm_node *node)

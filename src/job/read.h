@@ -46,7 +46,6 @@ sm_status sm_require(const sm_parser *in, const sm_node *map, const char *key, c
 /* 1 or 0 for a word such as "yes" or "off", else -1. */
 int sm_node_truth(const sm_node *node);
 
-sm_status sm_read_text(const sm_parser *in, const sm_node *node, const char **text);
 sm_status sm_read_path(const sm_parser *in, const sm_node *node, const char **path); /* no URL */
 sm_status sm_read_bool(const sm_parser *in, sm_node *node, bool *value);
 sm_status sm_read_word(const sm_parser *in, sm_node *node, const char *const *words, int *index);
@@ -65,6 +64,9 @@ sm_status sm_read_dataset(const sm_parser *in, const sm_node *node, const char *
 
 /* Whether `bytes` bytes of a name are "", "." or "..", which would lead to another array. */
 bool sm_part_is_unusable(const char *part, size_t bytes);
+
+/* Refuses a node that speaks of more axes than an array can have. */
+sm_status sm_check_axis_count(const sm_parser *in, const sm_node *node, size_t count);
 
 sm_status sm_read_axis(const sm_parser *in, sm_node *node, sm_axis_ref *axis);
 

@@ -26,7 +26,7 @@ static bool same_axis(const sm_axis_ref *a, const sm_axis_ref *b)
     return sm_same_text(a->name, b->name) && a->number == b->number;
 }
 
-static sm_status check_axis_count(const sm_parser *in, const sm_node *node, size_t count)
+sm_status sm_check_axis_count(const sm_parser *in, const sm_node *node, size_t count)
 {
     if (count <= SM_MAX_DIMS) return SM_OK;
     return sm_refuse(in, node, "%s has more axes than the %d that an array can have", node->key,
@@ -46,7 +46,7 @@ static sm_status read_axis_items(const sm_parser *in, sm_node *node, sm_axis_lis
 {
     sm_node *items = sm_node_values(node, &axes->count);
     if (axes->count == 0) return sm_refuse_value(in, node, "at least one axis");
-    SM_TRY(check_axis_count(in, node, axes->count));
+    SM_TRY(sm_check_axis_count(in, node, axes->count));
     SM_TRY(SM_NEW(in->arena, axes->items, axes->count, in->err));
     for (size_t i = 0; i < axes->count; i++) {
         SM_TRY(sm_read_axis(in, &items[i], &axes->items[i]));
@@ -69,7 +69,7 @@ sm_status sm_read_axes(const sm_parser *in, sm_node *node, sm_axis_list *axes)
 sm_status sm_read_axis_key(const sm_parser *in, const sm_node *map, size_t index, sm_axis_ref *axis)
 {
     const sm_node *item = &map->items[index];
-    SM_TRY(check_axis_count(in, map, map->count));
+    SM_TRY(sm_check_axis_count(in, map, map->count));
     SM_TRY(parse_axis(in, item, item->key, axis));
     for (size_t i = 0; i < index; i++) {
         sm_axis_ref earlier;
@@ -191,7 +191,7 @@ static sm_status read_in_order(const sm_parser *in, const sm_node *node, sm_sele
         SM_TRY(parse_selector(&at, selector));
         rests += selector->kind == SM_SELECT_REST;
         if (rests > 1) return sm_refuse(in, node, "a selection can hold \"...\" only once");
-        SM_TRY(check_axis_count(in, node, selection->count - rests));
+        SM_TRY(sm_check_axis_count(in, node, selection->count - rests));
     } while (take(&at, ",") && peek(&at));
     return peek(&at) ? refuse_syntax(&at) : SM_OK;
 }

@@ -21,12 +21,11 @@ bool sm_report_is_html(const char *path)
 
 static sm_status check_existing(const char *path, const char *job_path, sm_error *err)
 {
-    struct stat report, job;
+    struct stat report;
     if (stat(path, &report) != 0) return SM_OK;
     if (!S_ISREG(report.st_mode))
         return sm_fail(err, SM_INVALID, "--report %s exists and is not a file", path);
-    if (job_path && stat(job_path, &job) == 0 && job.st_dev == report.st_dev &&
-        job.st_ino == report.st_ino)
+    if (job_path && sm_path_same(job_path, path))
         return sm_fail(err, SM_INVALID, "--report %s would replace the job file", path);
     return SM_OK;
 }
