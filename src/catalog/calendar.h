@@ -1,4 +1,4 @@
-/* Times as the CF conventions store them: "hours since 2001-01-03", in some calendar. */
+/* Times as the CF conventions store them: "hours since 2001-01-03", in some calendar. All local. */
 #pragma once
 
 #include "format/unpack.h"

@@ -18,9 +18,9 @@ typedef struct {
     sm_files files;
     sm_input *inputs;
     size_t input_count;
-    sm_attrs attrs; /* those of the files themselves on which all agree */
-    uint64_t stamp; /* changes when any of them does */
-    sm_text variants;
+    sm_attrs attrs;   /* those of the files themselves on which all agree */
+    uint64_t stamp;   /* changes when any input does */
+    sm_text variants; /* what the series' variants point into */
 } sm_catalog;
 
 typedef struct {
@@ -35,7 +35,8 @@ typedef struct {
 sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, sm_files files,
                           sm_catalog *catalog, sm_error *err);
 
-/* The memory that it takes, counted so that the number of ranks does not change it. */
+/* Local. The memory that it takes, counted so that the number of ranks does not change it. */
 uint64_t sm_catalog_bytes(const sm_catalog *catalog);
 
+/* Local. */
 void sm_catalog_free(sm_catalog *catalog);

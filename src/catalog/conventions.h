@@ -1,4 +1,4 @@
-/* What attributes say about the values of an array. */
+/* What attributes say about the values of an array. All local. */
 #pragma once
 
 #include "base/attr.h"

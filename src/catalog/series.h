@@ -1,4 +1,4 @@
-/* A series is one array as it occurs in each of a job's files. */
+/* A series is one array as it occurs in each of a job's files. All local. */
 #pragma once
 
 #include "format/reader.h"

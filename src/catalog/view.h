@@ -1,5 +1,6 @@
 /* A view is an array made of many files' arrays. It maps each of its axes to positions in them, so
- * that selecting, transposing, stacking and joining cost one strided copy. It does no I/O. */
+ * that selecting, transposing, stacking and joining cost one strided copy. Every call is local, and
+ * none does I/O. */
 #pragma once
 
 #include "catalog/files.h"

@@ -1,4 +1,5 @@
-/* Text for people, who cannot trust the names in their files to leave a terminal alone. */
+/* Text for people, who cannot trust the names in their files to leave a terminal alone.
+ * All local. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,5 @@
-/* Reading the library's JSON and putting it in words. What is missing reads as "" or 0. */
+/* Reading the library's JSON and putting it in words. What is missing reads as "" or 0.
+ * All local. */
 #pragma once
 
 #include "base/text.h"

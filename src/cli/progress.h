@@ -1,4 +1,5 @@
-/* Progress on standard error: a bar at a terminal, and a plain line now and then in a log. */
+/* Progress on standard error: a bar at a terminal, and a plain line now and then in a log.
+ * All local. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-/* A job before it is checked: a tree of text, in which every node knows where it was written. */
+/* A job before it is checked: a tree of text, in which every node knows where it was written.
+ * All local. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* Numbers as people write them: 12, -0.5, 1_000, 1e3. The locale has no say. */
+/* Numbers as people write them: 12, -0.5, 1_000, 1e3. The locale has no say. All local. */
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* Reading the nodes of an unpacked job into the types of its spec.
+/* Reading the nodes of an unpacked job into the types of its spec. All local.
  *
  * A function that reads one value accepts NULL for a key that was left out, and then leaves the
  * default in its result. It also rewrites the node in its one standard spelling, so that jobs which

@@ -1,4 +1,5 @@
-/* The parts of a job that have a meaning only beside an array: axes, selections and names. */
+/* The parts of a job that have a meaning only beside an array: axes, selections and names.
+ * All local. */
 #pragma once
 
 #include "job/spec.h"
@@ -34,7 +35,7 @@ sm_status sm_resolve_selection(const sm_selection *selection, const sm_outline *
 sm_status sm_resolve_grid(const sm_grid_spec *grid, const sm_outline *array, uint64_t *lengths,
                           sm_error *err);
 
-/* Fills {name}, {stem} and {parent} in output.path or output.dataset. `file` may be NULL if the
- * pattern does not need it. */
+/* Fills {name}, {stem} and {parent} in output.path or output.dataset. `name` is NULL or "" for an
+ * array without one, and `file` may be NULL if the pattern does not need it. */
 sm_status sm_resolve_template(const char *pattern, const char *name, const char *file,
                               sm_arena *arena, const char **text, sm_error *err);
