@@ -86,9 +86,10 @@ static sm_status find_own_outputs(own_outputs *own, const glob_t *matches, sm_er
 {
     const sm_input_spec *input = &own->spec->input;
     const bool per_file = own->spec->output.per_file;
-    for (size_t d = 0; d < (input->stack_datasets ? 1 : sm_max(1, input->dataset_count)); d++) {
+    const bool nameless = input->stack_datasets && input->dataset_count > 1;
+    for (size_t d = 0; d < (nameless ? 1 : sm_max(1, input->dataset_count)); d++) {
         const char *dataset = input->dataset_count ? input->datasets[d] : NULL,
-                   *name = input->stack_datasets ? "data" : find_name(own, dataset, matches);
+                   *name = nameless ? NULL : find_name(own, dataset, matches);
         for (size_t f = 0; f < (per_file ? matches->gl_pathc : 1); f++)
             SM_TRY(note_result(own, name, per_file ? matches->gl_pathv[f] : NULL, err));
     }
