@@ -165,6 +165,17 @@ def test_calendars(mill, calendar):
     np.testing.assert_array_equal(read("out.nc", "time"), expected)
 
 
+@pytest.mark.parametrize("first", [{}, {"calendar": "360_day"}])
+def test_bounds_with_units_have_the_calendar_of_their_times(mill, first):
+    for path, year, attrs in ("a.nc", 2001, first), ("b.nc", 2002, {}):
+        units = f"days since {year}-01-01"
+        with netCDF4.Dataset(timed(path, [0], units, "360_day"), "a") as file:
+            file["edges"].setncatts({"units": units} | attrs)
+    run(mill, concat("?.nc", "x"), ranks=2)
+    assert read("out.nc", "time").tolist() == [0, 360]
+    assert read("out.nc", "edges").tolist() == [[0, 1], [360, 361]]
+
+
 @families
 @pytest.mark.parametrize("fill", [None, -(2**63)])
 def test_nanoseconds_lose_nothing(mill, format, fill):

@@ -111,13 +111,18 @@ static sm_status match_projection(const sm_attrs *attrs, const sm_attrs *first, 
     return SM_OK;
 }
 
-sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retiming *retiming,
-                         sm_error *err)
+static const char *calendar_of(const sm_attrs *attrs, const sm_attrs *parent)
+{
+    const char *own = sm_attrs_text(attrs, "calendar");
+    return own || !parent ? own : sm_attrs_text(parent, "calendar");
+}
+
+sm_status sm_match_units_under(const sm_attrs *parent, const sm_attrs *attrs, const sm_attrs *first,
+                               sm_retiming *retiming, sm_error *err)
 {
     SM_TRY(match_projection(attrs, first, err));
     const char *units = sm_attrs_text(attrs, "units"), *wanted = sm_attrs_text(first, "units");
-    const char *calendar = sm_attrs_text(attrs, "calendar"),
-               *first_calendar = sm_attrs_text(first, "calendar");
+    const char *calendar = calendar_of(attrs, parent), *first_calendar = calendar_of(first, parent);
     const bool times = sm_units_are_time(units) && sm_units_are_time(wanted);
     if ((times || (calendar && first_calendar)) && !sm_same_calendar(calendar, first_calendar))
         return sm_fail(err, SM_INVALID,
@@ -129,6 +134,12 @@ sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retimi
     return sm_fail(err, SM_INVALID,
                    "its units are '%s', but the first file's are '%s'; convert one of them", units,
                    wanted);
+}
+
+sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retiming *retiming,
+                         sm_error *err)
+{
+    return sm_match_units_under(NULL, attrs, first, retiming, err);
 }
 
 void sm_drop_packing(sm_attrs *attrs)

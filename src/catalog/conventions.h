@@ -13,6 +13,11 @@ sm_status sm_unpacking_from(const sm_attrs *attrs, sm_type stored, sm_unpacking 
 sm_status sm_match_units(const sm_attrs *attrs, const sm_attrs *first, sm_retiming *retiming,
                          sm_error *err);
 
+/* The same for bounds, which have their coordinate's calendar unless they name one. `parent` holds
+ * that coordinate's attributes, or is NULL for an array that is no bounds. */
+sm_status sm_match_units_under(const sm_attrs *parent, const sm_attrs *attrs, const sm_attrs *first,
+                               sm_retiming *retiming, sm_error *err);
+
 /* Removes the attributes that hold only for the stored values. */
 void sm_drop_packing(sm_attrs *attrs);
 

@@ -106,7 +106,9 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
         shared.dims[shared.ndim - 1] = NULL;
     SM_TRY(match_dims(&shared, array, !visit->options->spec->input.dim_count, order, err));
     SM_TRY(check_units_given(visit, series, array, err));
-    SM_TRY(sm_match_units(&array->labels.attrs, &series->attrs, &array->unpacking.time, err));
+    const sm_attrs *parent = series->role == SM_SERIES_BOUNDS ? &series[-1].attrs : NULL;
+    SM_TRY(sm_match_units_under(parent, &array->labels.attrs, &series->attrs,
+                                &array->unpacking.time, err));
     if (array->unpacking.time.factor &&
         (array->info.type > SM_FLOAT64 ||
          (series->role == SM_SERIES_DATA && !visit->options->spec->input.decode)))
