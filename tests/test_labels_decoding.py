@@ -201,6 +201,15 @@ def test_joined_coordinate_out_of_order(mill, later, word, ranks):
     assert not word or f"{word} at b.nc" in messages
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_coordinates_differ_by_their_imaginary_parts(mill, dtype):
+    for path, pole in ("a.zarr", 1 + 2j), ("b.zarr", 1 + 3j):
+        data = {"x": (("time", "pole"), np.ones((1, 2)))}
+        save(xr.Dataset(data, {"pole": np.array([1j, pole], dtype)}), path)
+    messages = run(mill, concat("?.zarr", "x"), "zarr3", status=2)
+    assert "1+3j at position 1, not 1+2j" in messages
+
+
 @pytest.mark.parametrize(
     "name, attrs, words",
     [

@@ -53,6 +53,36 @@ static long double tolerance(const sm_view *const views[2], const sm_slab *wante
     return fmax(ulp * size, fmin(1e-12 * size, step > 0 ? 1e-3 * step : 1e-14 * size));
 }
 
+typedef struct {
+    long double real, imaginary;
+} number;
+
+static number number_at(const sm_slab *slab, uint64_t i)
+{
+    const uint64_t bytes = sm_type_bytes(slab->type);
+    const unsigned char *value = slab->data + i * bytes;
+    number x = {.real = sm_value_get(slab->type, value)};
+    if (sm_type_kind(slab->type) == 'c')
+        x.imaginary = sm_value_get(sm_type_of('f', bytes / 2), value + bytes / 2);
+    return x;
+}
+
+static bool is_within(long double x, long double y, long double allowed)
+{
+    return x == y || fabsl(x - y) <= allowed || (isnan(x) && isnan(y));
+}
+
+static sm_phrase show_number(number x, int digits)
+{
+    sm_phrase phrase;
+    if (x.imaginary == 0)
+        snprintf(phrase.text, sizeof phrase.text, "%.*Lg", digits, x.real);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%.*Lg%+.*Lgj", digits, x.real, digits,
+                 x.imaginary);
+    return phrase;
+}
+
 static void compare_values(const sm_view *const views[2], const sm_slab slabs[2], uint64_t first,
                            sm_difference *difference)
 {
@@ -61,15 +91,12 @@ static void compare_values(const sm_view *const views[2], const sm_slab slabs[2]
         memcmp(slabs[0].data, slabs[1].data, count * item_bytes) == 0)
         return;
     const long double allowed = tolerance(views, &slabs[1]);
+    const int digits = allowed > 0 ? 15 : 20;
     for (uint64_t i = 0; i < count && !difference->found; i++) {
-        long double x[2];
-        char shown[2][48];
-        for (int v = 0; v < 2; v++)
-            x[v] = sm_value_get(slabs[v].type, slabs[v].data + i * sm_type_bytes(slabs[v].type));
-        if (x[0] == x[1] || fabsl(x[0] - x[1]) <= allowed || (isnan(x[0]) && isnan(x[1]))) continue;
-        for (int v = 0; v < 2; v++)
-            snprintf(shown[v], sizeof *shown, "%.*Lg", allowed > 0 ? 15 : 20, x[v]);
-        note_difference(difference, shown[0], shown[1], first + i);
+        const number x = number_at(&slabs[0], i), y = number_at(&slabs[1], i);
+        if (!is_within(x.real, y.real, allowed) || !is_within(x.imaginary, y.imaginary, allowed))
+            note_difference(difference, show_number(x, digits).text, show_number(y, digits).text,
+                            first + i);
     }
 }
 
