@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,9 +39,8 @@ void sm_error_prefix(sm_error *err, const char *format, ...)
 
 void sm_error_append(sm_error *err, const char *format, ...)
 {
-    const size_t used = strlen(err->message);
     va_list args;
     va_start(args, format);
-    vsnprintf(err->message + used, sizeof err->message - used, format, args);
+    sm_string_append(err->message, sizeof err->message, format, args);
     va_end(args);
 }

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +58,20 @@ void sm_text_free(sm_text *text)
     *text = (sm_text){0};
 }
 
+void sm_string_append(char *string, size_t capacity, const char *format, va_list args)
+{
+    const size_t used = strlen(string);
+    vsnprintf(string + used, capacity - used, format, args);
+}
+
+void sm_phrase_append(sm_phrase *phrase, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    sm_string_append(phrase->text, sizeof phrase->text, format, args);
+    va_end(args);
+}
+
 sm_phrase sm_show_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -75,11 +88,10 @@ sm_phrase sm_show_bytes(uint64_t bytes)
 sm_phrase sm_show_shape(int ndim, const uint64_t *shape)
 {
     sm_phrase phrase = {"["};
-    size_t used = 1;
     int a = 0;
-    for (; a < ndim && used < sizeof phrase.text - 32; a++)
-        used += (size_t)snprintf(phrase.text + used, 32, "%s%" PRIu64, a ? ", " : "", shape[a]);
-    snprintf(phrase.text + used, sizeof phrase.text - used, "%s]", a < ndim ? ", ..." : "");
+    for (; a < ndim && strlen(phrase.text) < sizeof phrase.text - 32; a++)
+        sm_phrase_append(&phrase, "%s%" PRIu64, a ? ", " : "", shape[a]);
+    sm_phrase_append(&phrase, "%s]", a < ndim ? ", ..." : "");
     return phrase;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -24,10 +25,16 @@ void *sm_text_extend(sm_text *text, size_t bytes);
 sm_status sm_text_check(sm_text *text, sm_error *err);
 void sm_text_free(sm_text *text);
 
+/* Continues the string in a buffer of `capacity` bytes. What does not fit is cut off. */
+void sm_string_append(char *string, size_t capacity, const char *format, va_list args)
+    SM_PRINTF(3, 0);
+
 /* Short text for a message, returned by value. */
 typedef struct {
     char text[256];
 } sm_phrase;
+
+void sm_phrase_append(sm_phrase *phrase, const char *format, ...) SM_PRINTF(2, 3);
 
 sm_phrase sm_show_bytes(uint64_t bytes);                  /* 1.5 GiB */
 sm_phrase sm_show_shape(int ndim, const uint64_t *shape); /* [64, 8192] */

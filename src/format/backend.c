@@ -1,8 +1,6 @@
 #include "format/backend.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,15 +64,6 @@ sm_status sm_info_check_size(const sm_array_info *info, uint64_t item_bytes, sm_
 void sm_info_one_chunk(sm_array_info *info)
 {
     for (int a = 0; a < info->ndim; a++) info->chunk[a] = sm_max(1, info->shape[a]);
-}
-
-void sm_phrase_append(sm_phrase *phrase, const char *format, ...)
-{
-    const size_t used = strlen(phrase->text);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(phrase->text + used, sizeof phrase->text - used, format, args);
-    va_end(args);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -32,8 +32,6 @@ sm_status sm_info_check_size(const sm_array_info *info, uint64_t item_bytes, sm_
 /* Makes the whole array one chunk. */
 void sm_info_one_chunk(sm_array_info *info);
 
-void sm_phrase_append(sm_phrase *phrase, const char *format, ...) SM_PRINTF(2, 3);
-
 void sm_names_sort(sm_names *names);
 
 /* Copies at most `bytes` bytes, up to a NUL, as UTF-8. Stray bytes count as Latin-1. */

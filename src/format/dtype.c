@@ -1,7 +1,5 @@
 #include "format/dtype.h"
 
-#include "format/backend.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>

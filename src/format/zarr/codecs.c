@@ -1,7 +1,7 @@
 /* From Zarr's codecs to chains of our stages, axis orders and levels of sharding. */
 #include "format/zarr/metadata.h"
 
-#include "format/backend.h"
+#include "base/checked.h"
 
 #include <string.h>
 
