@@ -118,6 +118,17 @@ int sm_compare_natural(const char *a, const char *b)
     return *x == *y ? strcmp(a, b) : (unsigned char)*x - (unsigned char)*y;
 }
 
+void sm_text_append_code_point(sm_text *text, uint32_t point)
+{
+    static const unsigned char leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
+    const size_t length = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+    unsigned char bytes[4];
+    for (size_t i = length - 1; i > 0; i--, point >>= 6)
+        bytes[i] = (unsigned char)(0x80 | (point & 0x3F));
+    bytes[0] = (unsigned char)(leads[length] | point);
+    sm_text_append(text, bytes, length);
+}
+
 int sm_utf8_length(const char *text)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -130,21 +141,17 @@ int sm_utf8_length(const char *text)
         if ((bytes[i] & 0xC0) != 0x80) return 0;
         point = point << 6 | (bytes[i] & 0x3Fu);
     }
-    const bool surrogate = point >= 0xD800 && point < 0xE000;
-    return point >= least[length] && point <= 0x10FFFF && !surrogate ? length : 0;
+    return point >= least[length] && sm_is_character(point) ? length : 0;
 }
 
 void sm_text_append_utf8(sm_text *text, const char *string)
 {
     while (*string) {
         const int length = sm_utf8_length(string);
-        const unsigned byte = (unsigned char)*string;
-        const unsigned char latin1[] = {(unsigned char)(0xC0 | byte >> 6),
-                                        (unsigned char)(0x80 | (byte & 0x3F))};
         if (length)
             sm_text_append(text, string, (size_t)length);
         else
-            sm_text_append(text, latin1, sizeof latin1);
+            sm_text_append_code_point(text, (unsigned char)*string);
         string += length ? length : 1;
     }
 }

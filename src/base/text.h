@@ -42,6 +42,15 @@ sm_phrase sm_show_shape(int ndim, const uint64_t *shape); /* [64, 8192] */
 /* Orders like strcmp, but runs of digits by their value: t2 before t10. */
 int sm_compare_natural(const char *a, const char *b);
 
+/* Whether Unicode has the code point, and it is no surrogate. */
+static inline bool sm_is_character(uint32_t point)
+{
+    return point <= 0x10FFFF && (point < 0xD800 || point >= 0xE000);
+}
+
+/* Appends a code point of up to 0x10FFFF as UTF-8, which for a surrogate is not valid. */
+void sm_text_append_code_point(sm_text *text, uint32_t point);
+
 /* The length of the valid UTF-8 sequence at `text`, or 0. */
 int sm_utf8_length(const char *text);
 

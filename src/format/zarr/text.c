@@ -24,23 +24,14 @@ static uint32_t word_at(const unsigned char *at)
     return word;
 }
 
-static void append_code_point(sm_text *text, uint32_t point)
-{
-    if (point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) point = 0xFFFD;
-    const int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    unsigned char bytes[4] = {(unsigned char)((more ? 0xFF80u >> more : 0) | point >> 6 * more)};
-    for (int i = 1; i <= more; i++)
-        bytes[i] = (unsigned char)(0x80 | (point >> 6 * (more - i) & 63));
-    sm_text_append(text, bytes, (size_t)more + 1);
-}
-
 static sm_status copy_utf32(const sm_dtype *dtype, const unsigned char *item, sm_arena *arena,
                             const char **copy, sm_error *err)
 {
     sm_text text = {0};
     for (uint64_t at = 0; at < dtype->item_bytes && word_at(item + at); at += 4) {
-        const uint32_t point = word_at(item + at);
-        append_code_point(&text, dtype->swapped ? __builtin_bswap32(point) : point);
+        const uint32_t word = word_at(item + at);
+        const uint32_t point = dtype->swapped ? __builtin_bswap32(word) : word;
+        sm_text_append_code_point(&text, sm_is_character(point) ? point : 0xFFFD);
     }
     sm_status rc = sm_text_check(&text, err);
     if (rc == SM_OK) rc = sm_copy_as_utf8(text.data, text.size, arena, copy, err);
