@@ -114,20 +114,6 @@ sm_status sm_attrs_settle_fill(sm_attrs *attrs, sm_arena *arena, sm_type type, s
     return sm_attrs_put_value(attrs, arena, "_FillValue", type, value, err);
 }
 
-void sm_values_swap(sm_type type, void *values, uint64_t count)
-{
-    const uint64_t item_bytes = sm_type_bytes(type);
-    const uint64_t part_bytes = sm_type_kind(type) == 'c' ? item_bytes / 2 : item_bytes;
-    for (uint64_t at = 0; at < count * item_bytes; at += part_bytes) {
-        unsigned char *low = (unsigned char *)values + at, *high = low + part_bytes - 1;
-        for (; low < high; low++, high--) {
-            const unsigned char byte = *low;
-            *low = *high;
-            *high = byte;
-        }
-    }
-}
-
 void sm_values_repeat(void *values, const void *value, uint64_t item_bytes, uint64_t count)
 {
     const uint64_t bytes = item_bytes * count;

@@ -43,9 +43,6 @@ sm_status sm_fail_text_limit(uint64_t limit_bytes, sm_error *err);
 /* Gives _FillValue the array's type, if that can hold it. */
 sm_status sm_attrs_settle_fill(sm_attrs *attrs, sm_arena *arena, sm_type type, sm_error *err);
 
-/* Changes the byte order of values, or of both parts of complex ones. */
-void sm_values_swap(sm_type type, void *values, uint64_t count);
-
 void sm_values_repeat(void *values, const void *value, uint64_t item_bytes, uint64_t count);
 
 /* Answers a fetch with the fill value. */

@@ -1,6 +1,8 @@
 /* Reading HDF5 attributes. */
 #include "format/hdf5/reading.h"
 
+#include "kernel/cast.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,7 +44,7 @@ static sm_status read_numbers(hid_t id, const sm_hdf5_form *form, sm_arena *aren
     if (!values) return sm_fail_memory(err);
     if (attr->count > 0 && H5Aread(id, form->memory, values) < 0)
         return sm_fail_hdf5(err, "cannot read it");
-    if (form->swapped) sm_values_swap(form->type, values, attr->count);
+    if (form->swapped) sm_swap_bytes(values, values, attr->count, form->type);
     attr->type = form->type;
     attr->values = values;
     return SM_OK;

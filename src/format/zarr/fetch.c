@@ -1,6 +1,8 @@
 /* Fetching chunks of numbers, whole or in pieces. */
 #include "format/zarr/reading.h"
 
+#include "kernel/cast.h"
+
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -33,7 +35,7 @@ void sm_zarr_prepare(sm_zarr_array *array)
     sm_array_info *info = &array->info;
     *info = meta->info;
     memcpy(array->fill, meta->fill, sizeof array->fill);
-    if (info->swapped) sm_values_swap(info->type, array->fill, 1);
+    if (info->swapped) sm_swap_bytes(array->fill, array->fill, 1, info->type);
     info->compressed = sm_chain_compresses(&meta->chain);
     if (meta->problem.text[0]) return;
 
@@ -106,25 +108,18 @@ static sm_status read_part(sm_zarr_visit *visit, const sm_slab *part, sm_error *
 static sm_status fetch_piece(sm_zarr_array *array, sm_fetch *fetch, sm_error *err)
 {
     const uint64_t *chunk = array->meta.info.chunk;
-    const sm_box *needed = fetch->needed;
-    uint64_t crossed[SM_MAX_DIMS], step[SM_MAX_DIMS] = {0}, index[SM_MAX_DIMS];
-    for (int a = 0; a < needed->ndim; a++)
-        crossed[a] = sm_ceil_div(needed->start[a] % chunk[a] + needed->count[a], chunk[a]);
+    sm_cutting cutting = sm_cutting_begin(fetch->needed, chunk);
     fetch->absent = true;
     do {
-        sm_box box = *needed;
-        for (int a = 0; a < box.ndim; a++) {
-            index[a] = needed->start[a] / chunk[a] + step[a];
-            box.start[a] = sm_max(needed->start[a], index[a] * chunk[a]);
-            box.count[a] = sm_min(needed->start[a] + needed->count[a], (index[a] + 1) * chunk[a]) -
-                           box.start[a];
-        }
+        const sm_box box = sm_cutting_part(&cutting);
+        uint64_t index[SM_MAX_DIMS];
+        for (int a = 0; a < box.ndim; a++) index[a] = box.start[a] / chunk[a];
         const sm_slab part = sm_slab_part(&fetch->values, &box);
         sm_zarr_visit visit = {.array = array, .decoder = fetch->decoder, .index = index};
         SM_TRY(sm_zarr_leave(&visit, read_part(&visit, &part, err), err));
         fetch->read_bytes += visit.read_bytes;
         fetch->absent &= visit.place.absent;
-    } while (sm_index_next(needed->ndim, step, crossed));
+    } while (sm_cutting_next(&cutting));
     return SM_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "format/zarr/shard.h"
 
-#include "format/backend.h"
+#include "base/checked.h"
+#include "kernel/cast.h"
 
 sm_status sm_shard_find_index(const sm_zarr_level *level, uint64_t shard_bytes,
                               sm_shard_entry *place, sm_error *err)
@@ -28,7 +29,7 @@ sm_status sm_shard_entry_get(const sm_zarr_level *level, const sm_shard_entry *i
                              sm_error *err)
 {
     *entry = index[number];
-    if (level->index_swapped) sm_values_swap(SM_UINT64, entry, 2);
+    if (level->index_swapped) sm_swap_bytes(entry, entry, 2, SM_UINT64);
     if (sm_shard_entry_absent(*entry) || sm_add(entry->offset, entry->bytes) <= shard_bytes)
         return SM_OK;
     return sm_fail(err, SM_FAILED, "the shard is cut short, or its index is damaged");
