@@ -5,5 +5,5 @@ sources += files(
   'hdf5/put_scales.c',
   'hdf5/read.c', 'hdf5/scales.c', 'hdf5/sink.c', 'hdf5/source.c', 'hdf5/types.c', 'npy/header.c',
   'npy/source.c', 'zarr/codecs.c', 'zarr/consolidate.c', 'zarr/define.c', 'zarr/fetch.c',
-  'zarr/fill.c', 'zarr/json.c', 'zarr/labels.c', 'zarr/locate.c', 'zarr/metadata.c',
+  'zarr/fill.c', 'zarr/json.c', 'zarr/labels.c', 'zarr/locate.c', 'zarr/metadata.c', 'zarr/node.c',
   'zarr/publish.c', 'zarr/shard.c', 'zarr/sink.c', 'zarr/source.c', 'zarr/text.c')

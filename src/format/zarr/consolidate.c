@@ -1,6 +1,5 @@
 /* Consolidated metadata: a group's copy of the documents of all nodes below it. Readers trust it,
  * so an array that it lacks is invisible. */
-#include "format/zarr/json.h"
 #include "format/zarr/store.h"
 
 #include <string.h>
@@ -13,40 +12,6 @@ typedef struct {
     json_t *documents;
     int depth;
 } survey;
-
-/* Gives NULL if there is no such file. */
-static sm_status load(const char *folder, const char *file, json_t **document, sm_error *err)
-{
-    sm_path path;
-    *document = NULL;
-    SM_TRY(sm_path_print(&path, err, "%s/%s", folder, file));
-    return sm_path_exists(path.text) ? sm_json_load(path.text, document, err) : SM_OK;
-}
-
-static bool has_file(const char *folder, const char *file)
-{
-    sm_path path;
-    sm_error ignored;
-    return sm_path_print(&path, &ignored, "%s/%s", folder, file) == SM_OK &&
-           sm_path_exists(path.text);
-}
-
-sm_node_kind sm_zarr_node(const char *folder, sm_format format)
-{
-    if (format == SM_FORMAT_ZARR2)
-        return has_file(folder, ".zarray")   ? SM_NODE_ARRAY
-               : has_file(folder, ".zgroup") ? SM_NODE_GROUP
-                                             : SM_NODE_NONE;
-    json_t *document;
-    sm_error ignored;
-    if (load(folder, "zarr.json", &document, &ignored) != SM_OK) return SM_NODE_NONE;
-    const char *kind = json_string_value(json_object_get(document, "node_type"));
-    const sm_node_kind node = sm_same_text(kind, "array")   ? SM_NODE_ARRAY
-                              : sm_same_text(kind, "group") ? SM_NODE_GROUP
-                                                            : SM_NODE_NONE;
-    json_decref(document);
-    return node;
-}
 
 static json_t *inline_metadata(json_t *documents)
 {
@@ -61,7 +26,7 @@ static sm_status add_document(survey *s, const char *folder, const char *file, s
     sm_path key;
     json_t *document;
     SM_TRY(sm_path_print(&key, err, "%s%s%s", name, *name && !v3 ? "/" : "", v3 ? "" : file));
-    SM_TRY(load(folder, file, &document, err));
+    SM_TRY(sm_zarr_node_load(folder, file, &document, err));
     if (!document) return SM_OK;
     /* The list is flat, so a group in it holds an empty one. */
     int failed =
@@ -115,9 +80,9 @@ sm_status sm_zarr_consolidate(const char *group, sm_format format, bool always, 
                               sm_error *err)
 {
     json_t *document = NULL;
-    if (format == SM_FORMAT_ZARR3) SM_TRY(load(group, "zarr.json", &document, err));
+    if (format == SM_FORMAT_ZARR3) SM_TRY(sm_zarr_node_load(group, "zarr.json", &document, err));
     const bool has = document ? json_is_object(json_object_get(document, "consolidated_metadata"))
-                              : has_file(group, ".zmetadata");
+                              : sm_zarr_node_has(group, ".zmetadata");
     if (!document) document = json_object();
     survey s = {.format = format, .root_length = strlen(group), .documents = json_object()};
     const sm_status rc = has || always ? rewrite(group, &s, document, spare, err) : SM_OK;

@@ -2,12 +2,10 @@
  * xarray all accept. */
 #include "base/checked.h"
 #include "codec/encoder.h"
-#include "format/zarr/json.h"
 #include "format/zarr/store.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 /* jansson passes NULL through, so a failed allocation anywhere in a document is met here. Takes
@@ -240,16 +238,9 @@ sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
                              const uint64_t *index, sm_path *path, sm_error *err)
 {
     const bool v3 = output->format == SM_FORMAT_ZARR3;
-    char key[21 * SM_MAX_DIMS + 2] = {v3 ? 'c' : '0'};
-    size_t used = v3;
-    for (int a = 0; a < target->ndim; a++)
-        used += (size_t)snprintf(key + used, sizeof key - used, "%s%" PRIu64,
-                                 v3  ? "/"
-                                 : a ? "."
-                                     : "",
-                                 index[a]);
+    const sm_zarr_key key = sm_zarr_key_of(v3, v3 ? '/' : '.', target->ndim, index);
     return sm_path_print(path, err, "%s/%s%s%s", output->staged, target->name,
-                         *target->name ? "/" : "", key);
+                         *target->name ? "/" : "", key.text);
 }
 
 /* A text array is one plain chunk. */

@@ -113,22 +113,13 @@ static sm_status put_attrs(json_t *object, sm_arena *arena, sm_attrs *attrs, sm_
     return SM_OK;
 }
 
-/* Gives NULL where there is no such file. */
-static sm_status load_optional(const char *folder, const char *name, json_t **json, sm_error *err)
-{
-    sm_path path;
-    *json = NULL;
-    SM_TRY(sm_path_print(&path, err, "%s/%s", folder, name));
-    return sm_path_exists(path.text) ? sm_json_load(path.text, json, err) : SM_OK;
-}
-
 sm_status sm_zarr_group_attrs(const char *folder, int version, sm_arena *arena, sm_attrs *attrs,
                               sm_error *err)
 {
     json_t *json;
-    SM_TRY(load_optional(folder, version == 2 ? ".zattrs" : "zarr.json", &json, err));
+    SM_TRY(sm_zarr_node_load(folder, version == 2 ? ".zattrs" : "zarr.json", &json, err));
     sm_status rc = SM_OK;
-    if (version == 2 || sm_zarr_is_group(json))
+    if (version == 2 || sm_zarr_node_described(json) == SM_NODE_GROUP)
         rc =
             put_attrs(version == 2 ? json : json_object_get(json, "attributes"), arena, attrs, err);
     json_decref(json);
@@ -214,7 +205,7 @@ sm_status sm_zarr_labels(const sm_zarr_array *array, sm_arena *arena, sm_array_l
 {
     json_t *object;
     if (array->version == 2)
-        SM_TRY(load_optional(array->path, ".zattrs", &object, err));
+        SM_TRY(sm_zarr_node_load(array->path, ".zattrs", &object, err));
     else
         object = json_incref(json_object_get(array->document, "attributes"));
     const sm_status rc = find_labels(array, object, arena, labels, err);

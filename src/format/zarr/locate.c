@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,14 +29,11 @@ static sm_status path_of(const sm_zarr_array *array, const uint64_t *position, s
                          sm_error *err)
 {
     const sm_zarr_meta *meta = &array->meta;
-    char key[SM_MAX_DIMS * 21 + 2] = {meta->key_prefix ? 'c' : '0'};
-    size_t used = meta->key_prefix;
-    for (int a = 0; a < meta->info.ndim; a++) {
-        if (used > 0) key[used++] = meta->key_separator;
-        used += (size_t)snprintf(key + used, sizeof key - used, "%" PRIu64,
-                                 position[a] / meta->file_shape[a]);
-    }
-    return sm_path_print(path, err, "%s/%s", array->path, key);
+    uint64_t index[SM_MAX_DIMS];
+    for (int a = 0; a < meta->info.ndim; a++) index[a] = position[a] / meta->file_shape[a];
+    const sm_zarr_key key =
+        sm_zarr_key_of(meta->key_prefix, meta->key_separator, meta->info.ndim, index);
+    return sm_path_print(path, err, "%s/%s", array->path, key.text);
 }
 
 static void close_file(sm_zarr_array *array)

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "format/backend.h"
+#include "format/zarr/node.h"
 #include "format/zarr/shard.h"
 
 enum { SM_ZARR_KEPT_INDEXES = 4 };
@@ -99,8 +100,3 @@ sm_status sm_zarr_group_attrs(const char *folder, int version, sm_arena *arena, 
                               sm_error *err);
 sm_status sm_zarr_labels(const sm_zarr_array *array, sm_arena *arena, sm_array_labels *labels,
                          sm_error *err);
-
-static inline bool sm_zarr_is_group(const json_t *v3_document)
-{
-    return sm_same_text(sm_json_get_string(json_object_get(v3_document, "node_type")), "group");
-}

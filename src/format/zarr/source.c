@@ -13,24 +13,16 @@ typedef struct {
     char path[];
 } zarr_store;
 
-static bool holds(const char *folder, const char *name)
-{
-    sm_path path;
-    sm_error ignored;
-    return sm_path_print(&path, &ignored, "%s/%s", folder, name) == SM_OK &&
-           sm_path_exists(path.text);
-}
-
 /* Loads the metadata of the array in `folder`. Where there is no array, it gives NULL. */
 static sm_status load_array(const char *folder, json_t **document, int *version, sm_path *path,
                             sm_error *err)
 {
     *document = NULL;
-    *version = holds(folder, "zarr.json") ? 3 : 2;
+    *version = sm_zarr_node_has(folder, "zarr.json") ? 3 : 2;
     SM_TRY(sm_path_print(path, err, "%s/%s", folder, *version == 3 ? "zarr.json" : ".zarray"));
     if (*version == 2 && !sm_path_exists(path->text)) return SM_OK;
     SM_TRY(sm_json_load(path->text, document, err));
-    if (*version == 3 && sm_zarr_is_group(*document)) {
+    if (*version == 3 && sm_zarr_node_described(*document) == SM_NODE_GROUP) {
         json_decref(*document);
         *document = NULL;
     }
@@ -40,7 +32,7 @@ static sm_status load_array(const char *folder, json_t **document, int *version,
 /* Damaged metadata counts as an array, so that opening it can say what is wrong. */
 static bool is_array(const char *folder)
 {
-    if (!holds(folder, "zarr.json")) return holds(folder, ".zarray");
+    if (!sm_zarr_node_has(folder, "zarr.json")) return sm_zarr_node_has(folder, ".zarray");
     json_t *document;
     int version;
     sm_path path;
@@ -233,8 +225,10 @@ static const sm_source_ops zarr_ops = {.close = zarr_close,
 
 static sm_format format_of(const char *folder)
 {
-    if (holds(folder, "zarr.json")) return SM_FORMAT_ZARR3;
-    return holds(folder, ".zgroup") || holds(folder, ".zarray") ? SM_FORMAT_ZARR2 : SM_FORMAT_NONE;
+    if (sm_zarr_node_has(folder, "zarr.json")) return SM_FORMAT_ZARR3;
+    return sm_zarr_node_has(folder, ".zgroup") || sm_zarr_node_has(folder, ".zarray")
+               ? SM_FORMAT_ZARR2
+               : SM_FORMAT_NONE;
 }
 
 /* Some writers give a group no metadata of its own. */
@@ -261,7 +255,7 @@ sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *er
     if (!store) return sm_fail_memory(err);
     snprintf(store->path, length + 1, "%s", path);
     store->base = (sm_source){&zarr_ops, format};
-    store->v2_array = format == SM_FORMAT_ZARR2 && holds(path, ".zarray");
+    store->v2_array = format == SM_FORMAT_ZARR2 && sm_zarr_node_has(path, ".zarray");
     *source = &store->base;
     return SM_OK;
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "format/sink.h"
+#include "format/zarr/node.h"
 
 sm_status sm_zarr_begin(const sm_output *output, const sm_attrs *attrs, sm_error *err);
 sm_status sm_zarr_define(const sm_output *output, const sm_target *const *targets, size_t count,
@@ -18,11 +19,6 @@ sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, s
 /* The file of a chunk, or of a shard, in the staged store. */
 sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
                              const uint64_t *index, sm_path *path, sm_error *err);
-
-typedef enum { SM_NODE_NONE, SM_NODE_ARRAY, SM_NODE_GROUP } sm_node_kind;
-
-/* What the folder is in that version of Zarr. */
-sm_node_kind sm_zarr_node(const char *folder, sm_format format);
 
 /* Rewrites the consolidated metadata of a group from the nodes below it, by way of the file
  * `spare` unless that is NULL. Unless `always`, a group that has none is left alone. */

@@ -1,0 +1,27 @@
+/* The folder of a Zarr array or group, as the source and the sink both see it. Every call is
+ * local. */
+#pragma once
+
+#include "base/box.h"
+#include "format/format.h"
+#include "format/zarr/json.h"
+
+typedef enum { SM_NODE_NONE, SM_NODE_ARRAY, SM_NODE_GROUP } sm_node_kind;
+
+/* What the folder is in that version of Zarr. */
+sm_node_kind sm_zarr_node(const char *folder, sm_format format);
+
+/* What the content of a zarr.json says it is. Accepts NULL. */
+sm_node_kind sm_zarr_node_described(const json_t *document);
+
+bool sm_zarr_node_has(const char *folder, const char *file);
+
+/* The caller owns `*document`, which is NULL if there is no such file. */
+sm_status sm_zarr_node_load(const char *folder, const char *file, json_t **document, sm_error *err);
+
+typedef struct {
+    char text[21 * SM_MAX_DIMS + 2];
+} sm_zarr_key;
+
+/* The file of a chunk or shard in its array's folder: "c/1/2" with the prefix, "1.2" without. */
+sm_zarr_key sm_zarr_key_of(bool prefix, char separator, int ndim, const uint64_t *index);
