@@ -76,6 +76,12 @@ void sm_names_sort(sm_names *names)
     if (names->count > 1) qsort(names->items, names->count, sizeof *names->items, compare_names);
 }
 
+bool sm_is_axis_name(const char *name)
+{
+    static const char phony[] = "phony_dim_";
+    return name && *name && strncmp(name, phony, strlen(phony)) != 0;
+}
+
 sm_status sm_copy_as_utf8(const char *text, size_t bytes, sm_arena *arena, const char **copy,
                           sm_error *err)
 {

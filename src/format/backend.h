@@ -34,6 +34,9 @@ void sm_info_one_chunk(sm_array_info *info);
 
 void sm_names_sort(sm_names *names);
 
+/* Whether a stored name says anything of its axis: netCDF makes up "phony_dim_0". Accepts NULL. */
+bool sm_is_axis_name(const char *name);
+
 /* Copies at most `bytes` bytes, up to a NUL, as UTF-8. Stray bytes count as Latin-1. */
 sm_status sm_copy_as_utf8(const char *text, size_t bytes, sm_arena *arena, const char **copy,
                           sm_error *err);

@@ -12,9 +12,10 @@
 
 enum { DEEPEST = 8, FEW_FILES = 16, CHUNKS_PER_READ = 1000 };
 
-static sm_path folder_of(const sm_hdf5_array *array)
+/* The file that the dataset itself is in. */
+static const char *own_path(const sm_hdf5_array *array)
 {
-    return sm_path_parent(array->elsewhere ? array->elsewhere : sm_hdf5_file_of(array)->path);
+    return array->elsewhere ? array->elsewhere : sm_hdf5_file_of(array)->path;
 }
 
 /* Joins the first `length` bytes of a prefix, in which ${ORIGIN} is `origin`, with a name. */
@@ -32,7 +33,8 @@ static sm_status check_external(sm_hdf5_array *array, const char *name, uint64_t
     const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
     sm_path path;
     if (prefix && *prefix && name[0] != '/')
-        SM_TRY(join(prefix, strlen(prefix), folder_of(array).text, name, &path, err));
+        SM_TRY(
+            join(prefix, strlen(prefix), sm_path_parent(own_path(array)).text, name, &path, err));
     else
         SM_TRY(sm_path_print(&path, err, "%s", name));
     struct stat status;
@@ -70,12 +72,12 @@ static bool finds(sm_status joined, const sm_path *path)
 static sm_status locate_source(const sm_hdf5_array *array, const char *name, sm_path *path,
                                sm_error *err)
 {
-    const char *own = array->elsewhere ? array->elsewhere : sm_hdf5_file_of(array)->path;
+    const char *own = own_path(array);
     if (strcmp(name, ".") == 0) return sm_path_print(path, err, "%s", own);
     if (name[0] == '/' && finds(sm_path_print(path, err, "%s", name), path)) return SM_OK;
 
     const char *relative = name[0] == '/' ? sm_last_part(name) : name;
-    const sm_path origin = folder_of(array);
+    const sm_path origin = sm_path_parent(own);
     for (const char *prefix = getenv("HDF5_VDS_PREFIX"); prefix && *prefix;) {
         const size_t length = strcspn(prefix, ":");
         if (finds(join(prefix, length, origin.text, relative, path, err), path)) return SM_OK;

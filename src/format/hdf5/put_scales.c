@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char bare_mark[] = "This is a netCDF dimension but not a netCDF variable.";
-
 hid_t sm_hdf5_creation(hid_t class_id)
 {
     const unsigned order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
@@ -18,15 +16,6 @@ hid_t sm_hdf5_creation(hid_t class_id)
         return list;
     sm_hdf5_close(list);
     return H5I_INVALID_HID;
-}
-
-/* Gives the number of axes. */
-static int shape_of(hid_t dataset, hsize_t *shape)
-{
-    const hid_t space = H5Dget_space(dataset);
-    const int ndim = H5Sget_simple_extent_dims(space, shape, NULL);
-    sm_hdf5_close(space);
-    return ndim;
 }
 
 static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept)
@@ -39,7 +28,7 @@ static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept)
 static void detach_scales(hid_t dataset)
 {
     hsize_t shape[H5S_MAX_RANK];
-    for (int a = shape_of(dataset, shape) - 1; a >= 0; a--) {
+    for (int a = sm_hdf5_dataset_extent(dataset, shape, NULL) - 1; a >= 0; a--) {
         for (int left = H5DSget_num_scales(dataset, (unsigned)a); left > 0; left--) {
             hid_t scale = H5I_INVALID_HID;
             if (H5DSiterate_scales(dataset, (unsigned)a, NULL, keep_scale, &scale) > 0)
@@ -114,8 +103,8 @@ bool sm_hdf5_inherit(hid_t dataset, const sm_hdf5_legacy *legacy)
 
 static hid_t make_bare_dimension(hid_t group, const char *name, hsize_t length)
 {
-    char mark[sizeof bare_mark + 32];
-    snprintf(mark, sizeof mark, "%s%10" PRIu64, bare_mark, (uint64_t)length);
+    char mark[sizeof SM_BARE_DIMENSION + 32];
+    snprintf(mark, sizeof mark, SM_BARE_DIMENSION ".%10" PRIu64, (uint64_t)length);
     const hid_t space = H5Screate_simple(1, &length, NULL),
                 creation = sm_hdf5_creation(H5P_DATASET_CREATE);
     /* Under MPI-IO, HDF5 gives a dataset its space on opening it, but none ever opens this one. */
@@ -130,25 +119,16 @@ static hid_t make_bare_dimension(hid_t group, const char *name, hsize_t length)
     return scale;
 }
 
-static bool is_unlimited(hid_t scale)
-{
-    hsize_t most[H5S_MAX_RANK] = {0};
-    const hid_t space = H5Dget_space(scale);
-    H5Sget_simple_extent_dims(space, NULL, most);
-    sm_hdf5_close(space);
-    return most[0] == H5S_UNLIMITED;
-}
-
 /* Negative if the name belongs to something that cannot be this dimension. */
 static hid_t find_dimension(hid_t group, const char *name, hsize_t length)
 {
     if (H5Lexists(group, name, H5P_DEFAULT) <= 0) return make_bare_dimension(group, name, length);
     const hid_t scale = H5Dopen2(group, name, H5P_DEFAULT);
     if (scale < 0) return scale;
-    hsize_t shape[H5S_MAX_RANK];
-    const int ndim = shape_of(scale, shape);
+    hsize_t shape[H5S_MAX_RANK], limits[H5S_MAX_RANK];
+    const int ndim = sm_hdf5_dataset_extent(scale, shape, limits);
     const bool bare = sm_hdf5_is_bare_dimension(scale);
-    const bool fits = ndim >= 1 && (shape[0] == length || (bare && is_unlimited(scale)));
+    const bool fits = ndim >= 1 && (shape[0] == length || (bare && limits[0] == H5S_UNLIMITED));
     if (fits && (H5DSis_scale(scale) > 0 || (ndim == 1 && H5DSset_scale(scale, name) >= 0)))
         return scale;
     sm_hdf5_close(scale);

@@ -9,6 +9,9 @@
  * label. */
 #define SM_NON_COORDINATE "_nc4_non_coord_"
 
+/* How netCDF begins the NAME of a scale that only stands for a dimension. */
+#define SM_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable"
+
 /* The memory that the library holds for an open file. */
 #define SM_HDF5_FILE_BYTES (640 * SM_KIB)
 

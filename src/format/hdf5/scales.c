@@ -11,8 +11,7 @@
 
 bool sm_hdf5_is_bare_dimension(hid_t dataset)
 {
-    return sm_hdf5_attr_begins(dataset, "NAME",
-                               "This is a netCDF dimension but not a netCDF variable");
+    return sm_hdf5_attr_begins(dataset, "NAME", SM_BARE_DIMENSION);
 }
 
 bool sm_hdf5_is_scale(hid_t dataset)
@@ -136,8 +135,7 @@ static const char *scale_name(const sm_hdf5_array *array, hobj_ref_t address)
 /* Names an axis that has no name yet. Accepts NULL. */
 static sm_status offer(const char *name, sm_arena *arena, const char **axis, sm_error *err)
 {
-    static const char phony[] = "phony_dim_";
-    if (*axis || !name || !*name || strncmp(name, phony, strlen(phony)) == 0) return SM_OK;
+    if (*axis || !sm_is_axis_name(name)) return SM_OK;
     return sm_copy_as_utf8(name, strlen(name), arena, axis, err);
 }
 

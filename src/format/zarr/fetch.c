@@ -10,11 +10,6 @@
 /* Reading a gap of this size costs no more than another system call. */
 #define GAP_BYTES (8 * SM_KIB)
 
-static uint64_t chunk_bytes_of(const sm_zarr_meta *meta)
-{
-    return meta->dtype.item_bytes * sm_product(meta->info.ndim, meta->info.chunk);
-}
-
 /* A piece is cut along the slowest stored axes, so it lies in memory as it does in the chunk. */
 static void cut_into_pieces(const sm_zarr_meta *meta, sm_array_info *info)
 {
@@ -41,9 +36,9 @@ void sm_zarr_prepare(sm_zarr_array *array)
 
     for (int depth = 0; depth < meta->depth; depth++)
         info->compressed |= sm_chain_compresses(&meta->levels[depth].wrapping);
-    info->work_bytes =
-        sm_add(sm_chain_work_bytes(&meta->chain, chunk_bytes_of(meta)), sm_zarr_locate_bytes(meta));
-    if (meta->chain.count == 0 && chunk_bytes_of(meta) > SM_WHOLE_CHUNK_BYTES &&
+    info->work_bytes = sm_add(sm_chain_work_bytes(&meta->chain, sm_zarr_chunk_bytes(meta)),
+                              sm_zarr_locate_bytes(meta));
+    if (meta->chain.count == 0 && sm_zarr_chunk_bytes(meta) > SM_WHOLE_CHUNK_BYTES &&
         info->type != SM_TEXT)
         cut_into_pieces(meta, info);
 }
@@ -97,9 +92,9 @@ static sm_status read_part(sm_zarr_visit *visit, const sm_slab *part, sm_error *
                          last / meta->dtype.item_bytes + 1);
         return SM_OK;
     }
-    if (visit->place.bytes != chunk_bytes_of(meta))
+    if (visit->place.bytes != sm_zarr_chunk_bytes(meta))
         return sm_fail(err, SM_FAILED, "it holds %" PRIu64 " bytes where %" PRIu64 " are expected",
-                       visit->place.bytes, chunk_bytes_of(meta));
+                       visit->place.bytes, sm_zarr_chunk_bytes(meta));
     return read_runs(visit, part, err);
 }
 
@@ -130,8 +125,8 @@ static sm_status fetch_chunk(sm_zarr_array *array, sm_fetch *fetch, sm_error *er
     if (rc == SM_OK && visit.place.absent)
         sm_fetch_absent(fetch, array->info.type, array->fill);
     else if (rc == SM_OK)
-        rc = sm_zarr_decode(&visit, &array->meta.chain, fetch->room, chunk_bytes_of(&array->meta),
-                            err);
+        rc = sm_zarr_decode(&visit, &array->meta.chain, fetch->room,
+                            sm_zarr_chunk_bytes(&array->meta), err);
     fetch->read_bytes = visit.read_bytes;
     return sm_zarr_leave(&visit, rc, err);
 }

@@ -131,8 +131,7 @@ static sm_status name_axes(const json_t *list, int ndim, sm_arena *arena, const 
 {
     for (int a = 0; json_array_size(list) == (size_t)ndim && a < ndim; a++) {
         const char *name = sm_json_get_string(json_array_get(list, (size_t)a));
-        if (name && *name && strncmp(name, "phony_dim_", strlen("phony_dim_")) != 0)
-            SM_TRY(sm_json_copy_string(name, arena, &names[a], err));
+        if (sm_is_axis_name(name)) SM_TRY(sm_json_copy_string(name, arena, &names[a], err));
     }
     return SM_OK;
 }

@@ -103,11 +103,9 @@ sm_status sm_zarr_decode(sm_zarr_visit *visit, const sm_chain *chain, void *out,
 static uint64_t shard_bound(const sm_zarr_meta *meta, int depth)
 {
     const sm_zarr_level *level = &meta->levels[depth];
-    const uint64_t chunk_bytes =
-        meta->dtype.item_bytes * sm_product(meta->info.ndim, meta->info.chunk);
     const uint64_t inner =
         depth + 1 == meta->depth
-            ? sm_chain_stored_bound(&meta->chain, chunk_bytes)
+            ? sm_chain_stored_bound(&meta->chain, sm_zarr_chunk_bytes(meta))
             : sm_chain_stored_bound(&level[1].wrapping, shard_bound(meta, depth + 1));
     return sm_add(sm_mul(level->entries, inner),
                   sm_chain_stored_bound(&level->index_chain, sm_shard_index_bytes(level)));
@@ -251,8 +249,7 @@ static void hint_inner(const sm_zarr_array *array, const uint64_t *position)
 void sm_zarr_hint_chunk(sm_zarr_array *array, const uint64_t *index)
 {
     const sm_zarr_meta *meta = &array->meta;
-    if (array->info.layout != SM_LAYOUT_CHUNKED ||
-        meta->dtype.item_bytes * sm_product(meta->info.ndim, meta->info.chunk) < LEAST_HINTED_BYTES)
+    if (array->info.layout != SM_LAYOUT_CHUNKED || sm_zarr_chunk_bytes(meta) < LEAST_HINTED_BYTES)
         return;
     uint64_t position[SM_MAX_DIMS];
     position_of(meta, index, position);

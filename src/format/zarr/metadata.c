@@ -21,7 +21,7 @@ const char *sm_zarr_extension_name(const json_t *extension)
     return name ? name : "";
 }
 
-const json_t *sm_zarr_extension_option(const json_t *extension, const char *key)
+static const json_t *extension_option(const json_t *extension, const char *key)
 {
     return json_object_get(json_object_get(extension, "configuration"), key);
 }
@@ -111,11 +111,11 @@ static sm_dtype parse_v3_type(const json_t *type)
     if (strcmp(name, "string") == 0) return variable_text();
     const bool time = strcmp(name, "numpy.datetime64") == 0;
     if (time || strcmp(name, "numpy.timedelta64") == 0) {
-        const bool single = json_integer_value(sm_zarr_extension_option(type, "scale_factor")) == 1;
-        const char *unit = sm_json_get_string(sm_zarr_extension_option(type, "unit"));
+        const bool single = json_integer_value(extension_option(type, "scale_factor")) == 1;
+        const char *unit = sm_json_get_string(extension_option(type, "unit"));
         return sm_dtype_time(time, single ? unit : NULL);
     }
-    const json_int_t bytes = json_integer_value(sm_zarr_extension_option(type, "length_bytes"));
+    const json_int_t bytes = json_integer_value(extension_option(type, "length_bytes"));
     sm_phrase spelling = {{0}};
     if (strcmp(name, "null_terminated_bytes") == 0)
         sm_phrase_append(&spelling, "S%" JSON_INTEGER_FORMAT, bytes);
@@ -137,14 +137,13 @@ static sm_status parse_v3(const json_t *document, sm_zarr_meta *meta, sm_error *
     const char *kind = sm_zarr_extension_name(grid);
     if (*kind && strcmp(kind, "regular") != 0)
         return sm_fail(err, SM_INVALID, "its chunk grid is '%s'; only 'regular' can be read", kind);
-    SM_TRY(parse_grid(sm_zarr_extension_option(grid, "chunk_shape"), "chunk_grid", meta, err));
+    SM_TRY(parse_grid(extension_option(grid, "chunk_shape"), "chunk_grid", meta, err));
 
     const json_t *keys = json_object_get(document, "chunk_key_encoding");
     meta->key_prefix = strcmp(sm_zarr_extension_name(keys), "default") == 0;
     if (!meta->key_prefix && strcmp(sm_zarr_extension_name(keys), "v2") != 0)
         return bad_member("chunk_key_encoding", err);
-    return parse_separator(sm_zarr_extension_option(keys, "separator"), "chunk_key_encoding", meta,
-                           err);
+    return parse_separator(extension_option(keys, "separator"), "chunk_key_encoding", meta, err);
 }
 
 static bool is_v3_member(const char *key)

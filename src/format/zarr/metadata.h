@@ -51,7 +51,6 @@ sm_status sm_zarr_parse_v3_codecs(const json_t *document, sm_zarr_meta *meta, sm
 /* Version 3 names an extension by a string, or by an object that may configure it. Gives "" for
  * anything else. */
 const char *sm_zarr_extension_name(const json_t *extension);
-const json_t *sm_zarr_extension_option(const json_t *extension, const char *key);
 
 /* Whether `list` holds exactly `ndim` extents. */
 bool sm_zarr_parse_extents(const json_t *list, int ndim, uint64_t *extents);

@@ -51,6 +51,12 @@ typedef struct {
     uint64_t read_bytes;
 } sm_zarr_visit;
 
+/* Of the innermost stored chunk, decoded. */
+static inline uint64_t sm_zarr_chunk_bytes(const sm_zarr_meta *meta)
+{
+    return meta->dtype.item_bytes * sm_product(meta->info.ndim, meta->info.chunk);
+}
+
 /* locate.c */
 
 /* Sets the visit's place. Whatever it gives, sm_zarr_leave follows. */
