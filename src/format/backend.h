@@ -1,4 +1,4 @@
-/* What the back ends of sources share. */
+/* What the back ends of sources share. Every call is local. */
 #pragma once
 
 #include "base/checked.h"

@@ -1,4 +1,4 @@
-/* The few input files that a rank keeps open. */
+/* The few input files that a rank keeps open. Every call is local. */
 #pragma once
 
 #include "base/notes.h"

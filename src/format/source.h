@@ -91,7 +91,7 @@ typedef struct sm_source_ops {
     sm_status (*attrs)(sm_source *, sm_arena *, sm_attrs *, sm_error *);
 
     /* Checks all that metadata can show: sizes, codecs, virtual sources. An array whose type or
-     * codec cannot be read still opens; sm_array_check_readable tells. */
+     * codec cannot be read still opens; `check_readable` tells. */
     sm_status (*open_array)(sm_source *, const char *name, sm_array_info *, sm_array **,
                             sm_error *);
     void (*close_array)(sm_array *);

@@ -1,5 +1,5 @@
-/* The parts of the HDF5 source. Their messages name neither the file nor the array: source.c adds
- * both. */
+/* The parts of the HDF5 source. Every call is local, and its message names neither the file nor the
+ * array: source.c adds both. */
 #pragma once
 
 #include "format/backend.h"

@@ -1,4 +1,4 @@
-/* JSON as Zarr's writers produce it, which is more than jansson accepts.
+/* JSON as Zarr's writers produce it, which is more than jansson accepts. Every call is local.
  *
  * Bare NaN and Infinity, numbers beyond int64 or double, NULs and lone surrogates are held in
  * marked strings, and are written back as they were. So values are read with the functions here. */

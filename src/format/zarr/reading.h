@@ -1,4 +1,4 @@
-/* The parts of the Zarr source. */
+/* The parts of the Zarr source. Every call is local. */
 #pragma once
 
 #include "base/file.h"

@@ -1,4 +1,5 @@
-/* The parts of the Zarr sink that deal with a store's metadata; format/sink.h describes them. */
+/* The parts of the Zarr sink that deal with a store's metadata; format/sink.h describes them.
+ * Every call is local. */
 #pragma once
 
 #include "base/file.h"
