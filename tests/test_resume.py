@@ -15,6 +15,7 @@ from support import read
 KILLED = -signal.SIGKILL
 CHUNKS = {"calls": "write", "path": "/x/c/"}
 HEADER_READS = 6  # that every run makes of a .npy file
+PER_FILE_READS = 9  # or of the first, if the job runs once for each
 
 
 def count(calls, kind, path):
@@ -117,6 +118,65 @@ def test_a_finished_reduction_survives_a_kill(mill, name):
     whole = count(trial.calls, "read", "in/")
     trial.run(status=KILLED, action="kill", calls="read", path="in/", at=whole)
     assert count(resume(trial), "read", "in/") <= whole - first_pass + HEADER_READS
+
+
+def reads_after_late_kills(mill, name, most, ranks=1):
+    """Kills a job at writes to its HDF5 file once the first array is whole. Gives how often the
+    next run read that array's input each time, and how often an unbroken run does."""
+    trial = Trial(mill, name, ranks=ranks)
+    writes = [call.path for call in trial.calls if call[:2] == (0, "write")]
+    whole = next(at for at, path in enumerate(writes, 1) if "units-whole" in path)
+    late = [at for at, path in enumerate(writes, 1) if at > whole and path.endswith("/staged")]
+    reads = []
+    for at in late[:: max(1, len(late) // most)]:
+        trial.run(ranks=ranks, status=None, action="kill", calls="write", at=at)
+        reads.append(count(resume(trial), "read", "f0.npy"))
+        trial.reset()
+    return reads, count(trial.calls, "read", "f0.npy")
+
+
+@pytest.mark.parametrize(
+    "name, most, ranks",
+    [
+        pytest.param("compressed_per_file", 4, 1, marks=pytest.mark.sanitize),
+        ("in_newer_format", 3, 2),
+        pytest.param("compressed_per_file", 1000, 1, marks=pytest.mark.long),
+        pytest.param("compressed_per_file", 1000, 2, marks=pytest.mark.long),
+        pytest.param("in_newer_format", 1000, 1, marks=pytest.mark.long),
+        pytest.param("in_newer_format", 1000, 2, marks=pytest.mark.long),
+    ],
+)
+def test_finished_arrays_of_an_hdf5_file_survive_a_kill(mill, name, most, ranks):
+    reads, unbroken = reads_after_late_kills(mill, name, most, ranks)
+    assert max(reads) <= PER_FILE_READS < unbroken
+
+
+def test_a_file_with_lists_of_free_space_is_begun_afresh_after_a_kill(mill):
+    reads, unbroken = reads_after_late_kills(mill, "with_free_lists", 4)
+    assert max(reads) == unbroken
+
+
+def test_a_kill_after_a_stop_in_the_same_compressed_array(mill):
+    trial = Trial(mill, "compressed_per_file")
+    last = {"calls": "read", "path": "f1.npy", "at": PER_FILE_READS + 4}
+    trial.run(status=75, action="USR1", **last)
+    trial.run(status=KILLED, action="kill", **last)
+    assert count(resume(trial), "read", "f0.npy") <= PER_FILE_READS
+
+
+def test_damaged_undo_steps_are_not_used(mill):
+    trial = Trial(mill, "compressed_per_file")
+    trial.run(status=KILLED, action="kill", calls="read", path="f1.npy", at=PER_FILE_READS + 4)
+    step = next(Path("out").rglob("undo/0"))
+    step.write_bytes(step.read_bytes()[:-1])
+    assert count(resume(trial), "read", "f0.npy") > PER_FILE_READS
+
+
+def test_a_signal_stops_the_copy_of_an_existing_file(mill):
+    trial = Trial(mill, "add_to_file")
+    trial.run(status=75, action="USR1", calls="write", path="/staged", at=1)
+    assert next(Path("out").rglob("staged")).stat().st_size < Path("out/o.h5").stat().st_size
+    resume(trial)
 
 
 def test_a_long_reduction_is_saved_as_it_goes(mill):

@@ -188,7 +188,7 @@ sm_status sm_file_save(const char *path, const void *data, uint64_t bytes, sm_er
     return sm_file_close(fd, path, sm_file_write_at(fd, path, data, bytes, 0, err), err);
 }
 
-static sm_status copy_content(int in, const char *from, int out, const char *to, sm_error *err)
+static sm_status copy_owner(int in, const char *from, int out, const char *to, sm_error *err)
 {
     struct stat status;
     if (fstat(in, &status) != 0) return sm_fail_errno(err, "cannot read %s", from);
@@ -196,30 +196,34 @@ static sm_status copy_content(int in, const char *from, int out, const char *to,
     /* Only root may give a file away, but a member of its group may keep that. */
     if (fchown(out, status.st_uid, status.st_gid) != 0)
         (void)!fchown(out, (uid_t)-1, status.st_gid);
-
-    /* The kernel may share the blocks, or copy them on the server. Whatever it leaves is ours. */
-    const uint64_t bytes = (uint64_t)status.st_size;
-    uint64_t done = 0;
-    for (ssize_t put; (put = copy_file_range(in, NULL, out, NULL, SM_GIB, 0)) > 0;)
-        done += (uint64_t)put;
-
-    sm_bytes piece = {0};
-    sm_status rc = sm_bytes_reserve(&piece, SM_MIB, err);
-    for (; rc == SM_OK && done < bytes; done += SM_MIB) {
-        const uint64_t size = sm_min(SM_MIB, bytes - done);
-        rc = sm_file_read_at(in, from, piece.data, size, done, err);
-        if (rc == SM_OK) rc = sm_file_write_at(out, to, piece.data, size, done, err);
-    }
-    sm_bytes_free(&piece);
-    return rc;
+    return SM_OK;
 }
 
-sm_status sm_file_copy(const char *from, const char *to, sm_error *err)
+/* The kernel may share the blocks, or copy them on the server. If it will not, they are ours. */
+static sm_status copy_some(int in, const char *from, int out, const char *to, uint64_t *done,
+                           uint64_t bytes, sm_bytes *piece, sm_error *err)
+{
+    const ssize_t put = piece->data ? 0 : copy_file_range(in, NULL, out, NULL, 64 * SM_MIB, 0);
+    const uint64_t at = *done, size = put > 0 ? (uint64_t)put : sm_min(SM_MIB, bytes - at);
+    *done += size;
+    if (put > 0) return SM_OK;
+    SM_TRY(sm_bytes_reserve(piece, SM_MIB, err));
+    SM_TRY(sm_file_read_at(in, from, piece->data, size, at, err));
+    return sm_file_write_at(out, to, piece->data, size, at, err);
+}
+
+sm_status sm_file_copy(const char *from, const char *to, const volatile sig_atomic_t *stop,
+                       sm_error *err)
 {
     int in, out = -1;
+    sm_bytes piece = {0};
     SM_TRY(sm_file_open(from, O_RDONLY, &in, err));
     sm_status rc = sm_file_open(to, O_WRONLY | O_CREAT | O_TRUNC, &out, err);
-    if (rc == SM_OK) rc = copy_content(in, from, out, to, err);
+    if (rc == SM_OK) rc = copy_owner(in, from, out, to, err);
+    for (uint64_t done = 0, bytes = sm_path_bytes(from); rc == SM_OK && done < bytes;)
+        rc = stop && *stop ? sm_fail(err, SM_STOPPED, "stopped while copying %s", from)
+                           : copy_some(in, from, out, to, &done, bytes, &piece, err);
+    sm_bytes_free(&piece);
     close(in);
     return sm_file_close(out, to, rc, err);
 }

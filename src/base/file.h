@@ -60,8 +60,10 @@ sm_status sm_file_load(const char *path, uint64_t limit, sm_bytes *content, sm_e
 /* Creates or truncates a file and writes it. */
 sm_status sm_file_save(const char *path, const void *data, uint64_t bytes, sm_error *err);
 
-/* Copies a file's content and permissions to a new file. */
-sm_status sm_file_copy(const char *from, const char *to, sm_error *err);
+/* Copies a file's content and permissions to a new file. Gives SM_STOPPED soon after `*stop` is
+ * set; `stop` may be NULL. */
+sm_status sm_file_copy(const char *from, const char *to, const volatile sig_atomic_t *stop,
+                       sm_error *err);
 
 sm_status sm_file_rename(const char *from, const char *to, sm_error *err);
 

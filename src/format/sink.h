@@ -6,6 +6,7 @@
 
 #include "base/attr.h"
 #include "base/notes.h"
+#include "base/ranges.h"
 #include "codec/compressor.h"
 #include "comm/comm.h"
 #include "format/format.h"
@@ -35,11 +36,25 @@ static inline bool sm_target_is_axis(const sm_target *target)
     return target->ndim > 0 && sm_same_text(target->dims[0], sm_last_part(target->name));
 }
 
+/* What lets the run undo `define` in one file, and the writing of compressed arrays after it. */
+typedef struct {
+    /* Is told of bytes of the staged file before they are overwritten. May be NULL. */
+    sm_status (*keep)(void *user, const sm_range *ranges, size_t count, sm_error *);
+    void *user;
+
+    /* Gets all bytes that writing the arrays can change, but for plain values and the file's end.
+     */
+    sm_ranges touched;
+    bool unbounded; /* they are not known */
+} sm_guard;
+
 typedef struct {
     sm_format format;
     const char *path;   /* where the output will be */
     const char *staged; /* where it grows */
     sm_notes *notes;
+    const volatile sig_atomic_t *stop; /* ends a long `begin` with SM_STOPPED; may be NULL */
+    sm_guard *guard;                   /* for `define` in one file */
 } sm_output;
 
 typedef enum { SM_PLACE_FREE, SM_PLACE_ARRAY, SM_PLACE_BLOCKED } sm_place;

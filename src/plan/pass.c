@@ -38,6 +38,12 @@ bool sm_pass_writes_scratch(const sm_pass *pass)
     return pass->drain == SM_DRAIN_STAGE || pass->drain == SM_DRAIN_PANELS;
 }
 
+bool sm_pass_endangers_file(const sm_pass *pass)
+{
+    return pass->member && sm_sink_for(pass->format)->one_file &&
+           pass->target.compressor.kind != SM_COMPRESS_NONE;
+}
+
 uint64_t sm_pass_extent(const sm_pass *pass, const uint64_t *shape, sm_axes axes)
 {
     uint64_t extent = 1;

@@ -106,6 +106,9 @@ sm_type sm_pass_drained_type(const sm_pass *pass);
 
 bool sm_pass_writes_scratch(const sm_pass *pass);
 
+/* Whether it changes the metadata of a staged HDF5 file, as writing a compressed array does. */
+bool sm_pass_endangers_file(const sm_pass *pass);
+
 /* The extent on `axes` of a piece of the pass's box, on a grid of `shape`. */
 uint64_t sm_pass_extent(const sm_pass *pass, const uint64_t *shape, sm_axes axes);
 

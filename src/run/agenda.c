@@ -126,7 +126,8 @@ sm_status sm_agenda_make(const sm_course *course, const sm_pass *pass, sm_agenda
                          sm_error *err)
 {
     const bool resumed = course->journal->resumed;
-    agenda->journaled = course->journal->kept && !(pass->minor && pass->unit_count == 1);
+    const bool trifling = pass->minor && pass->unit_count == 1 && !sm_pass_endangers_file(pass);
+    agenda->journaled = course->journal->kept && !trifling;
     agenda->digested = agenda->journaled && pass->member && sm_sink_for(pass->format)->digest;
     agenda->checkpointed = agenda->journaled && (!agenda->digested || pass->reduction_count);
     SM_TRY(sm_agree(course->comm, make_folder(course, pass, agenda, err), err));

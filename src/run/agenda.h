@@ -5,8 +5,8 @@
  * they need no sync, and one that was damaged is made again. */
 #pragma once
 
+#include "base/ranges.h"
 #include "run/loop.h"
-#include "run/ranges.h"
 
 /* Starts zeroed. */
 typedef struct {

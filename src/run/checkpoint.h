@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "run/ranges.h"
+#include "base/ranges.h"
 #include "stats/tally.h"
 
 /* What a pass has gathered on one rank. */

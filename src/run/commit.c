@@ -32,7 +32,7 @@ sm_status sm_commit(const sm_journal *journal, const sm_output *output, uint64_t
 {
     sm_path path;
     sm_text content = {0};
-    SM_TRY(sm_path_print(&path, err, "%s/commit", journal->work.text));
+    SM_TRY(sm_journal_path(journal, "commit", &path, err));
     sm_text_append(&content, &(commit_head){output->format, old_stamp, count}, sizeof(commit_head));
     for (const sm_release *r = releases; r < releases + count; r++) {
         sm_text_append(&content, &(commit_item){r->inode, r->replace, r->shared, strlen(r->name)},
@@ -53,7 +53,7 @@ void sm_commit_withdraw(const sm_journal *journal)
 {
     sm_path path;
     sm_error ignored;
-    if (sm_path_print(&path, &ignored, "%s/commit", journal->work.text) == SM_OK) unlink(path.text);
+    if (sm_journal_path(journal, "commit", &path, &ignored) == SM_OK) unlink(path.text);
 }
 
 /* A name must lead to a place inside the output. */

@@ -2,6 +2,7 @@
 #include "run/destination.h"
 #include "run/making.h"
 #include "run/stored.h"
+#include "run/undo.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -116,7 +117,8 @@ sm_status sm_making_begin(sm_making *m, const sm_catalog *catalog, sm_error *err
     if (same_files)
         SM_TRY(sm_carry_attrs(&catalog->attrs, &attrs, &m->arena, &m->context->notes, err));
     m->begun = true;
-    return sm_sink_for(m->output.format)->begin(&m->output, &attrs, err);
+    const sm_status rc = sm_sink_for(m->output.format)->begin(&m->output, &attrs, err);
+    return rc == SM_STOPPED ? sm_fail_stopped(m->context, err) : rc;
 }
 
 /* A fixed width is the first file's, and grows to hold the strings of the others. */
@@ -147,21 +149,29 @@ static sm_status define_targets(sm_making *m, sm_task *task, const bool *reused,
     return sm_sink_for(m->output.format)->define(&m->output, targets, count, err);
 }
 
+static sm_status define_in_file(sm_making *m, sm_task *task, uint64_t key, const bool *reused,
+                                sm_arena *arena, sm_error *err)
+{
+    if (sm_undo_is_defined(&m->journal, key)) return SM_OK;
+    sm_undo undo;
+    SM_TRY(sm_undo_begin_define(&undo, &m->journal, key, m->begun, err));
+    m->output.guard = &undo.guard;
+    sm_status rc = define_targets(m, task, reused, arena, err);
+    m->output.guard = NULL;
+    if (rc == SM_OK) rc = sm_sink_for(m->output.format)->sync(&m->output, err);
+    return sm_undo_end_define(&undo, key, rc, err);
+}
+
 sm_status sm_making_define(sm_making *m, const sm_entry *entry, sm_task *task, uint64_t key,
                            bool *reused, sm_error *err)
 {
-    const sm_sink_ops *ops = sm_sink_for(m->output.format);
     const sm_status chosen = choose_members(m, entry, task, reused, err);
     sm_reader_release(&m->context->reader);
     SM_TRY(chosen);
-    if (ops->one_file && sm_journal_is_defined(&m->journal, key)) return SM_OK;
-    if (ops->one_file) SM_TRY(sm_journal_set_dirty(&m->journal, true, err));
-
-    sm_arena arena = {0};
-    const sm_status rc = define_targets(m, task, reused, &arena, err);
-    sm_arena_free(&arena);
-    if (rc != SM_OK || !ops->one_file) return rc;
-    SM_TRY(ops->sync(&m->output, err));
-    SM_TRY(sm_journal_set_defined(&m->journal, key, err));
-    return sm_journal_set_dirty(&m->journal, false, err);
+    sm_arena texts = {0};
+    const sm_status rc = sm_sink_for(m->output.format)->one_file
+                             ? define_in_file(m, task, key, reused, &texts, err)
+                             : define_targets(m, task, reused, &texts, err);
+    sm_arena_free(&texts);
+    return rc;
 }

@@ -110,29 +110,41 @@ uint64_t sm_tree_changed(const char *path)
                : UINT64_MAX;
 }
 
-static sm_status inside(const sm_journal *j, const char *name, sm_path *path, sm_error *err)
+sm_status sm_journal_path(const sm_journal *j, const char *name, sm_path *path, sm_error *err)
 {
     return sm_path_print(path, err, "%s/%s", j->work.text, name);
 }
 
+static sm_status pass_folder(const char *home, const char *kind, uint64_t key, uint64_t signature,
+                             sm_path *folder, sm_error *err)
+{
+    return sm_path_print(folder, err, "%s/%s/%016llx/%016llx", home, kind, (unsigned long long)key,
+                         (unsigned long long)signature);
+}
+
 sm_status sm_journal_drop_staged(const sm_journal *j, sm_error *err)
 {
-    sm_path in_file;
-    const char *const homes[] = {j->work.text, j->scratch.text};
-    for (size_t i = 0; i < SM_COUNT(homes); i++) {
-        SM_TRY(sm_path_print(&in_file, err, "%s/in-file", homes[i]));
-        SM_TRY(sm_folder_discard(in_file.text, err));
+    const char *const folders[][2] = {
+        {j->work.text, "undo"}, {j->work.text, "in-file"}, {j->scratch.text, "in-file"}};
+    for (size_t i = 0; i < SM_COUNT(folders); i++) {
+        sm_path folder;
+        SM_TRY(sm_path_print(&folder, err, "%s/%s", folders[i][0], folders[i][1]));
+        SM_TRY(sm_folder_discard(folder.text, err));
     }
     return sm_tree_remove(j->staged.text, err);
 }
 
-/* What was written to a staged output that is damaged, or gone, has to be written again. */
-static sm_status drop_lost_values(const sm_journal *j, sm_error *err)
+sm_status sm_journal_drop_pass(const sm_journal *j, uint64_t key, uint64_t signature, sm_error *err)
 {
-    sm_path dirty;
-    SM_TRY(inside(j, "dirty", &dirty, err));
-    const bool sound = !sm_path_exists(dirty.text) && sm_path_exists(j->staged.text);
-    return sound ? SM_OK : sm_journal_drop_staged(j, err);
+    const char *const homes[] = {j->work.text, j->scratch.text};
+    for (size_t i = 0; i < SM_COUNT(homes); i++) {
+        sm_path folder;
+        SM_TRY(pass_folder(homes[i], "in-file", key, signature, &folder, err));
+        if (!sm_path_exists(folder.text)) continue;
+        SM_TRY(sm_folder_discard(folder.text, err));
+        SM_TRY(sm_file_sync(sm_path_parent(folder.text).text, err));
+    }
+    return SM_OK;
 }
 
 /* Scratch that holds work stays where it is, whatever place the job names now. */
@@ -140,7 +152,7 @@ static sm_status keep_scratch(sm_journal *j, const header *h, sm_error *err)
 {
     sm_path old = h->scratch;
     if (strcmp(old.text, j->scratch.text) == 0) return SM_OK;
-    if (!has_scratch_outside(j->work.text, h)) SM_TRY(inside(j, "scratch", &old, err));
+    if (!has_scratch_outside(j->work.text, h)) SM_TRY(sm_journal_path(j, "scratch", &old, err));
     if (sm_path_is_folder(old.text))
         j->scratch = old;
     else
@@ -165,8 +177,7 @@ sm_status sm_journal_open(sm_journal *j, uint64_t fingerprint, uint64_t changed,
     j->discarded = found && !restart && !j->resumed;
     if (j->resumed) {
         j->budget_bytes = h.budget_bytes;
-        SM_TRY(keep_scratch(j, &h, err));
-        return drop_lost_values(j, err);
+        return keep_scratch(j, &h, err);
     }
     SM_TRY(sm_journal_remove(j->work.text, err));
     SM_TRY(sm_folder_discard(j->scratch.text, err));
@@ -178,10 +189,8 @@ sm_status sm_journal_pass_folder(const sm_journal *j, uint64_t key, const sm_pas
                                  sm_path *folder, sm_error *err)
 {
     const bool in_file = pass->member && sm_sink_for(pass->format)->one_file;
-    return sm_path_print(folder, err, "%s/%s/%016llx/%016llx",
-                         sm_pass_writes_scratch(pass) ? j->scratch.text : j->work.text,
-                         in_file ? "in-file" : "passes", (unsigned long long)key,
-                         (unsigned long long)sm_pass_signature(pass));
+    return pass_folder(sm_pass_writes_scratch(pass) ? j->scratch.text : j->work.text,
+                       in_file ? "in-file" : "passes", key, sm_pass_signature(pass), folder, err);
 }
 
 sm_status sm_journal_shed(const sm_journal *j, uint64_t key, sm_error *err)
@@ -194,34 +203,4 @@ sm_status sm_journal_shed(const sm_journal *j, uint64_t key, sm_error *err)
         SM_TRY(sm_folder_discard(folder.text, err));
     }
     return SM_OK;
-}
-
-sm_status sm_journal_set_dirty(const sm_journal *j, bool dirty, sm_error *err)
-{
-    sm_path path;
-    SM_TRY(inside(j, "dirty", &path, err));
-    if (!dirty) return sm_tree_remove(path.text, err);
-    SM_TRY(sm_file_save(path.text, "", 0, err));
-    return sm_file_sync(j->work.text, err);
-}
-
-static sm_status defined_path(const sm_journal *j, uint64_t key, sm_path *path, sm_error *err)
-{
-    return sm_path_print(path, err, "%s/in-file/defined-%016llx", j->work.text,
-                         (unsigned long long)key);
-}
-
-bool sm_journal_is_defined(const sm_journal *j, uint64_t key)
-{
-    sm_path path;
-    sm_error ignored;
-    return defined_path(j, key, &path, &ignored) == SM_OK && sm_path_exists(path.text);
-}
-
-sm_status sm_journal_set_defined(const sm_journal *j, uint64_t key, sm_error *err)
-{
-    sm_path path;
-    SM_TRY(defined_path(j, key, &path, err));
-    SM_TRY(sm_folder_make(path.text, err));
-    return sm_file_sync(sm_path_parent(path.text).text, err);
 }

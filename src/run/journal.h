@@ -9,6 +9,7 @@
  *             passes/        checkpoints and digests, by result and pass
  *             in-file/       the same, for passes whose values are in a staged HDF5 file
  *             dirty          that file is changing in a way that a kill would damage
+ *             undo/          the bytes to put back after such a kill
  *             commit         the arrays to publish
  *             scratch/       passes/ and in-file/ of the passes that keep temporary arrays, with
  *                            those arrays; unless the job names another place
@@ -46,6 +47,10 @@ sm_status sm_journal_remove(const char *work, sm_error *err);
 /* Removes a folder so that no part of it is seen after a kill. */
 sm_status sm_folder_discard(const char *path, sm_error *err);
 
+/* The path of `name` in the work folder. */
+sm_status sm_journal_path(const sm_journal *journal, const char *name, sm_path *path,
+                          sm_error *err);
+
 /* The folder of a pass of the result with that key. */
 sm_status sm_journal_pass_folder(const sm_journal *journal, uint64_t key, const sm_pass *pass,
                                  sm_path *folder, sm_error *err);
@@ -53,14 +58,12 @@ sm_status sm_journal_pass_folder(const sm_journal *journal, uint64_t key, const 
 /* Removes the staged output, with all that vouches for values in it. */
 sm_status sm_journal_drop_staged(const sm_journal *journal, sm_error *err);
 
+/* Forgets what the pass with that signature wrote to a staged HDF5 file. */
+sm_status sm_journal_drop_pass(const sm_journal *journal, uint64_t key, uint64_t signature,
+                               sm_error *err);
+
 /* Frees the scratch of a finished result. */
 sm_status sm_journal_shed(const sm_journal *journal, uint64_t key, sm_error *err);
-
-sm_status sm_journal_set_dirty(const sm_journal *journal, bool dirty, sm_error *err);
-
-/* Whether the staged HDF5 file has the datasets of a result. */
-bool sm_journal_is_defined(const sm_journal *journal, uint64_t key);
-sm_status sm_journal_set_defined(const sm_journal *journal, uint64_t key, sm_error *err);
 
 /* When a file, or anything below a folder, last changed, in nanoseconds. */
 uint64_t sm_tree_changed(const char *path);

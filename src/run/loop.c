@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "plan/overview.h"
 #include "run/agenda.h"
+#include "run/undo.h"
 #include "run/verify.h"
 #include "run/work.h"
 
@@ -28,8 +29,9 @@ typedef struct {
     sm_sink *sink;
     sm_comparison comparison;
 
-    sm_share mine;     /* of the units that are left */
-    sm_ranges counted; /* by this rank in this attempt */
+    sm_share mine;           /* of the units that are left */
+    sm_ranges_cursor cursor; /* in those */
+    sm_ranges counted;       /* by this rank in this attempt */
     uint64_t units_done;
     double share; /* of the unit at hand */
     double began, unit_began, next_save;
@@ -103,7 +105,7 @@ static sm_status compute_step(loop *l, sm_step *step, sm_error *err)
 {
     sm_work *work = &l->work;
     if (work->step == 0) {
-        work->unit = sm_ranges_at(&l->agenda.either, sm_share_take(&l->mine));
+        work->unit = sm_ranges_at(&l->agenda.either, sm_share_take(&l->mine), &l->cursor);
         work->counts = sm_ranges_have(&l->agenda.uncounted, work->unit);
         work->writes =
             l->agenda.digested ? sm_ranges_have(&l->agenda.unwritten, work->unit) : work->counts;
@@ -126,7 +128,6 @@ static sm_status end_step(loop *l, sm_error *err)
     if (work->counts) sm_ranges_add(&l->counted, work->unit, work->unit + 1);
     l->units_done++;
     l->share = 0;
-
     return SM_OK;
 }
 
@@ -191,21 +192,29 @@ static sm_status work_in_rounds(loop *l, sm_error *err)
     }
 }
 
-static sm_status set_dirty(const loop *l, bool dirty, sm_error *err)
+static bool keeps_undo(const loop *l)
 {
-    const bool fragile = l->pass->target.compressor.kind != SM_COMPRESS_NONE;
-    return sm_agree(
-        &l->team,
-        fragile && l->team.rank == 0 ? sm_journal_set_dirty(l->course->journal, dirty, err) : SM_OK,
-        err);
+    return l->team.rank == 0 && sm_pass_endangers_file(l->pass);
+}
+
+/* Collective over the team. */
+static sm_status begin_file(loop *l, sm_error *err)
+{
+    const sm_course *course = l->course;
+    l->next_save = INFINITY; /* only closing the file gets all values out of the library */
+    return sm_agree(&l->team,
+                    keeps_undo(l) ? sm_undo_begin_pass(course->journal, course->key, l->pass, err)
+                                  : SM_OK,
+                    err);
 }
 
 /* Collective over the team. What a checkpoint vouches for must be on the disk first. */
-static sm_status settle_file(const loop *l, sm_error *err)
+static sm_status settle_file(const loop *l, bool finished, sm_error *err)
 {
-    const bool vouched = l->agenda.journaled || l->pass->target.compressor.kind != SM_COMPRESS_NONE;
-    SM_TRY(sm_agree(&l->team, vouched ? l->ops->sync(l->course->output, err) : SM_OK, err));
-    return set_dirty(l, false, err);
+    SM_TRY(sm_agree(&l->team, l->agenda.journaled ? l->ops->sync(l->course->output, err) : SM_OK,
+                    err));
+    return sm_agree(
+        &l->team, keeps_undo(l) ? sm_undo_end_pass(l->course->journal, finished, err) : SM_OK, err);
 }
 
 /* Collective over the team. */
@@ -213,15 +222,13 @@ static sm_status write_output(loop *l, sm_error *err)
 {
     const sm_sink_spec spec = sm_sink_spec_for(l->course, &l->team, l->pass);
     l->ops = sm_sink_for(l->pass->format);
-    if (l->ops->one_file) {
-        l->next_save = INFINITY; /* only closing the file gets all values out of the library */
-        SM_TRY(set_dirty(l, true, err));
-    }
+    if (l->ops->one_file) SM_TRY(begin_file(l, err));
     SM_TRY(l->ops->open(&spec, &l->sink, err));
     sm_status rc = (l->ops->in_rounds(&l->pass->target) ? work_in_rounds : work_freely)(l, err);
     l->course->context->written_bytes += l->sink->written_bytes;
     rc = l->ops->close(l->sink, rc, err);
-    if (l->ops->one_file && (rc == SM_OK || rc == SM_STOPPED)) SM_TRY(settle_file(l, err));
+    if (l->ops->one_file && (rc == SM_OK || rc == SM_STOPPED))
+        SM_TRY(settle_file(l, rc == SM_OK, err));
     return rc;
 }
 

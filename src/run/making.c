@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "run/loop.h"
+#include "run/undo.h"
 #include "run/verify.h"
 
 #include <unistd.h>
@@ -167,6 +168,7 @@ static sm_status open_journal(sm_making *m, sm_error *err)
     const uint64_t budget_bytes = m->journal.budget_bytes;
     SM_TRY(sm_journal_open(&m->journal, fingerprint, changed,
                            context->options.flags & SM_RUN_RESTART, err));
+    if (one_file && m->journal.resumed) SM_TRY(sm_undo_recover(&m->journal, err));
     m->begun = one_file && sm_path_exists(m->journal.staged.text);
     if (m->begun) SM_TRY(resume_file(m, err));
     if (m->journal.discarded)
@@ -235,8 +237,11 @@ sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, s
 {
     sm_making m = {.context = context, .lot = lot, .began = sm_seconds(), .lock.fd = -1};
     m.escape = m.context->escape;
-    m.output = (sm_output){lot->entries->format, lot->entries->resolved, m.journal.staged.text,
-                           &m.context->notes};
+    m.output = (sm_output){.format = lot->entries->format,
+                           .path = lot->entries->resolved,
+                           .staged = m.journal.staged.text,
+                           .notes = &m.context->notes,
+                           .stop = m.context->options.stop};
     for (size_t i = 0; i < lot->count; i++)
         m.journal.budget_bytes = sm_max(m.journal.budget_bytes, lot->entries[i].budget_bytes);
     sm_context_enter(context, SM_TIME_PUBLISH);

@@ -3,12 +3,13 @@
 #include "run/checkpoint.h"
 #include "run/commit.h"
 #include "run/record.h"
+#include "run/undo.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { RAW, HEADER, CHECKPOINTS, COMMIT, CHOICES };
+enum { RAW, HEADER, CHECKPOINTS, COMMIT, UNDO, CHOICES };
 enum { UNITS = 100, HEADER_BYTES = 16 + sizeof(sm_path) };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -118,6 +119,20 @@ static void try_commit(const sm_journal *journal, const sm_path *output, const u
     sm_notes_free(&notes);
 }
 
+/* A step is put back, or the staged file is dropped. */
+static void try_undo(const sm_journal *journal, const uint8_t *data, size_t size)
+{
+    const sm_path undo = in(&journal->work, "undo"), dirty = in(&journal->work, "dirty");
+    must(sm_folder_make(undo.text, &err) == SM_OK);
+    must(sm_file_save(journal->staged.text, "", 0, &err) == SM_OK);
+    must(sm_file_save(dirty.text, "", 0, &err) == SM_OK);
+    save(&undo, "owner", (uint64_t[]){1, 2}, 2 * sizeof(uint64_t));
+    save(&undo, "0", data, size);
+    if (sm_undo_recover(journal, &err) != SM_OK) return; /* beyond the largest file */
+    must(!sm_path_exists(undo.text));
+    must(sm_path_exists(dirty.text) != sm_path_exists(journal->staged.text));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!*box.text) {
@@ -134,6 +149,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     case RAW: try_raw(&journal, data + 1, size - 1); break;
     case HEADER: try_header(&journal, data + 1, size - 1); break;
     case CHECKPOINTS: try_checkpoints(&journal, data + 1, size - 1); break;
+    case UNDO: try_undo(&journal, data + 1, size - 1); break;
     default: try_commit(&journal, &output, data + 1, size - 1); break;
     }
     must(sm_tree_remove(journal.area.text, &err) == SM_OK);

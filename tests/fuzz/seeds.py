@@ -104,6 +104,7 @@ def journal():
     yield b"\2" + words(2, 0, 10, 20, 30, 1, 5, 6, 7) + words(2, 10, 15, 90, 100, 2, 5, 6, 7)
     yield b"\3" + words(3, 0, 1, 0, 1, 0, 1) + b"x"
     yield b"\3" + words(3, 0, 2, 0, 1, 0, 1) + b"x" + words(9, 0, 1, 4) + b"kept"
+    yield b"\4" + words(0, 3) + b"old" + words(4096, 4101) + b"bytes"
 
 
 if __name__ == "__main__":

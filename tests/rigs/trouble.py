@@ -196,6 +196,21 @@ def per_file(path, dataset):
     }
 
 
+def compressed_per_file(**options):
+    """Replaces the last of three arrays, whose chunks overhang their edges."""
+    with h5py.File("out/o.h5", "w", **options) as file:
+        file.create_dataset("f2", data=noise(90, 3000), chunks=(3, 100))
+        file["other"] = noise(5)
+    for number in range(3):
+        np.save(f"in/f{number}.npy", noise(5, 40_000, seed=number).round(number))
+    output = {"dataset": "{stem}", "chunks": [2, 9000], "compressor": "blosc", "overwrite": True}
+    return {
+        "input": {"files": "in/*.npy"},
+        "output": {"path": "out/o.h5", **output},
+        "resources": {"memory": "3MiB"},
+    }
+
+
 def rechunk(path):
     with h5py.File("in/maps.h5", "w") as file:
         maps = noise(96, 8192).round()
@@ -247,6 +262,9 @@ JOBS = {
     "file_per_file": lambda: per_file("{stem}.h5", "x"),
     "array_per_file": lambda: per_file("o.zarr", "{stem}"),
     "dataset_per_file": lambda: per_file("o.h5", "{stem}"),
+    "compressed_per_file": compressed_per_file,
+    "in_newer_format": lambda: compressed_per_file(libver=("v110", "v110")),
+    "with_free_lists": lambda: compressed_per_file(fs_strategy="fsm", fs_persist=True),
     "rechunk": lambda: rechunk("o.zarr"),
     "wide": lambda: wide("o.zarr"),
     "wide_compressed": lambda: wide("o.h5", compressor="blosc"),

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define METADATA_BYTES (SM_MIB / 4) /* is more than a few datasets and their attributes take */
+#define METADATA_BYTES (SM_MIB / 4) /* is more than a new file and its attributes take */
 
 sm_status sm_hdf5_reserve(const sm_output *output, uint64_t from, uint64_t bytes, sm_error *err)
 {
@@ -28,20 +28,13 @@ sm_status sm_hdf5_reserve(const sm_output *output, uint64_t from, uint64_t bytes
                          output->path);
 }
 
-static hid_t open_file(const char *path, unsigned mode)
+static hid_t open_file(const char *path)
 {
-    const hid_t access = sm_hdf5_access(), file = H5Fopen(path, mode, access);
+    const hid_t access = sm_hdf5_access(), file = H5Fopen(path, H5F_ACC_RDONLY, access);
     const hid_t cause = H5Eget_current_stack(); /* which closing the list would clear */
     sm_hdf5_close(access);
     H5Eset_current_stack(cause);
     return file;
-}
-
-/* Gives `status` if that is a failure already. */
-static sm_status close_file(const sm_output *output, hid_t file, sm_status status, sm_error *err)
-{
-    if (H5Fclose(file) >= 0 || status != SM_OK) return status;
-    return sm_fail_hdf5(err, "cannot write %s", output->path);
 }
 
 static sm_place place_of(hid_t file, const char *name)
@@ -70,7 +63,7 @@ sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm
                         sm_error *err)
 {
     (void)format;
-    const hid_t file = open_file(path, H5F_ACC_RDONLY);
+    const hid_t file = open_file(path);
     if (file < 0) return sm_fail_hdf5(err, "cannot open %s", path);
     *place = place_of(file, name);
     sm_hdf5_close(file);
@@ -79,7 +72,7 @@ sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm
 
 static hid_t open_dataset(const char *path, const char *name)
 {
-    const hid_t file = open_file(path, H5F_ACC_RDONLY);
+    const hid_t file = open_file(path);
     /* A link's target may be open already, and then opens again only with the same locking. */
     const hid_t links = H5Pcreate(H5P_DATASET_ACCESS), access = sm_hdf5_access();
     H5Pset_elink_fapl(links, access);
@@ -141,7 +134,8 @@ bool sm_hdf5_same_array(const char *path, const char *name, const char *other_pa
 
 sm_status sm_hdf5_begin(const sm_output *output, const sm_attrs *attrs, sm_error *err)
 {
-    if (sm_path_exists(output->path)) return sm_file_copy(output->path, output->staged, err);
+    if (sm_path_exists(output->path))
+        return sm_file_copy(output->path, output->staged, output->stop, err);
 
     /* HDF5 cannot close a file whose first write failed, so a full disk is found before that. */
     SM_TRY(sm_file_save(output->staged, "", 0, err));
@@ -155,7 +149,7 @@ sm_status sm_hdf5_begin(const sm_output *output, const sm_attrs *attrs, sm_error
 
     sm_hdf5_put_attrs(output, file, attrs);
     if (output->format == SM_FORMAT_NETCDF4) sm_hdf5_mark_netcdf(file);
-    return close_file(output, file, SM_OK, err);
+    return H5Fclose(file) >= 0 ? SM_OK : sm_fail_hdf5(err, "cannot write %s", output->path);
 }
 
 /* Opens the group that holds `name`, and makes any that are missing on the way. */
@@ -289,16 +283,27 @@ static sm_status define_in_group(const sm_output *output, hid_t file, hid_t grou
     return written ? SM_OK : sm_fail_hdf5(err, "cannot write %s", output->path);
 }
 
+typedef struct {
+    const sm_output *output;
+    const sm_target *const *targets;
+    size_t count;
+} definition;
+
+static sm_status define_in_file(void *user, hid_t file, sm_error *err)
+{
+    const definition *d = user;
+    const hid_t group = open_group(file, d->targets[0]->name);
+    if (group < 0)
+        return sm_fail(err, SM_FAILED, "cannot make the group of %s in %s", d->targets[0]->name,
+                       d->output->path);
+    const sm_status rc = define_in_group(d->output, file, group, d->targets, d->count, err);
+    sm_hdf5_close(group);
+    return rc;
+}
+
 sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *targets, size_t count,
                          sm_error *err)
 {
-    SM_TRY(sm_hdf5_reserve(output, sm_path_bytes(output->staged), METADATA_BYTES, err));
-    const hid_t file = open_file(output->staged, H5F_ACC_RDWR);
-    if (file < 0) return sm_fail_hdf5(err, "cannot add to %s", output->path);
-    const hid_t group = open_group(file, targets[0]->name);
-    const sm_status rc = group >= 0 ? define_in_group(output, file, group, targets, count, err)
-                                    : sm_fail(err, SM_FAILED, "cannot make the group of %s in %s",
-                                              targets[0]->name, output->path);
-    sm_hdf5_close(group);
-    return close_file(output, file, rc, err);
+    return sm_hdf5_change_guarded(output, define_in_file, &(definition){output, targets, count},
+                                  err);
 }

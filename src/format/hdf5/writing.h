@@ -12,6 +12,11 @@ sm_status sm_hdf5_begin(const sm_output *output, const sm_attrs *attrs, sm_error
 sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *targets, size_t count,
                          sm_error *err);
 
+/* Opens the staged file, calls `change` and closes it, all under the output's guard. */
+typedef sm_status sm_hdf5_change(void *user, hid_t file, sm_error *err);
+sm_status sm_hdf5_change_guarded(const sm_output *output, sm_hdf5_change *change, void *user,
+                                 sm_error *err);
+
 /* Adds the target's compressor to a creation list. */
 bool sm_hdf5_set_compressor(hid_t creation, const sm_target *target);
 

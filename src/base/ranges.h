@@ -1,4 +1,4 @@
-/* Sets of units, as ranges in ascending order. All local. */
+/* Sets of numbers, such as units or the bytes of a file, as ranges in ascending order. */
 #pragma once
 
 #include "base/text.h"
@@ -28,11 +28,17 @@ void sm_ranges_add(sm_ranges *ranges, uint64_t begin, uint64_t end);
 /* Sorts the ranges and joins those that meet. Gives whether any overlapped. */
 bool sm_ranges_sort(sm_ranges *ranges);
 
-bool sm_ranges_have(const sm_ranges *ranges, uint64_t unit);
+bool sm_ranges_have(const sm_ranges *ranges, uint64_t number);
 uint64_t sm_ranges_size(const sm_ranges *ranges);
 
-/* Adds to `rest` the units below `limit` that `ranges` lacks. */
+/* Adds to `rest` the numbers below `limit` that `ranges` lacks. */
 void sm_ranges_complement(const sm_ranges *ranges, uint64_t limit, sm_ranges *rest);
 
-/* The unit that has `index` of the set's units before it. */
-uint64_t sm_ranges_at(const sm_ranges *ranges, uint64_t index);
+/* Starts zeroed, and makes a walk through the set take one step for each range. */
+typedef struct {
+    size_t range;
+    uint64_t before; /* the numbers in earlier ranges */
+} sm_ranges_cursor;
+
+/* The number that has `index` of the set's numbers before it. */
+uint64_t sm_ranges_at(const sm_ranges *ranges, uint64_t index, sm_ranges_cursor *cursor);

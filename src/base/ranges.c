@@ -1,4 +1,4 @@
-#include "run/ranges.h"
+#include "base/ranges.h"
 
 #include "base/checked.h"
 
@@ -38,17 +38,18 @@ bool sm_ranges_sort(sm_ranges *ranges)
     return overlapped;
 }
 
-static int locate_unit(const void *key, const void *item)
+static int locate_number(const void *key, const void *item)
 {
-    const uint64_t unit = *(const uint64_t *)key;
+    const uint64_t number = *(const uint64_t *)key;
     const sm_range *range = item;
-    return (unit >= range->end) - (unit < range->begin);
+    return (number >= range->end) - (number < range->begin);
 }
 
-bool sm_ranges_have(const sm_ranges *ranges, uint64_t unit)
+bool sm_ranges_have(const sm_ranges *ranges, uint64_t number)
 {
     const size_t count = sm_ranges_count(ranges);
-    return count && bsearch(&unit, sm_ranges_items(ranges), count, sizeof(sm_range), locate_unit);
+    return count &&
+           bsearch(&number, sm_ranges_items(ranges), count, sizeof(sm_range), locate_number);
 }
 
 uint64_t sm_ranges_size(const sm_ranges *ranges)
@@ -69,9 +70,11 @@ void sm_ranges_complement(const sm_ranges *ranges, uint64_t limit, sm_ranges *re
     sm_ranges_add(rest, from, limit);
 }
 
-uint64_t sm_ranges_at(const sm_ranges *ranges, uint64_t index)
+uint64_t sm_ranges_at(const sm_ranges *ranges, uint64_t index, sm_ranges_cursor *cursor)
 {
-    const sm_range *range = sm_ranges_items(ranges);
-    for (; index >= range->end - range->begin; range++) index -= range->end - range->begin;
-    return range->begin + index;
+    if (index < cursor->before) *cursor = (sm_ranges_cursor){0};
+    const sm_range *range = sm_ranges_items(ranges) + cursor->range;
+    for (; index - cursor->before >= range->end - range->begin; range++, cursor->range++)
+        cursor->before += range->end - range->begin;
+    return range->begin + (index - cursor->before);
 }
