@@ -158,9 +158,10 @@ def test_a_file_with_lists_of_free_space_is_begun_afresh_after_a_kill(mill):
 
 def test_a_kill_after_a_stop_in_the_same_compressed_array(mill):
     trial = Trial(mill, "compressed_per_file")
-    last = {"calls": "read", "path": "f1.npy", "at": PER_FILE_READS + 4}
-    trial.run(status=75, action="USR1", **last)
-    trial.run(status=KILLED, action="kill", **last)
+    reads = {"calls": "read", "path": "f1.npy"}
+    trial.run(status=75, action="USR1", at=PER_FILE_READS + 4, **reads)
+    trial.run(status=KILLED, action="kill", at=PER_FILE_READS, **reads)
+    assert list(Path("out").rglob("dirty"))
     assert count(resume(trial), "read", "f0.npy") <= PER_FILE_READS
 
 
