@@ -71,6 +71,39 @@ def test_equal_times_in_other_units_are_reused(mill, format):
     assert_same(opened(path), data.assign(new=data.tas))
 
 
+def months(path, units, edges, bounds):
+    """Two months of a 360-day year. `bounds` names the attributes that the bounds repeat."""
+    attrs = {"units": units, "calendar": "360_day"}
+    edges = np.array(edges, "f8")
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("time", 2)
+        file.createDimension("bnds", 2)
+        file.createVariable("tas", "f4", "time")[:] = 1
+        file.createVariable("time", "f8", "time").setncatts(attrs | {"bounds": "time_bnds"})
+        file.createVariable("time_bnds", "f8", ("time", "bnds"))
+        file["time_bnds"].setncatts({name: attrs[name] for name in bounds})
+        file["time"][:] = [15, 45] if "2001" in units else [375, 405]
+        file["time_bnds"][:] = np.stack([edges[:-1], edges[1:]], 1)
+
+
+@pytest.mark.parametrize(
+    "stored, given",
+    [
+        (["units"], ["units"]),
+        (["units"], []),
+        ([], ["units"]),
+        (["units", "calendar"], ["units"]),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("year, status", [(360, 0), (366, 2)])
+def test_bounds_are_compared_in_their_coordinates_calendar(mill, stored, given, year, status):
+    months("out.nc", "days since 2000-01-01", [year, year + 30, year + 60], stored)
+    months("in.nc", "days since 2001-01-01", [0, 30, 60], given)
+    messages = run(mill, {"files": "in.nc", "dataset": "tas"}, output=NEW, status=status)
+    assert ("another coordinate 'time_bnds'" in messages) == (status == 2)
+
+
 @families
 @pytest.mark.parametrize("overwrite", [False, True])
 @pytest.mark.parametrize(

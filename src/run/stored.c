@@ -51,12 +51,23 @@ static bool differs_in_units(const sm_attrs *found, const sm_attrs *wanted, sm_r
     return true;
 }
 
-/* Bounds that have no units have those of their coordinate. */
-static void inherit_units(sm_reader *reader, const sm_description *stored, const sm_series *bounded,
-                          sm_arena *arena, sm_attrs *found, sm_attrs *wanted)
+/* The units and calendar of bounds, each of which is their coordinate's unless they name it. */
+static sm_attrs measure_of(const sm_attrs *bounds, const sm_attrs *parent, sm_attr room[2])
 {
-    if (!sm_attrs_find(wanted, "units")) *wanted = bounded->attrs;
-    if (sm_attrs_find(found, "units")) return;
+    static const char *const names[] = {"units", "calendar"};
+    sm_attrs measure = {room, 0};
+    for (size_t i = 0; i < SM_COUNT(names); i++) {
+        const sm_attr *attr = sm_attrs_find(bounds, names[i]);
+        if (!attr) attr = sm_attrs_find(parent, names[i]);
+        if (attr) room[measure.count++] = *attr;
+    }
+    return measure;
+}
+
+/* The attributes of the coordinate beside stored bounds, or `otherwise` if it is not there. */
+static sm_attrs stored_parent(sm_reader *reader, const sm_description *stored,
+                              const sm_series *bounded, const sm_attrs *otherwise, sm_arena *arena)
+{
     const int group = (int)(sm_last_part(stored->name) - stored->name);
     const char *name;
     sm_description parent;
@@ -65,7 +76,7 @@ static void inherit_units(sm_reader *reader, const sm_description *stored, const
         sm_arena_print(arena, &name, &ignored, "%.*s%s", group, stored->name,
                        sm_last_part(bounded->name)) == SM_OK &&
         sm_describe_label(&reader->handles, stored->path, name, arena, &parent, &ignored) == SM_OK;
-    *found = there ? parent.labels.attrs : *wanted;
+    return there ? parent.labels.attrs : *otherwise;
 }
 
 static sm_status compare(sm_reader *reader, const char *path, const sm_member *coordinate,
@@ -74,8 +85,13 @@ static sm_status compare(sm_reader *reader, const char *path, const sm_member *c
     sm_description stored;
     SM_TRY(sm_describe_label(&reader->handles, path, coordinate->target.name, arena, &stored, err));
     sm_attrs found = stored.labels.attrs, attrs = coordinate->target.attrs;
-    if (coordinate->view.series->role == SM_SERIES_BOUNDS)
-        inherit_units(reader, &stored, coordinate->view.series - 1, arena, &found, &attrs);
+    sm_attr rooms[2][2];
+    if (coordinate->view.series->role == SM_SERIES_BOUNDS) {
+        const sm_series *bounded = coordinate->view.series - 1;
+        attrs = measure_of(&coordinate->target.attrs, &bounded->attrs, rooms[0]);
+        const sm_attrs parent = stored_parent(reader, &stored, bounded, &attrs, arena);
+        found = measure_of(&stored.labels.attrs, &parent, rooms[1]);
+    }
     difference->found = differs_outwardly(&stored.info, &coordinate->target, &difference->what) ||
                         differs_in_units(&found, &attrs, &stored.unpacking.time, &difference->what);
     /* All that a projection says is in its attributes. */
