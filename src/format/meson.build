@@ -2,7 +2,7 @@ sources += files(
   'backend.c', 'dtype.c', 'handles.c', 'reader.c', 'source.c', 'spans.c', 'unpack.c', 'walk.c',
   'generated/generate.c', 'hdf5/array.c', 'hdf5/attrs.c', 'hdf5/define.c', 'hdf5/filters.c',
   'hdf5/guard.c', 'hdf5/library.c', 'hdf5/numbers.c', 'hdf5/outside.c', 'hdf5/pipeline.c',
-  'hdf5/put_attrs.c', 'hdf5/put_scales.c',
+  'hdf5/probe.c', 'hdf5/put_attrs.c', 'hdf5/put_scales.c',
   'hdf5/read.c', 'hdf5/scales.c', 'hdf5/sink.c', 'hdf5/source.c', 'hdf5/types.c', 'npy/header.c',
   'npy/source.c', 'zarr/codecs.c', 'zarr/consolidate.c', 'zarr/define.c', 'zarr/fetch.c',
   'zarr/fill.c', 'zarr/json.c', 'zarr/labels.c', 'zarr/locate.c', 'zarr/metadata.c', 'zarr/node.c',

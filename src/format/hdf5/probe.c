@@ -1,0 +1,109 @@
+/* What an existing HDF5 output holds under a name, and whether an input depends on that. */
+#include "base/file.h"
+#include "format/hdf5/writing.h"
+
+#include <string.h>
+
+static hid_t open_file(const char *path)
+{
+    const hid_t access = sm_hdf5_access(), file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    const hid_t cause = H5Eget_current_stack(); /* which closing the list would clear */
+    sm_hdf5_close(access);
+    H5Eset_current_stack(cause);
+    return file;
+}
+
+static sm_place place_of(hid_t file, const char *name)
+{
+    sm_path part;
+    sm_error ignored;
+    for (size_t length = strcspn(name, "/");; length += 1 + strcspn(name + length + 1, "/")) {
+        if (sm_path_print(&part, &ignored, "%.*s", (int)length, name) != SM_OK)
+            return SM_PLACE_BLOCKED;
+        if (H5Lexists(file, part.text, H5P_DEFAULT) <= 0) return SM_PLACE_FREE;
+        /* Through an external link we would write to another file, with no copy to protect it. */
+        H5L_info_t link;
+        if (H5Lget_info(file, part.text, &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_EXTERNAL)
+            return SM_PLACE_BLOCKED;
+        const hid_t object = H5Oopen(file, part.text, H5P_DEFAULT);
+        const H5I_type_t kind = object >= 0 ? H5Iget_type(object) : H5I_BADID;
+        const bool bare = kind == H5I_DATASET && sm_hdf5_is_bare_dimension(object);
+        sm_hdf5_close(object);
+        if (!name[length])
+            return bare ? SM_PLACE_FREE : kind == H5I_DATASET ? SM_PLACE_ARRAY : SM_PLACE_BLOCKED;
+        if (kind != H5I_GROUP) return SM_PLACE_BLOCKED;
+    }
+}
+
+sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm_place *place,
+                        sm_error *err)
+{
+    (void)format;
+    const hid_t file = open_file(path);
+    if (file < 0) return sm_fail_hdf5(err, "cannot open %s", path);
+    *place = place_of(file, name);
+    sm_hdf5_close(file);
+    return SM_OK;
+}
+
+static hid_t open_dataset(const char *path, const char *name)
+{
+    const hid_t file = open_file(path);
+    /* A link's target may be open already, and then opens again only with the same locking. */
+    const hid_t links = H5Pcreate(H5P_DATASET_ACCESS), access = sm_hdf5_access();
+    H5Pset_elink_fapl(links, access);
+    const hid_t dataset = file >= 0 ? H5Dopen2(file, name, links) : file;
+    sm_hdf5_close(access);
+    sm_hdf5_close(links);
+    sm_hdf5_close(file);
+    return dataset;
+}
+
+static bool same_object(hid_t a, hid_t b)
+{
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t x, y;
+    return H5Oget_info3(a, &x, H5O_INFO_BASIC) >= 0 && H5Oget_info3(b, &y, H5O_INFO_BASIC) >= 0 &&
+           x.fileno == y.fileno && memcmp(&x.token, &y.token, sizeof x.token) == 0;
+#else
+    H5O_info_t x, y;
+    return H5Oget_info2(a, &x, H5O_INFO_BASIC) >= 0 && H5Oget_info2(b, &y, H5O_INFO_BASIC) >= 0 &&
+           x.fileno == y.fileno && x.addr == y.addr;
+#endif
+}
+
+/* Whether `object` is the dataset of that name, or a source of it if it is virtual. */
+static bool stands_behind(hid_t object, const char *path, const char *name, int depth)
+{
+    const hid_t dataset = open_dataset(path, name);
+    if (dataset < 0) return false;
+    bool found = same_object(object, dataset);
+    const hid_t creation = H5Dget_create_plist(dataset);
+    size_t count = 0;
+    if (depth < 8 && H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &count);
+    for (size_t i = 0; i < count && !found; i++) {
+        sm_path file = {""}, source = {""}, beside;
+        sm_error ignored;
+        H5Pget_virtual_filename(creation, i, file.text, sizeof file.text);
+        H5Pget_virtual_dsetname(creation, i, source.text, sizeof source.text);
+        const bool is_beside = sm_path_print(&beside, &ignored, "%s/%s", sm_path_parent(path).text,
+                                             file.text) == SM_OK &&
+                               sm_path_exists(beside.text);
+        const char *where = strcmp(file.text, ".") == 0 ? path
+                            : is_beside                 ? beside.text
+                                                        : file.text;
+        found = stands_behind(object, where, source.text, depth + 1);
+    }
+    sm_hdf5_close(creation);
+    sm_hdf5_close(dataset);
+    return found;
+}
+
+bool sm_hdf5_same_array(const char *path, const char *name, const char *other_path,
+                        const char *other_name)
+{
+    const hid_t dataset = open_dataset(path, name);
+    const bool same = dataset >= 0 && stands_behind(dataset, other_path, other_name, 0);
+    sm_hdf5_close(dataset);
+    return same;
+}
