@@ -201,6 +201,61 @@ def test_an_input_is_never_replaced(mill, source, output):
     assert_refused(mill, job, "input")
 
 
+def make_virtual(path, source, name="x"):
+    layout = h5py.VirtualLayout((4,), "f8")
+    layout[:] = h5py.VirtualSource(source, name, (4,))
+    with h5py.File(path, "a") as file:
+        file.create_virtual_dataset("v", layout)
+
+
+def make_numbered(path, source, name):
+    space = h5py.h5s.create_simple((0,), (h5py.h5s.UNLIMITED,))
+    space.select_hyperslab((0,), (h5py.h5s.UNLIMITED,), stride=(4,), block=(4,))
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_virtual(space, source, name, h5py.h5s.create_simple((4,)))
+    with h5py.File(path, "w") as file:
+        h5py.h5d.create(file.id, b"v", h5py.h5t.IEEE_F64LE, space, dcpl=creation)
+
+
+@pytest.mark.parametrize(
+    "way", ["prefix", "file_number", "name_number", "percent", "moved", "symlink", "external"]
+)
+def test_a_virtual_source_is_never_replaced(mill, monkeypatch, way):
+    os.mkdir("data")
+    for path in "data/0.h5", "data/1.h5":
+        with h5py.File(path, "w") as file:
+            file["x"] = file["x0"] = np.zeros(4)
+            file["x1"], file["x%"] = np.ones(4), np.ones(4)
+    source, name = "data/in.h5", "x"
+    match way:
+        case "prefix":
+            make_virtual(source := "in.h5", "1.h5")
+            monkeypatch.setenv("HDF5_VDS_PREFIX", "nowhere:data")
+        case "file_number":
+            make_numbered(source, b"%b.h5", b"x")
+        case "name_number":
+            make_numbered(source, b"1.h5", b"x%b")
+            name = "x1"
+        case "percent":
+            make_virtual(source, "1.h5", "x%%")
+            name = "x%"
+        case "moved":
+            make_virtual(source, str(Path("gone/1.h5").absolute()))
+        case "symlink":
+            make_virtual(source, "1.h5")
+            os.symlink("data/in.h5", source := "in.h5")
+        case "external":
+            make_virtual(source, "1.h5")
+            with h5py.File(source := "in.h5", "w") as file:
+                file["v"] = h5py.ExternalLink("data/in.h5", "/v")
+    job = {
+        "input": {"files": source, "dataset": "v"},
+        "output": {"path": "data/1.h5", "dataset": name},
+    }
+    assert_refused(mill, job, "is an input")
+    mill.run(job, "output.dataset=other")
+
+
 def test_a_statistic_never_replaces_an_input(mill):
     make_inputs()
     job = {

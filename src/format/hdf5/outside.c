@@ -10,7 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { DEEPEST = 8, FEW_FILES = 16, CHUNKS_PER_READ = 1000 };
+enum { FEW_FILES = 16, CHUNKS_PER_READ = 1000 };
 
 /* The file that the dataset itself is in. */
 static const char *own_path(const sm_hdf5_array *array)
@@ -69,10 +69,8 @@ static bool finds(sm_status joined, const sm_path *path)
     return joined == SM_OK && stat(path->text, &status) == 0;
 }
 
-static sm_status locate_source(const sm_hdf5_array *array, const char *name, sm_path *path,
-                               sm_error *err)
+sm_status sm_hdf5_locate_source(const char *own, const char *name, sm_path *path, sm_error *err)
 {
-    const char *own = own_path(array);
     if (strcmp(name, ".") == 0) return sm_path_print(path, err, "%s", own);
     if (name[0] == '/' && finds(sm_path_print(path, err, "%s", name), path)) return SM_OK;
 
@@ -148,7 +146,7 @@ static sm_status open_source(survey *all, const sm_path *file_name, const sm_pat
     all->name = *name;
 
     sm_path path;
-    SM_TRY(locate_source(all->array, file_name->text, &path, err));
+    SM_TRY(sm_hdf5_locate_source(own_path(all->array), file_name->text, &path, err));
     const sm_status rc = open_dataset(all, path.text, err);
     if (rc == SM_OK)
         count_source(all);
@@ -215,27 +213,43 @@ static sm_status check_extent(const survey *all, size_t mapping, sm_error *err)
                    all->file_name.text, sm_show_shape(taken.ndim, taken.end).text);
 }
 
-static reach reach_of_mapping(const sm_hdf5_array *array, size_t mapping)
+static sm_status check_source(void *user, size_t mapping, const sm_path *file, const sm_path *name,
+                              sm_error *err)
 {
-    return reach_of(H5Pget_virtual_vspace(array->creation, mapping), array->extent);
+    SM_TRY(open_source(user, file, name, err));
+    return check_extent(user, mapping, err);
 }
 
-static sm_status check_mapping(survey *all, size_t mapping, sm_error *err)
+static reach reach_of_mapping(hid_t creation, const uint64_t *extent, size_t mapping)
 {
-    const hid_t creation = all->array->creation;
+    return reach_of(H5Pget_virtual_vspace(creation, mapping), extent);
+}
+
+static sm_status visit_mapping(hid_t creation, const uint64_t *extent, size_t mapping,
+                               sm_hdf5_source_visit *visit, void *user, sm_error *err)
+{
     sm_path files = {{0}}, names = {{0}};
     if (H5Pget_virtual_filename(creation, mapping, files.text, sizeof files.text - 1) < 0 ||
         H5Pget_virtual_dsetname(creation, mapping, names.text, sizeof names.text - 1) < 0)
         return sm_fail_hdf5(err, "cannot read its virtual sources");
-    const uint64_t repeats = reach_of_mapping(all->array, mapping).repeats;
+    const uint64_t repeats = reach_of_mapping(creation, extent, mapping).repeats;
     bool numbered = false;
     for (uint64_t block = 0; block == 0 || (numbered && block < repeats); block++) {
         const sm_path file = expand(&files, block, &numbered);
         const sm_path name = expand(&names, block, &numbered);
         if (numbered && repeats == 0) break;
-        SM_TRY(open_source(all, &file, &name, err));
-        SM_TRY(check_extent(all, mapping, err));
+        SM_TRY(visit(user, mapping, &file, &name, err));
     }
+    return SM_OK;
+}
+
+sm_status sm_hdf5_each_source(hid_t creation, const uint64_t *extent, sm_hdf5_source_visit *visit,
+                              void *user, sm_error *err)
+{
+    size_t count;
+    if (H5Pget_virtual_count(creation, &count) < 0)
+        return sm_fail_hdf5(err, "cannot read its virtual sources");
+    for (size_t i = 0; i < count; i++) SM_TRY(visit_mapping(creation, extent, i, visit, user, err));
     return SM_OK;
 }
 
@@ -245,7 +259,7 @@ static void choose_pieces(const survey *all)
     sm_array_info *info = &all->array->info;
     sm_info_one_chunk(info);
     if (all->files > FEW_FILES) {
-        const reach first = reach_of_mapping(all->array, 0);
+        const reach first = reach_of_mapping(all->array->creation, all->array->extent, 0);
         for (int a = 0; first.known && a < info->ndim; a++)
             info->chunk[a] = sm_max(1, sm_min(info->chunk[a], first.span[a]));
     }
@@ -259,15 +273,12 @@ static void choose_pieces(const survey *all)
 
 sm_status sm_hdf5_virtual_study(sm_hdf5_array *array, sm_error *err)
 {
-    if (array->depth >= DEEPEST)
+    if (array->depth >= SM_HDF5_DEEPEST)
         return sm_fail(err, SM_INVALID, "virtual datasets are nested over %d deep, or in a circle",
-                       DEEPEST);
-    size_t count;
-    if (H5Pget_virtual_count(array->creation, &count) < 0)
-        return sm_fail_hdf5(err, "cannot read its virtual sources");
+                       SM_HDF5_DEEPEST);
     survey all = {.array = array, .least_chunk = UINT64_MAX};
-    sm_status rc = SM_OK;
-    for (size_t i = 0; rc == SM_OK && i < count; i++) rc = check_mapping(&all, i, err);
+    const sm_status rc =
+        sm_hdf5_each_source(array->creation, array->extent, check_source, &all, err);
     close_source(&all);
     if (rc == SM_OK) choose_pieces(&all);
     return rc;

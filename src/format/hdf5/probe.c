@@ -72,28 +72,49 @@ static bool same_object(hid_t a, hid_t b)
 #endif
 }
 
+/* A search for `object` among the sources of a virtual dataset in the file `own`. */
+typedef struct {
+    hid_t object;
+    sm_path own;
+    int depth;
+    bool found;
+} search;
+
+static bool stands_behind(hid_t object, const char *path, const char *name, int depth);
+
+static sm_status try_source(void *user, size_t mapping, const sm_path *file, const sm_path *name,
+                            sm_error *err)
+{
+    (void)mapping;
+    search *s = user;
+    sm_path path;
+    if (!s->found && sm_hdf5_locate_source(s->own.text, file->text, &path, err) == SM_OK)
+        s->found = stands_behind(s->object, path.text, name->text, s->depth + 1);
+    return SM_OK;
+}
+
+static bool is_source_of(hid_t object, hid_t dataset, hid_t creation, int depth)
+{
+    hsize_t stored[H5S_MAX_RANK];
+    uint64_t extent[H5S_MAX_RANK];
+    const int ndim = sm_hdf5_dataset_extent(dataset, stored, NULL);
+    for (int a = 0; a < ndim; a++) extent[a] = stored[a];
+    search s = {.object = object, .depth = depth};
+    sm_error ignored; /* the scan has refused an input whose sources cannot be listed */
+    /* The file's name is asked for, since an external link may have led to another. */
+    return ndim >= 0 && H5Fget_name(dataset, s.own.text, sizeof s.own.text) >= 0 &&
+           sm_hdf5_each_source(creation, extent, try_source, &s, &ignored) == SM_OK && s.found;
+}
+
 /* Whether `object` is the dataset of that name, or a source of it if it is virtual. */
 static bool stands_behind(hid_t object, const char *path, const char *name, int depth)
 {
     const hid_t dataset = open_dataset(path, name);
     if (dataset < 0) return false;
-    bool found = same_object(object, dataset);
     const hid_t creation = H5Dget_create_plist(dataset);
-    size_t count = 0;
-    if (depth < 8 && H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &count);
-    for (size_t i = 0; i < count && !found; i++) {
-        sm_path file = {""}, source = {""}, beside;
-        sm_error ignored;
-        H5Pget_virtual_filename(creation, i, file.text, sizeof file.text);
-        H5Pget_virtual_dsetname(creation, i, source.text, sizeof source.text);
-        const bool is_beside = sm_path_print(&beside, &ignored, "%s/%s", sm_path_parent(path).text,
-                                             file.text) == SM_OK &&
-                               sm_path_exists(beside.text);
-        const char *where = strcmp(file.text, ".") == 0 ? path
-                            : is_beside                 ? beside.text
-                                                        : file.text;
-        found = stands_behind(object, where, source.text, depth + 1);
-    }
+    const bool found = same_object(object, dataset) ||
+                       (depth < SM_HDF5_DEEPEST && H5Pget_layout(creation) == H5D_VIRTUAL &&
+                        is_source_of(object, dataset, creation, depth));
     sm_hdf5_close(creation);
     sm_hdf5_close(dataset);
     return found;

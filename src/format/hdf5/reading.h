@@ -2,6 +2,7 @@
  * array: source.c adds both. */
 #pragma once
 
+#include "base/file.h"
 #include "format/backend.h"
 #include "format/hdf5/library.h"
 
@@ -14,6 +15,9 @@
 
 /* The memory that the library holds for an open file. */
 #define SM_HDF5_FILE_BYTES (640 * SM_KIB)
+
+/* How deep virtual datasets may be nested. */
+enum { SM_HDF5_DEEPEST = 8 };
 
 /* What has been found out about a dimension scale, for the next array that uses it. */
 typedef struct {
@@ -99,6 +103,16 @@ sm_phrase sm_hdf5_pipeline_show(hid_t creation);
 /* outside.c: both check the files that hold the values, and add them to the stamp. */
 sm_status sm_hdf5_external_study(sm_hdf5_array *array, sm_error *err);
 sm_status sm_hdf5_virtual_study(sm_hdf5_array *array, sm_error *err);
+
+/* Calls `visit` with the names of each source of a virtual dataset, until one fails. A mapping
+ * that numbers its sources has as many as `extent` holds. */
+typedef sm_status sm_hdf5_source_visit(void *user, size_t mapping, const sm_path *file,
+                                       const sm_path *name, sm_error *err);
+sm_status sm_hdf5_each_source(hid_t creation, const uint64_t *extent, sm_hdf5_source_visit *visit,
+                              void *user, sm_error *err);
+
+/* Where the library finds the source file `name` of a virtual dataset in the file `own`. */
+sm_status sm_hdf5_locate_source(const char *own, const char *name, sm_path *path, sm_error *err);
 
 /* read.c */
 sm_status sm_hdf5_fetch(sm_hdf5_array *array, sm_fetch *fetch, sm_error *err);
