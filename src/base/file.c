@@ -61,6 +61,7 @@ sm_status sm_path_resolve(const char *path, sm_path *resolved, sm_error *err)
 
 bool sm_path_within(const char *path, const char *folder)
 {
+    if (strcmp(folder, "/") == 0) return path[0] == '/';
     const size_t length = strlen(folder);
     return strncmp(path, folder, length) == 0 && (path[length] == '\0' || path[length] == '/');
 }
