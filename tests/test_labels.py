@@ -378,3 +378,14 @@ def test_anomalies_example(mill, ranks):
     xr.testing.assert_allclose(found.tas, (tas - tas.mean("time")).astype("f4"))
     xr.testing.assert_allclose(found.tas_std, tas.std("time"), rtol=1e-12)
     assert found.tas.attrs["units"] == "K"
+
+
+@pytest.mark.parametrize("format", ["netcdf4", "hdf5"])
+def test_attributes_named_like_book_keeping_are_left_out(mill, format):
+    attrs = {"_nc3_strict": 1, "DIMENSION_LABELS": ["wrong"]}
+    data = xr.Dataset({"x": ("time", np.ones(3), attrs)}, attrs=attrs)
+    messages = run(mill, {"files": save(data, "in.zarr")}, format)
+    with h5py.File(OUTPUTS[format]) as file:
+        for name in attrs:
+            assert f"'{name}' cannot be stored" in messages
+            assert name not in file.attrs and name not in file["x"].attrs

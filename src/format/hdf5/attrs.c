@@ -126,7 +126,7 @@ bool sm_hdf5_attr_begins(hid_t object, const char *name, const char *prefix)
     return begins;
 }
 
-static bool is_book_keeping(const char *name)
+bool sm_hdf5_is_book_keeping(const char *name)
 {
     static const char *const names[] = {"CLASS",
                                         "NAME",
@@ -155,7 +155,7 @@ static sm_status gather(gathering *all, hid_t object, const char *name)
 {
     /* Old netCDF-4 files are marked on their variables alone. */
     if (strncmp(name, "_Netcdf4", strlen("_Netcdf4")) == 0) all->netcdf = true;
-    if (is_book_keeping(name)) return SM_OK;
+    if (sm_hdf5_is_book_keeping(name)) return SM_OK;
     sm_attr attr;
     SM_TRY(read_named(object, name, all->arena, &attr, all->err));
     SM_TRY(sm_copy_as_utf8(name, strlen(name), all->arena, &attr.name, all->err));

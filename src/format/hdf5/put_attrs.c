@@ -47,21 +47,11 @@ static bool put_attr(hid_t object, const sm_attr *attr, bool netcdf)
     return written;
 }
 
-/* Names that dimension scales and netCDF-C keep their own records under. */
-static bool is_reserved(const char *name)
-{
-    static const char *const names[] = {"CLASS",          "NAME",          "DIMENSION_LIST",
-                                        "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates",
-                                        "_NCProperties"};
-    for (size_t i = 0; i < SM_COUNT(names); i++)
-        if (strcmp(names[i], name) == 0) return true;
-    return false;
-}
-
 void sm_hdf5_put_attrs(const sm_output *output, hid_t object, const sm_attrs *attrs)
 {
     for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++)
-        if (is_reserved(attr->name) || !put_attr(object, attr, output->format == SM_FORMAT_NETCDF4))
+        if (sm_hdf5_is_book_keeping(attr->name) ||
+            !put_attr(object, attr, output->format == SM_FORMAT_NETCDF4))
             sm_warn(output->notes, "the attribute '%s' cannot be stored in %s, and is left out",
                     attr->name, sm_format_name(output->format));
 }
