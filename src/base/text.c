@@ -118,6 +118,16 @@ int sm_compare_natural(const char *a, const char *b)
     return *x == *y ? strcmp(a, b) : (unsigned char)*x - (unsigned char)*y;
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return sm_compare_natural(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sm_sort_natural(const char **texts, size_t count)
+{
+    if (count > 1) qsort(texts, count, sizeof *texts, compare_texts);
+}
+
 void sm_text_append_code_point(sm_text *text, uint32_t point)
 {
     static const unsigned char leads[] = {0, 0, 0xC0, 0xE0, 0xF0};

@@ -41,6 +41,7 @@ sm_phrase sm_show_shape(int ndim, const uint64_t *shape); /* [64, 8192] */
 
 /* Orders like strcmp, but runs of digits by their value: t2 before t10. */
 int sm_compare_natural(const char *a, const char *b);
+void sm_sort_natural(const char **texts, size_t count);
 
 /* Whether Unicode has the code point, and it is no surrogate. */
 static inline bool sm_is_character(uint32_t point)

@@ -2,17 +2,6 @@
 
 #include <string.h>
 
-static void append_code_point(sm_text *text, uint32_t point)
-{
-    static const unsigned char leads[] = {0, 0, 0xC0, 0xE0, 0xF0};
-    const size_t length = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    unsigned char bytes[4];
-    for (size_t i = length - 1; i > 0; i--, point >>= 6)
-        bytes[i] = (unsigned char)(0x80 | (point & 0x3F));
-    bytes[0] = (unsigned char)(leads[length] | point);
-    sm_text_append(text, bytes, length);
-}
-
 static uint32_t unit_at(const unsigned char *data, bool big_endian)
 {
     return (uint32_t)data[!big_endian] << 8 | data[big_endian];
@@ -28,7 +17,7 @@ static void append_utf16(sm_text *text, const unsigned char *data, size_t bytes,
             point = 0x10000 + ((point & 0x3FF) << 10 | (next & 0x3FF));
             at += 2;
         }
-        append_code_point(text, point);
+        sm_text_append_code_point(text, point);
     }
     if (bytes % 2) sm_text_append(text, "\xFF", 1);
 }

@@ -13,11 +13,6 @@
 
 #define MAX_LIST_BYTES (256 * SM_MIB)
 
-static int compare_paths(const void *a, const void *b)
-{
-    return sm_compare_natural(*(const char *const *)a, *(const char *const *)b);
-}
-
 static int compare_words(const void *a, const void *b)
 {
     const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
@@ -102,7 +97,7 @@ static sm_status add_matches(const sm_spec *spec, const char *pattern, glob_t *m
 {
     own_outputs own = {.spec = spec};
     const size_t before = paths->size;
-    qsort(matches->gl_pathv, matches->gl_pathc, sizeof *matches->gl_pathv, compare_paths);
+    sm_sort_natural((const char **)matches->gl_pathv, matches->gl_pathc);
     const sm_status rc = find_own_outputs(&own, matches, err);
     for (size_t i = 0; rc == SM_OK && i < matches->gl_pathc; i++) {
         const char *path = matches->gl_pathv[i];

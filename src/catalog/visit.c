@@ -5,7 +5,6 @@
 #include "catalog/scan.h"
 
 #include <math.h>
-#include <stdio.h>
 
 enum { SMALL_COORDINATE = 64 * 1024 }; /* in values; these are read like metadata */
 
@@ -17,10 +16,8 @@ static const sm_variant *variant_in(const sm_text *packed)
 static sm_phrase show_dims(int ndim, const char *const *dims)
 {
     sm_phrase phrase = {""};
-    size_t used = 0;
-    for (int a = 0; a < ndim && used < sizeof phrase.text - 40; a++)
-        used += (size_t)snprintf(phrase.text + used, 40, "%s%.32s", a ? ", " : "",
-                                 dims[a] ? dims[a] : "unnamed");
+    for (int a = 0; a < ndim; a++)
+        sm_phrase_append(&phrase, "%s%.32s", a ? ", " : "", dims[a] ? dims[a] : "unnamed");
     return phrase;
 }
 

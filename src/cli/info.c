@@ -4,18 +4,9 @@
 #include "cli/fields.h"
 #include "format/hdf5/library.h"
 #include "format/source.h"
+#include "plan/overview.h"
 
 #include <stdlib.h>
-
-static json_t *text_json(const char *string)
-{
-    if (!string) return json_null();
-    sm_text text = {0};
-    sm_text_append_utf8(&text, string);
-    json_t *json = json_string(text.data ? text.data : "");
-    sm_text_free(&text);
-    return json;
-}
 
 static json_t *shape_json(int ndim, const uint64_t *shape)
 {
@@ -31,7 +22,8 @@ static sm_status put_dims(json_t *entry, sm_array *array, int ndim, sm_error *er
     const sm_status rc = array->source->ops->labels(array, &arena, &labels, err);
     json_t *dims = json_array();
     for (int a = 0; a < ndim; a++)
-        json_array_append_new(dims, text_json(rc == SM_OK ? labels.dims[a] : NULL));
+        json_array_append_new(dims, rc == SM_OK && labels.dims[a] ? sm_json_string(labels.dims[a])
+                                                                  : json_null());
     json_object_set_new(entry, "dims", dims);
     sm_arena_free(&arena);
     return rc;
@@ -43,7 +35,7 @@ static sm_status put_storage(json_t *entry, sm_array *array, int ndim, sm_error 
     SM_TRY(array->source->ops->storage(array, &storage, err));
     if (storage.chunked) json_object_set_new(entry, "chunks", shape_json(ndim, storage.chunk));
     if (storage.sharded) json_object_set_new(entry, "shards", shape_json(ndim, storage.shard));
-    json_object_set_new(entry, "compression", text_json(storage.compression.text));
+    json_object_set_new(entry, "compression", sm_json_string(storage.compression.text));
     json_object_set_new(entry, "stored_bytes", json_integer((json_int_t)storage.stored_bytes));
     return SM_OK;
 }
@@ -56,7 +48,7 @@ static sm_status put_facts(json_t *entry, sm_source *source, const char *name, s
     SM_TRY(source->ops->open_array(source, name, &info, &array, err));
     json_object_set_new(entry, "shape", shape_json(info.ndim, info.shape));
     json_object_set_new(entry, "dtype",
-                        text_json(info.type ? sm_type_name(info.type) : info.stored_as.text));
+                        sm_json_string(info.type ? sm_type_name(info.type) : info.stored_as.text));
     sm_status rc = put_dims(entry, array, info.ndim, err);
     if (put_storage(entry, array, info.ndim, err) != SM_OK) rc = err->code;
     if (source->ops->check_readable(array, err) != SM_OK) rc = err->code;
@@ -66,11 +58,11 @@ static sm_status put_facts(json_t *entry, sm_source *source, const char *name, s
 
 static json_t *array_json(sm_source *source, const char *name)
 {
-    json_t *entry = json_pack("{so sn sn sn sn sn sn sn}", "dataset", text_json(name), "shape",
+    json_t *entry = json_pack("{so sn sn sn sn sn sn sn}", "dataset", sm_json_string(name), "shape",
                               "dtype", "dims", "chunks", "shards", "compression", "stored_bytes");
     sm_error reason;
     if (put_facts(entry, source, name, &reason) != SM_OK)
-        json_object_set_new(entry, "unreadable", text_json(reason.message));
+        json_object_set_new(entry, "unreadable", sm_json_string(reason.message));
     return entry;
 }
 
@@ -85,7 +77,7 @@ static sm_status gather(const char *path, json_t **listing, sm_error *err)
     for (size_t i = 0; rc == SM_OK && i < names.count; i++)
         if (json_array_append_new(arrays, array_json(source, names.items[i])) != 0)
             rc = sm_fail_memory(err);
-    *listing = json_pack("{so ss so}", "path", text_json(path), "format",
+    *listing = json_pack("{so ss so}", "path", sm_json_string(path), "format",
                          sm_format_name(source->format), "arrays", arrays);
     if (rc == SM_OK && !*listing) rc = sm_fail_memory(err);
     sm_arena_free(&arena);

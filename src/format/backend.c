@@ -66,14 +66,9 @@ void sm_info_one_chunk(sm_array_info *info)
     for (int a = 0; a < info->ndim; a++) info->chunk[a] = sm_max(1, info->shape[a]);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return sm_compare_natural(*(const char *const *)a, *(const char *const *)b);
-}
-
 void sm_names_sort(sm_names *names)
 {
-    if (names->count > 1) qsort(names->items, names->count, sizeof *names->items, compare_names);
+    sm_sort_natural(names->items, names->count);
 }
 
 bool sm_is_axis_name(const char *name)

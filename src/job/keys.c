@@ -3,7 +3,6 @@
 #include "job/read.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -113,8 +112,7 @@ const char *sm_word_nearest(const char *const *words, const char *word)
 
 static void extend(sm_phrase *phrase, const char *separator, const char *word)
 {
-    const size_t used = strlen(phrase->text);
-    snprintf(phrase->text + used, sizeof phrase->text - used, "%s%s", used ? separator : "", word);
+    sm_phrase_append(phrase, "%s%s", *phrase->text ? separator : "", word);
 }
 
 sm_phrase sm_show_words(const char *const *words)
