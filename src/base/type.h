@@ -35,6 +35,12 @@ const char *sm_type_name(sm_type type);
 /* NumPy's kind: one of "biufcS", or 'T' for text. */
 char sm_type_kind(sm_type type);
 
+/* The type of a complex number's two parts, or else the type itself. */
+static inline sm_type sm_type_part(sm_type type)
+{
+    return type == SM_COMPLEX64 ? SM_FLOAT32 : type == SM_COMPLEX128 ? SM_FLOAT64 : type;
+}
+
 /* Both give SM_TYPE_NONE where there is no such type. */
 sm_type sm_type_named(const char *name);
 sm_type sm_type_of(char kind, uint64_t bytes);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/attr.h"
+#include "base/checked.h"
 #include "base/notes.h"
 #include "base/ranges.h"
 #include "codec/compressor.h"
@@ -34,6 +35,18 @@ typedef struct {
 static inline bool sm_target_is_axis(const sm_target *target)
 {
     return target->ndim > 0 && sm_same_text(target->dims[0], sm_last_part(target->name));
+}
+
+static inline uint64_t sm_target_chunk_bytes(const sm_target *target)
+{
+    return sm_mul(sm_product(target->ndim, target->chunk), sm_type_bytes(target->type));
+}
+
+/* Its _FillValue if that is one value of its own type, or NULL. */
+static inline const sm_attr *sm_target_fill(const sm_target *target)
+{
+    const sm_attr *fill = sm_attrs_find(&target->attrs, "_FillValue");
+    return fill && fill->type == target->type && fill->count == 1 ? fill : NULL;
 }
 
 /* What lets the run undo `define` in one file, and the writing of compressed arrays after it. */

@@ -10,16 +10,10 @@
         memcpy((char *)to + i * sizeof word, &word, sizeof word);         \
     }
 
-/* The type of a complex number's two parts, or else the type itself. */
-static sm_type part_type(sm_type type)
-{
-    return type == SM_COMPLEX64 ? SM_FLOAT32 : type == SM_COMPLEX128 ? SM_FLOAT64 : type;
-}
-
 void sm_swap_bytes(void *to, const void *from, size_t count, sm_type type)
 {
-    if (part_type(type) != type) count *= 2;
-    switch (sm_type_bytes(part_type(type))) {
+    if (sm_type_part(type) != type) count *= 2;
+    switch (sm_type_bytes(sm_type_part(type))) {
     case 2: SWAP_EACH(uint16_t, __builtin_bswap16) break;
     case 4: SWAP_EACH(uint32_t, __builtin_bswap32) break;
     case 8: SWAP_EACH(uint64_t, __builtin_bswap64) break;
@@ -58,10 +52,10 @@ bool sm_cast_run(const sm_kernels *kernels, void *to, sm_type to_type, const voi
         memcpy(to, from, count * sm_type_bytes(to_type));
         return true;
     }
-    if (part_type(from_type) != from_type) {
+    if (sm_type_part(from_type) != from_type) {
         count *= 2;
-        from_type = part_type(from_type);
-        to_type = part_type(to_type);
+        from_type = sm_type_part(from_type);
+        to_type = sm_type_part(to_type);
     }
     if (to_type == SM_FLOAT64) {
         kernels->widen[from_type](to, from, count);
@@ -88,10 +82,10 @@ static bool cast_step(void *user, void *to, const void *from, size_t count)
 {
     casting *cast = user;
     if (sm_cast_run(cast->kernels, to, cast->to, from, cast->from, count)) return true;
-    const sm_type part = part_type(cast->from);
+    const sm_type part = sm_type_part(cast->from);
     const size_t at = part == cast->from
                           ? cast_each(to, cast->to, from, part, count)
-                          : cast_each(to, part_type(cast->to), from, part, 2 * count);
+                          : cast_each(to, sm_type_part(cast->to), from, part, 2 * count);
     cast->misfit = sm_value_get(part, (const char *)from + at * sm_type_bytes(part));
     return false;
 }

@@ -17,11 +17,6 @@ uint64_t sm_target_bytes(const sm_target *target)
     return sm_mul(sm_product(target->ndim, target->shape), sm_type_bytes(target->type));
 }
 
-uint64_t sm_target_chunk_bytes(const sm_target *target)
-{
-    return sm_mul(sm_product(target->ndim, target->chunk), sm_type_bytes(target->type));
-}
-
 sm_phrase sm_show_smaller_chunks(const sm_target *target, uint64_t bytes)
 {
     uint64_t chunk[SM_MAX_DIMS];

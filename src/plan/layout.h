@@ -19,7 +19,6 @@ void sm_layout_beside(const sm_result *result, uint64_t budget_bytes, sm_target 
 void sm_layout_chunks(const sm_result *result, const uint64_t *chunk, sm_target *target);
 
 uint64_t sm_target_bytes(const sm_target *target);
-uint64_t sm_target_chunk_bytes(const sm_target *target);
 
 /* The shape of the target's chunks, cut down to hold at most `bytes`. */
 sm_phrase sm_show_smaller_chunks(const sm_target *target, uint64_t bytes);

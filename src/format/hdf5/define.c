@@ -72,11 +72,10 @@ static bool set_layout(hid_t creation, const sm_target *target, hid_t type)
     if (target->type == SM_TEXT) return true;
     hsize_t chunk[SM_MAX_DIMS];
     for (int a = 0; a < target->ndim; a++) chunk[a] = target->chunk[a];
-    const sm_attr *fill = sm_attrs_find(&target->attrs, "_FillValue");
-    const bool has_fill = fill && fill->type == target->type && fill->count == 1;
+    const sm_attr *fill = sm_target_fill(target);
     return H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY) >= 0 &&
            H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER) >= 0 &&
-           (!has_fill || H5Pset_fill_value(creation, type, fill->values) >= 0) &&
+           (!fill || H5Pset_fill_value(creation, type, fill->values) >= 0) &&
            (target->contiguous || (H5Pset_chunk(creation, target->ndim, chunk) >= 0 &&
                                    sm_hdf5_set_compressor(creation, target)));
 }

@@ -34,8 +34,7 @@ static bool is_compressed(const sm_target *target)
 static bool hdf5_in_rounds(const sm_target *target)
 {
     const sm_box whole = sm_box_whole(target->ndim, target->shape);
-    const uint64_t chunk_bytes =
-        sm_mul(sm_product(target->ndim, target->chunk), sm_type_bytes(target->type));
+    const uint64_t chunk_bytes = sm_target_chunk_bytes(target);
     return is_compressed(target) || target->contiguous ||
            sm_grid_count(&whole, target->chunk) > chunk_bytes / 2;
 }
@@ -44,8 +43,8 @@ static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, i
 {
     const sm_box box = sm_box_whole(target->ndim, tile);
     const uint64_t chunks = target->contiguous ? 1 : sm_grid_count(&box, target->chunk);
-    const uint64_t item_bytes = sm_type_bytes(target->type), volume = sm_box_volume(&box);
-    const uint64_t chunk_bytes = sm_mul(sm_product(target->ndim, target->chunk), item_bytes);
+    const uint64_t volume = sm_box_volume(&box);
+    const uint64_t chunk_bytes = sm_target_chunk_bytes(target);
 
     const sm_box chunk = sm_box_whole(target->ndim, target->chunk);
     const sm_slab in_tile = sm_slab_in(NULL, target->type, &chunk, tile);
@@ -205,8 +204,7 @@ static sm_status reserve_round(hdf5_sink *sink, const sm_slab *values, sm_error 
 {
     const sm_sink_spec *spec = &sink->base.spec;
     const sm_target *target = spec->target;
-    const uint64_t chunk_bytes =
-        sm_product(target->ndim, target->chunk) * sm_type_bytes(target->type);
+    const uint64_t chunk_bytes = sm_target_chunk_bytes(target);
     const uint64_t each =
         sm_encoded_bound(&target->compressor, chunk_bytes) + INDEX_BYTES_PER_CHUNK;
     const uint64_t mine = values ? each * sm_grid_count(&values->box, target->chunk) : 0;

@@ -111,10 +111,7 @@ static json_t *attrs_json(const sm_attrs *attrs)
 
 static const sm_attr *fill_of(const sm_target *target)
 {
-    const sm_attr *fill = sm_attrs_find(&target->attrs, "_FillValue");
-    return fill && fill->type == target->type && fill->count == 1 && fill->type <= SM_FLOAT64
-               ? fill
-               : NULL;
+    return target->type <= SM_FLOAT64 ? sm_target_fill(target) : NULL;
 }
 
 /* Strings of a fixed width are stored as NumPy's "S", and others as variable-length UTF-8. */

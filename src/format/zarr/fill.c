@@ -37,7 +37,7 @@ static bool parse_number(const json_t *json, long double *number)
 bool sm_zarr_parse_value(const json_t *json, sm_type type, void *value)
 {
     if (sm_type_kind(type) == 'c' && json_array_size(json) == 2) {
-        const sm_type part = type == SM_COMPLEX64 ? SM_FLOAT32 : SM_FLOAT64;
+        const sm_type part = sm_type_part(type);
         return sm_zarr_parse_value(json_array_get(json, 0), part, value) &&
                sm_zarr_parse_value(json_array_get(json, 1), part,
                                    (char *)value + sm_type_bytes(part));

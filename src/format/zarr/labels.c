@@ -140,7 +140,7 @@ static sm_status name_axes(const json_t *list, int ndim, sm_arena *arena, const 
 static bool parse_base64_value(const json_t *json, sm_type type, void *value)
 {
     if (sm_type_kind(type) == 'c' && json_array_size(json) == 2) {
-        const sm_type part = type == SM_COMPLEX64 ? SM_FLOAT32 : SM_FLOAT64;
+        const sm_type part = sm_type_part(type);
         return parse_base64_value(json_array_get(json, 0), part, value) &&
                parse_base64_value(json_array_get(json, 1), part,
                                   (char *)value + sm_type_bytes(part));

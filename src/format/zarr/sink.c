@@ -40,11 +40,6 @@ typedef struct {
     sm_bytes shard_index;
 } zarr_sink;
 
-static uint64_t chunk_bytes(const sm_target *target)
-{
-    return sm_mul(sm_product(target->ndim, target->chunk), sm_type_bytes(target->type));
-}
-
 static uint64_t index_bytes(const sm_target *target)
 {
     const sm_box shard = sm_box_whole(target->ndim, target->shard);
@@ -53,7 +48,7 @@ static uint64_t index_bytes(const sm_target *target)
 
 static uint64_t zarr_work_bytes(const sm_target *target, const uint64_t *tile, int threads)
 {
-    const uint64_t bytes = chunk_bytes(target);
+    const uint64_t bytes = sm_target_chunk_bytes(target);
     const sm_box whole = sm_box_whole(target->ndim, tile),
                  chunk = sm_box_whole(target->ndim, target->chunk);
     const sm_slab in_tile = sm_slab_in(NULL, target->type, &chunk, tile);
@@ -127,7 +122,7 @@ static void pad_with_zeros(const sm_kernels *kernels, sm_slab *chunk, const uint
 static sm_status encode_chunk(lane *l, sm_error *err)
 {
     const sm_target *target = l->spec->target;
-    const uint64_t bytes = chunk_bytes(target);
+    const uint64_t bytes = sm_target_chunk_bytes(target);
     pad_with_zeros(l->spec->kernels, &l->chunk, target->chunk);
     l->data = l->chunk.data;
     l->bytes = bytes;
