@@ -120,6 +120,11 @@ static hid_t string_type(size_t bytes, H5T_cset_t set, H5T_str_t padding)
                    type);
 }
 
+hid_t sm_hdf5_string_type(uint64_t bytes)
+{
+    return string_type(bytes ? bytes : 1, H5T_CSET_ASCII, H5T_STR_NULLPAD);
+}
+
 hid_t sm_hdf5_type(sm_type type)
 {
     switch (type) {
@@ -137,10 +142,20 @@ hid_t sm_hdf5_type(sm_type type)
     case SM_FLOAT64: return H5Tcopy(H5T_IEEE_F64LE);
     case SM_COMPLEX64: return complex_type(H5T_IEEE_F32LE, 4);
     case SM_COMPLEX128: return complex_type(H5T_IEEE_F64LE, 8);
-    case SM_CHAR: return string_type(1, H5T_CSET_ASCII, H5T_STR_NULLPAD);
+    case SM_CHAR: return sm_hdf5_string_type(1);
     case SM_TEXT: return string_type(H5T_VARIABLE, H5T_CSET_UTF8, H5T_STR_NULLTERM);
     default: return H5I_INVALID_HID;
     }
+}
+
+hid_t sm_hdf5_creation(hid_t class_id)
+{
+    const unsigned order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+    const hid_t list = H5Pcreate(class_id);
+    return keep_if(
+        H5Pset_attr_creation_order(list, order) >= 0 && H5Pset_obj_track_times(list, false) >= 0 &&
+            (class_id == H5P_DATASET_CREATE || H5Pset_link_creation_order(list, order) >= 0),
+        list);
 }
 
 hid_t sm_hdf5_access(void)

@@ -30,6 +30,12 @@ void sm_error_set_hdf5(sm_error *err, const char *format, ...) SM_PRINTF(2, 3);
 /* A new little-endian type as h5py stores it; negative on failure. The caller closes it. */
 hid_t sm_hdf5_type(sm_type type);
 
+/* The same for strings of `bytes` bytes, padded with NULs. */
+hid_t sm_hdf5_string_type(uint64_t bytes);
+
+/* A new creation list of that class that tracks the order of creation, as netCDF-C needs. */
+hid_t sm_hdf5_creation(hid_t class_id);
+
 /* A new file access list that takes no locks; negative on failure. The caller closes it. */
 hid_t sm_hdf5_access(void);
 

@@ -1,17 +1,7 @@
 /* Writes attributes: text as h5py does in plain HDF5, and as netCDF-C does in netCDF-4. */
-#include "base/checked.h"
 #include "format/hdf5/writing.h"
 
 #include <string.h>
-
-hid_t sm_hdf5_string_type(uint64_t bytes)
-{
-    const hid_t type = H5Tcopy(H5T_C_S1);
-    if (H5Tset_size(type, sm_max(bytes, 1)) >= 0 && H5Tset_strpad(type, H5T_STR_NULLPAD) >= 0)
-        return type;
-    sm_hdf5_close(type);
-    return H5I_INVALID_HID;
-}
 
 static hid_t space_of(const sm_attr *attr, bool netcdf)
 {

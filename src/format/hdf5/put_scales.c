@@ -7,17 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-hid_t sm_hdf5_creation(hid_t class_id)
-{
-    const unsigned order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
-    const hid_t list = H5Pcreate(class_id);
-    if (H5Pset_attr_creation_order(list, order) >= 0 && H5Pset_obj_track_times(list, false) >= 0 &&
-        (class_id == H5P_DATASET_CREATE || H5Pset_link_creation_order(list, order) >= 0))
-        return list;
-    sm_hdf5_close(list);
-    return H5I_INVALID_HID;
-}
-
 static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept)
 {
     (void)dataset, (void)axis;

@@ -37,9 +37,6 @@ void sm_hdf5_mark_netcdf(hid_t file);
 /* Takes the mark of netCDF's classic model off a file, if the target is beyond that model. */
 bool sm_hdf5_widen_model(const sm_output *output, hid_t file, const sm_target *target);
 
-/* A new type for strings of `bytes` bytes. */
-hid_t sm_hdf5_string_type(uint64_t bytes);
-
 static inline bool sm_hdf5_has_scales(const sm_output *output, const sm_target *target)
 {
     return target->named || output->format == SM_FORMAT_NETCDF4;
@@ -74,6 +71,3 @@ bool sm_hdf5_set_number(hid_t scale, int number);
 
 /* Lists the numbers of the dimensions of a scale, since it can have none attached. */
 bool sm_hdf5_list_numbers(hid_t group, const sm_target *target);
-
-/* A new creation list of that class that tracks the order of creation, as netCDF-C needs. */
-hid_t sm_hdf5_creation(hid_t class_id);
