@@ -234,24 +234,25 @@ sm_status sm_file_rename(const char *from, const char *to, sm_error *err)
     return rename(from, to) == 0 ? SM_OK : sm_fail_errno(err, "cannot rename %s to %s", from, to);
 }
 
-sm_status sm_file_sync(const char *path, sm_error *err)
+static sm_status sync_path(const char *path, bool file_system, sm_error *err)
 {
     int fd;
     SM_TRY(sm_file_open(path, O_RDONLY, &fd, err));
     /* Some file systems cannot sync a folder, and say so with EINVAL. */
-    const bool synced = fsync(fd) == 0 || errno == EINVAL;
+    const bool synced = (!file_system || syncfs(fd) == 0) && (fsync(fd) == 0 || errno == EINVAL);
     return sm_file_close(fd, path, synced ? SM_OK : sm_fail_errno(err, "cannot sync %s", path),
                          err);
+}
+
+sm_status sm_file_sync(const char *path, sm_error *err)
+{
+    return sync_path(path, false, err);
 }
 
 /* One call for the file system costs far less than one for each file and folder. */
 sm_status sm_tree_sync(const char *path, sm_error *err)
 {
-    int fd;
-    SM_TRY(sm_file_open(path, O_RDONLY, &fd, err));
-    const bool synced = syncfs(fd) == 0 && (fsync(fd) == 0 || errno == EINVAL);
-    return sm_file_close(fd, path, synced ? SM_OK : sm_fail_errno(err, "cannot sync %s", path),
-                         err);
+    return sync_path(path, true, err);
 }
 
 sm_status sm_folder_make(const char *path, sm_error *err)
