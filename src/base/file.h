@@ -1,7 +1,6 @@
 /* Files and folders. Every failure names its path and the system's reason. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/bytes.h"
 
 #include <limits.h>

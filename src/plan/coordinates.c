@@ -2,7 +2,7 @@
 #include "base/checked.h"
 #include "catalog/conventions.h"
 #include "catalog/describe.h"
-#include "catalog/fill.h"
+#include "catalog/view.h"
 #include "plan/result.h"
 
 #include <string.h>

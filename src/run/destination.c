@@ -1,7 +1,7 @@
 #include "run/destination.h"
 
 #include "base/file.h"
-#include "format/zarr/store.h"
+#include "format/zarr/node.h"
 #include "run/stored.h"
 
 #include <errno.h>
