@@ -6,11 +6,16 @@ from pathlib import Path
 import h5py
 import hdf5plugin  # noqa: F401  (lets h5py read Blosc and zstd)
 import numpy as np
+import pytest
 import zarr
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("SLABMILL", ROOT / "build" / "src" / "slabmill")).resolve()
 CORPUS = Path(os.environ.get("SLABMILL_CORPUS", ROOT.parent / "shared" / "corpus"))
+
+needs_corpus = pytest.mark.skipif(
+    not CORPUS.exists(), reason=f"the corpus of public files is not at {CORPUS}"
+)
 
 
 def read(path, dataset=""):

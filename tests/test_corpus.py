@@ -4,14 +4,12 @@ import hashlib
 import json
 
 import pytest
-from support import CORPUS, read
+from support import CORPUS, needs_corpus, read
 
-INDEX = CORPUS / "cases.json"
-if not INDEX.exists():
-    pytest.skip(f"the corpus of public files is not at {CORPUS}", allow_module_level=True)
-CASES = json.loads(INDEX.read_text())
+CASES = json.loads((CORPUS / "cases.json").read_text()) if CORPUS.exists() else []
 
 
+@needs_corpus
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['path']}:{case['dataset']}")
 def test_copy_has_the_recorded_hash(mill, case):
     source = {"files": str(CORPUS / case["path"]), "decode": False}

@@ -21,11 +21,7 @@ from climate import (
     sample,
     save,
 )
-from support import CORPUS, read
-
-needs_corpus = pytest.mark.skipif(
-    not CORPUS.exists(), reason=f"the corpus of public files is not at {CORPUS}"
-)
+from support import CORPUS, needs_corpus, read
 
 
 def stored(path, values, dtype, **attrs):

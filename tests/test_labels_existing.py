@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from climate import OUTPUTS, assert_same, families, formats, load, opened, run, sample, save
-from support import CORPUS
+from support import CORPUS, needs_corpus
 
 NEW = {"dataset": "new"}
 
@@ -33,7 +33,7 @@ def test_adding_to_the_input(mill, format, ranks):
     )
 
 
-@pytest.mark.skipif(not CORPUS.exists(), reason=f"the corpus of public files is not at {CORPUS}")
+@needs_corpus
 @pytest.mark.parametrize(
     "pattern, name",
     [("mini-esgf/siconc_*", "siconc"), ("iris/nemo_*", "tos"), ("kerchunk/air.nc", "air")],

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from model import REAL_TYPES, assert_close, assert_same_bits, job_for, results, routes, write
-from support import CORPUS, read
+from support import CORPUS, needs_corpus, read
 
 DAS = "/waveforms/DAS________2000_01_01T00_00_00_000000000__2000_01_01T00_00_01_249500000/data"
 
@@ -113,6 +113,7 @@ def test_how_often_the_input_is_read(mill, array, readings, samples):
     assert 1 <= sum(rank["read_bytes"] for rank in report["ranks"]) / x.nbytes <= readings + 0.01
 
 
+@needs_corpus
 @pytest.mark.parametrize("form", ["hdf5", "zarr3"])
 @pytest.mark.parametrize(
     ("path", "dataset", "samples"),
@@ -123,8 +124,6 @@ def test_how_often_the_input_is_read(mill, array, readings, samples):
     ids=["fibre", "spectroscopy"],
 )
 def test_real_recordings(mill, path, dataset, samples, form):
-    if not (CORPUS / path).exists():
-        pytest.skip(f"the corpus of public files is not at {CORPUS}")
     job = main_job({"files": str(CORPUS / path), "dataset": dataset}, samples, form=form)
     found, wanted = results(mill, job), by_numpy(read(CORPUS / path, dataset), samples)
     for name, x in wanted.items():  # in units of its own size, which may be far below 1
