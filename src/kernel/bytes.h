@@ -2,10 +2,15 @@
  * not overlap. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 typedef void sm_shuffle_kernel(void *to, const void *from, size_t bytes, size_t item_bytes);
+
+/* Decodes a raw DEFLATE stream. Both sizes are the room on entry, and what was used on return. It
+ * gives false for a stream that is invalid, too long or unusual; the output is then undefined. */
+typedef bool sm_inflate_kernel(void *to, size_t *to_bytes, const void *from, size_t *from_bytes);
 
 typedef struct {
     /* Of n items, byte j of item i moves to j * n + i, and back. Leftover bytes are copied. */
@@ -20,6 +25,8 @@ typedef struct {
     void (*mark)(uint64_t *marks, const void *data, size_t bytes, uint8_t mask, uint8_t value);
 
     uint32_t (*crc32c)(const void *data, size_t bytes);
+
+    sm_inflate_kernel *inflate; /* NULL in plain C, where libdeflate is its twin */
 } sm_byte_kernels;
 
 /* `cpu` holds the features that may be used (kernel/cpu.h). */
@@ -32,4 +39,5 @@ void sm_bit_shuffle_rest(void *to, const void *from, size_t bytes, size_t item_b
 void sm_bit_unshuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes,
                            size_t first);
 
+sm_inflate_kernel sm_inflate_avx2;
 void sm_byte_kernels_init_avx2(sm_byte_kernels *kernels);

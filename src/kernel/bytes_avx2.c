@@ -222,4 +222,5 @@ void sm_byte_kernels_init_avx2(sm_byte_kernels *kernels)
     kernels->mark = mark_avx2;
     kernels->bit_unshuffle = bit_unshuffle_avx2;
     kernels->crc32c = crc32c_avx2;
+    kernels->inflate = sm_inflate_avx2;
 }

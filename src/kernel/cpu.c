@@ -16,7 +16,7 @@ static bool has_f16c(void)
 static unsigned detect(void)
 {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-        !__builtin_cpu_supports("sse4.2") || !has_f16c())
+        !__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("bmi2") || !has_f16c())
         return 0;
     const bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");

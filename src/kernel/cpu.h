@@ -2,7 +2,7 @@
 #pragma once
 
 enum {
-    SM_CPU_AVX2 = 1,  /* with FMA, F16C and SSE4.2 */
+    SM_CPU_AVX2 = 1,  /* with BMI2, FMA, F16C and SSE4.2 */
     SM_CPU_AVX512 = 2 /* F, BW, DQ and VL */
 };
 

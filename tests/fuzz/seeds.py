@@ -98,6 +98,17 @@ def chunk():
         yield bytes([1, 255, 3, *stage, *[0] * 8]) + stored.get(name, plain)
 
 
+def inflate():
+    rng = np.random.default_rng(0)
+    mixed = rng.geometric(0.5, 3000).astype("u1").tobytes()
+    literals = rng.integers(0, 90, 2000, "u1").tobytes()
+    for plain in mixed, literals, bytes(33_000) + mixed, b"short":
+        for strategy in zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED:
+            packer = zlib.compressobj(1, wbits=-15, strategy=strategy)
+            stream = packer.compress(plain) + packer.flush(zlib.Z_SYNC_FLUSH) + packer.flush()
+            yield struct.pack("<H", len(plain) - 1) + stream
+
+
 def journal():
     yield b"\0slabmill" + struct.pack("<IIQ", 1, zlib.crc32(b"content"), 7) + b"content"
     yield b"\1" + words(0, 2**30) + b"slabmill-scratch-0123456789abcdef"
@@ -108,7 +119,7 @@ def journal():
 
 
 if __name__ == "__main__":
-    for target in job, selection, npy_header, zarr_metadata, shard_index, chunk, journal:
+    for target in job, selection, npy_header, zarr_metadata, shard_index, chunk, inflate, journal:
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):
