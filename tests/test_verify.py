@@ -161,6 +161,18 @@ def test_a_file_that_is_cut_short(mill):
     assert "o.h5" in complaint(mill)
 
 
+@pytest.mark.parametrize("path", ["o.zarr", "{stem}.zarr"])
+def test_a_stop_during_the_scan_is_worded_for_the_command(mill, path):
+    for name in "abc":
+        np.save(f"{name}.npy", np.ones(4))
+    job = {"input": {"files": "?.npy"}, "output": {"path": path}}
+    job["input"] |= {"combine": "stack"} if path == "o.zarr" else {}
+    stop = rig(action="USR1", calls="read", path="a.npy", at=1)
+    assert "progress saved" in mill.run(job, status=75, env=stop).stderr
+    mill.run(job)
+    assert "stopped before the end" in mill("verify", "job.yaml", status=75, env=stop).stderr
+
+
 def test_a_stopped_verify_leaves_no_scratch(mill):
     trial = Trial(mill, "rechunk")
     trial.run()

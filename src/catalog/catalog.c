@@ -102,8 +102,7 @@ static sm_status scan_share(scan *s, sm_error *err)
     for (uint64_t f = sm_share_start(files->count, size, rank);
          f < sm_share_start(files->count, size, rank + 1); f++) {
         if (s->options->stop && *s->options->stop)
-            return sm_fail(err, SM_STOPPED,
-                           "stopped with the progress saved; run the same job again to continue");
+            return sm_fail(err, SM_STOPPED, "stopped while scanning the inputs");
         sm_visit visit = {.options = s->options,
                           .catalog = s->catalog,
                           .file = f,

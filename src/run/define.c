@@ -117,8 +117,7 @@ sm_status sm_making_begin(sm_making *m, const sm_catalog *catalog, sm_error *err
     if (same_files)
         SM_TRY(sm_carry_attrs(&catalog->attrs, &attrs, &m->arena, &m->context->notes, err));
     m->begun = true;
-    const sm_status rc = sm_sink_for(m->output.format)->begin(&m->output, &attrs, err);
-    return rc == SM_STOPPED ? sm_fail_stopped(m->context, err) : rc;
+    return sm_sink_for(m->output.format)->begin(&m->output, &attrs, err);
 }
 
 /* A fixed width is the first file's, and grows to hold the strings of the others. */
