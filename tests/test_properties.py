@@ -165,13 +165,17 @@ def draw_job(dice, volume):
             return job, wanted
 
 
-def draw_tight_job(mill, dice):
-    """With a small budget, or else the least that the refusal of it names."""
-    job, wanted = draw_job(dice, dice.pick([150_000, 600_000]))
-    job["resources"] = {"memory": f"{dice.pick([1, 1, 2, 3, 5])}MiB"}
+def fit_budget(mill, job):
+    """Raises a budget that is refused to the least that the refusal names."""
     said = mill("plan", mill.save(job), status=None).stderr
     if least := re.search(r"set it to at least (\d+MiB)", said):
         job["resources"]["memory"] = least[1]
+
+
+def draw_tight_job(mill, dice):
+    job, wanted = draw_job(dice, dice.pick([150_000, 600_000]))
+    job["resources"] = {"memory": f"{dice.pick([1, 1, 2, 3, 5])}MiB"}
+    fit_budget(mill, job)
     return job, wanted
 
 
@@ -210,6 +214,32 @@ def test_random_jobs_reach_each_route(mill, route, first_seed):
     jobs = (draw_tight_job(mill, Dice(2, first_seed + i)) for i in range(400))
     job, wanted = next(pair for pair in jobs if route in model.routes(mill.plan(pair[0])))
     assert_close(results(mill, job), wanted)
+
+
+def draw_regridding(mill, dice):
+    """Slices become series, in shards that no tile holds and few tiles divide."""
+    shape = dice.pick([(96, 9000), (40, 150, 150), (3, 700, 400), (200, 70, 60)])
+    x = dice.values(shape, dice.pick(["f8", "f4"])).round()
+    model.remove("in")
+    write("in", x, chunks=(1, *shape[1:]), compress=True)
+    chunks = [shape[0]] + [1 + dice.below(n // 8) + n // 40 for n in shape[1:]]
+    shards = [c * (1 + dice.below(n // c + 1)) for c, n in zip(chunks, shape)]
+    others = list(range(1, x.ndim))
+    statistics = dice.pick([{}, {"std": {"axis": 0}}, {"cov": {"axis": others}}])
+    steps = dice.pick([[], [{"center": {"axis": 0}}]])
+    layout = {"form": "zarr3", "chunks": chunks, "shards": shards}
+    job = job_for("in", steps, statistics, memory=f"{dice.pick([2, 3, 4, 6])}MiB", **layout)
+    fit_budget(mill, job)
+    wanted = model.expected(x.astype("f8"), job)
+    job["output"]["dtype"] = "f8"
+    return job, wanted
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_regridding_into_shards(mill, seed):
+    dice = Dice(4, seed)
+    job, wanted = draw_regridding(mill, dice)
+    assert_close(results(mill, job, ranks=dice.pick([1, 1, 2])), wanted)
 
 
 def draw_files(dice, shape, storage, names, source):

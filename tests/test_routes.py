@@ -110,6 +110,23 @@ def test_no_statistic_is_lost_where_only_a_later_one_fits_beside_the_steps(mill,
     assert_close(results(mill, job), model.expected(x, job))
 
 
+@pytest.mark.parametrize("chunk, shard", [(100, 19_000), (50, 5000)])
+def test_a_stage_serves_tiles_that_do_not_divide_their_shard(mill, chunk, shard):
+    x = np.random.default_rng(0).normal(size=(96, 20_000)).round(2)
+    write("in.h5", x, chunks=(1, 20_000), compress=True)
+    job = job_for("in.h5", form="zarr3", memory="4MiB", chunks=[-1, chunk], shards=[-1, shard])
+    plan = mill.plan(job)
+    assert "stage" in routes(plan) and shard % plan["pass_list"][-1]["tile"][1]
+    assert_same_bits(results(mill, job), {"y": x})
+
+
+def test_products_beside_shards_that_take_several_tiles(mill):
+    x = np.random.default_rng(0).normal(size=(2, 600, 6000))
+    layout = {"form": "zarr3", "chunks": [2, 20, 100], "shards": [2, 60, 300]}
+    job = job_for(write("in.h5", x), [], {"cov": {"axis": [1, 2]}}, memory="2MiB", **layout)
+    assert_close(results(mill, job), model.expected(x, job))
+
+
 @pytest.mark.long
 def test_means_larger_than_the_budget(mill):
     x = np.random.default_rng(0).integers(-100, 100, (6, 20_000_000), "i1")

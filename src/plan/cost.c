@@ -100,16 +100,19 @@ static void choose_unit(sm_pass *pass, const sm_reads *reads)
 }
 
 /* Matrix products are put into their tally at the end of each unit, which is slow. So a unit gets
- * enough tiles for one run of cells, while tiles stay small. They keep their order. */
+ * enough tiles for one run of cells, while tiles stay small. That would mix the tiles of shards
+ * that take several, which have to be written one after another. */
 static void lengthen_unit(sm_pass *pass)
 {
-    bool gram = false;
+    bool gram = false, in_shard = false;
     int last = -1;
     for (size_t i = 0; i < pass->reduction_count; i++)
         gram |= pass->reductions[i].kind == SM_REDUCE_GRAM;
     for (int a = 0; a < pass->box.ndim; a++)
         if (pass->unit[a] < pass->box.count[a]) last = a;
-    if (!gram || last < 0 || pass->in_chunks) return;
+    for (int a = 0, dropped = pass->box.ndim - pass->target.ndim; a < pass->target.ndim; a++)
+        in_shard |= pass->target.sharded && pass->tile[dropped + a] < pass->target.shard[a];
+    if (!gram || last < 0 || pass->in_chunks || in_shard) return;
     const sm_box unit = sm_box_whole(pass->box.ndim, pass->unit);
     const uint64_t tiles =
         sm_min(SM_GRAM_RUN_CELLS / sm_grid_count(&unit, pass->cell), pass->unit_count / FEW_UNITS);

@@ -80,9 +80,10 @@ typedef struct sm_pass {
     sm_member *member; /* of an output, */
     sm_target target;  /* whose axes are the last of the box */
     sm_format format;
-    uint64_t parcel[SM_MAX_DIMS]; /* in scratch: the reader's tile, or the box of a panel */
-    uint64_t serves;              /* of a stage: the signature of the pass that reads it */
-    const sm_stat *matrix;        /* that the panels are for */
+    uint64_t parcel[SM_MAX_DIMS];      /* in scratch: the reader's tile, or the box of a panel */
+    uint64_t parcel_unit[SM_MAX_DIMS]; /* of a stage: the reader's unit, which its tiles cut */
+    uint64_t serves;                   /* of a stage: the signature of the pass that reads it */
+    const sm_stat *matrix;             /* that the panels are for */
 
     uint64_t unit[SM_MAX_DIMS], tile[SM_MAX_DIMS], cell[SM_MAX_DIMS];
     bool in_chunks; /* its units are the chunks of the input */

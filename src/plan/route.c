@@ -13,7 +13,6 @@ enum {
     PAIRS_BLOCK_SIDE = 256,
     MOST_SPANNED_VARIABLES = 1024, /* by automatic chunks */
     MOST_TALLIED_VARIABLES = 512   /* without a look at what blocks would cost */
-
 };
 
 /* A route while it is being planned. */

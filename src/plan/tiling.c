@@ -197,6 +197,7 @@ static sm_status prefer(sm_pass *pass, const sm_pass *staged, double share, cons
     *pass = *staged;
     pass->filling = sm_arena_copy(arena, staged->filling, sizeof *pass);
     if (!pass->filling) return sm_fail_memory(err);
+    memcpy(pass->filling->parcel_unit, pass->unit, sizeof pass->unit);
     pass->filling->serves = sm_pass_signature(pass);
     return SM_OK;
 }

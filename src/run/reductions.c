@@ -129,7 +129,6 @@ sm_status sm_reductions_end_tile(sm_work *work, const sm_box *tile, sm_error *er
 {
     for (size_t i = 0; i < work->pass->reduction_count; i++) {
         const sm_reduction *r = &work->pass->reductions[i];
-
         if (r->scope == SM_SCOPE_DIRECT) SM_TRY(put_results(work, i, tile, err));
     }
     return SM_OK;

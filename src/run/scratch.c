@@ -112,15 +112,39 @@ sm_status sm_store_put(sm_scratch *scratch, const sm_store *store, const sm_slab
                values, err);
 }
 
+/* Cuts a box as a pass does: into units, and each of those into tiles from its own corner. */
+typedef sm_status piece_visit(void *user, const sm_box *piece, sm_error *err);
+
+static sm_status each_piece(const sm_box *box, const uint64_t *unit, const uint64_t *tile,
+                            piece_visit *visit, void *user, sm_error *err)
+{
+    sm_cutting units = sm_cutting_begin(box, unit);
+    do {
+        const sm_box part = sm_cutting_part(&units);
+        sm_box in_unit = part;
+        for (int a = 0; a < part.ndim; a++) in_unit.start[a] %= unit[a];
+        sm_cutting tiles = sm_cutting_begin(&in_unit, tile);
+        do {
+            sm_box piece = sm_cutting_part(&tiles);
+            for (int a = 0; a < part.ndim; a++) piece.start[a] += part.start[a] - in_unit.start[a];
+            SM_TRY(visit(user, &piece, err));
+        } while (sm_cutting_next(&tiles));
+    } while (sm_cutting_next(&units));
+    return SM_OK;
+}
+
 static site stage_site(const sm_pass *filling, const sm_box *piece)
 {
     sm_box tile = {.ndim = piece->ndim};
     uint64_t index = 0;
     for (int a = 0; a < tile.ndim; a++) {
-        const uint64_t length = filling->parcel[a], along = piece->start[a] / length;
-        tile.start[a] = along * length;
-        tile.count[a] = sm_min(length, filling->box.count[a] - tile.start[a]);
-        index = index * sm_ceil_div(filling->box.count[a], length) + along;
+        const uint64_t length = filling->parcel[a], unit = filling->parcel_unit[a],
+                       whole = filling->box.count[a], per_unit = sm_ceil_div(unit, length);
+        const uint64_t units = piece->start[a] / unit, tiles = piece->start[a] % unit / length;
+        tile.start[a] = units * unit + tiles * length;
+        tile.count[a] = sm_min(length, sm_min(whole, (units + 1) * unit) - tile.start[a]);
+        index = index * (whole / unit * per_unit + sm_ceil_div(whole % unit, length)) +
+                units * per_unit + tiles;
     }
     const uint64_t before =
         index / SM_STAGE_FILES * sm_pass_extent(filling, filling->parcel, ~(sm_axes)0);
@@ -128,49 +152,49 @@ static site stage_site(const sm_pass *filling, const sm_box *piece)
                   (before + values_before(&tile, piece)) * sm_type_bytes(filling->type), *piece};
 }
 
+/* A tile on its way to a stage, or from one. */
+typedef struct {
+    const sm_pass *filling;
+    const sm_slab *tile;
+    const char *folder;
+    sm_scratch *scratch;
+    sm_reader *reader;
+} transfer;
+
+static sm_status put_piece(void *user, const sm_box *piece, sm_error *err)
+{
+    const transfer *t = user;
+    const site to = stage_site(t->filling, piece);
+    const sm_slab values = sm_slab_part(t->tile, piece);
+    return put(t->scratch, &to, &values, err);
+}
+
 sm_status sm_stage_put(sm_scratch *scratch, const sm_pass *filling, const sm_slab *tile,
                        sm_error *err)
 {
-    sm_cutting c = sm_cutting_begin(&tile->box, filling->parcel);
-    do {
-        const sm_box piece = sm_cutting_part(&c);
-        const site to = stage_site(filling, &piece);
-        const sm_slab values = sm_slab_part(tile, &piece);
-        SM_TRY(put(scratch, &to, &values, err));
-    } while (sm_cutting_next(&c));
-    return SM_OK;
+    transfer t = {filling, tile, .scratch = scratch};
+    return each_piece(&tile->box, filling->parcel_unit, filling->parcel, put_piece, &t, err);
 }
 
-static sm_status get_piece(sm_reader *reader, const char *folder, const sm_pass *filling,
-                           sm_slab values, sm_error *err)
+static sm_status get_piece(void *user, const sm_box *piece, sm_error *err)
 {
-    const site from = stage_site(filling, &values.box);
+    const transfer *t = user;
+    const site from = stage_site(t->filling, piece);
     sm_path path;
-    SM_TRY(file_path(folder, from.file, &path, err));
-    sm_origin origin = sm_origin_flat(filling->type, from.box.ndim, from.box.count);
+    SM_TRY(file_path(t->folder, from.file, &path, err));
+    sm_origin origin = sm_origin_flat(t->filling->type, piece->ndim, piece->count);
     origin.path = path.text;
     origin.info.offset = from.offset;
-    values.box = sm_box_whole(from.box.ndim, from.box.count);
-    return sm_reader_read_box(reader, &origin, &values, err);
+    sm_slab values = sm_slab_part(t->tile, piece);
+    values.box = sm_box_whole(piece->ndim, piece->count);
+    return sm_reader_read_box(t->reader, &origin, &values, err);
 }
 
-/* The filling's tiles are cut from the corners of its units. */
 sm_status sm_stage_get(sm_reader *reader, const char *folder, const sm_pass *filling,
                        const sm_slab *tile, sm_error *err)
 {
-    sm_cutting units = sm_cutting_begin(&tile->box, filling->unit);
-    do {
-        const sm_box part = sm_cutting_part(&units);
-        sm_box in_unit = part;
-        for (int a = 0; a < part.ndim; a++) in_unit.start[a] %= filling->unit[a];
-        sm_cutting tiles = sm_cutting_begin(&in_unit, filling->tile);
-        do {
-            sm_box piece = sm_cutting_part(&tiles);
-            for (int a = 0; a < part.ndim; a++) piece.start[a] += part.start[a] - in_unit.start[a];
-            SM_TRY(get_piece(reader, folder, filling, sm_slab_part(tile, &piece), err));
-        } while (sm_cutting_next(&tiles));
-    } while (sm_cutting_next(&units));
-    return SM_OK;
+    transfer t = {filling, tile, folder, .reader = reader};
+    return each_piece(&tile->box, filling->unit, filling->tile, get_piece, &t, err);
 }
 
 sm_status sm_stage_remove(const char *folder, int first, int step, sm_error *err)

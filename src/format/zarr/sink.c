@@ -231,9 +231,13 @@ static sm_status store_chunk(zarr_sink *sink, const lane *l, sm_error *err)
     if (sink->fd < 0) SM_TRY(begin_file(sink, &l->chunk.box, err));
     if (target->sharded) {
         uint64_t slot = 0;
-        for (int a = 0; a < target->ndim; a++)
-            slot = (slot * target->shard[a] + l->chunk.box.start[a] % target->shard[a]) /
-                   target->chunk[a];
+        for (int a = 0; a < target->ndim; a++) {
+            const uint64_t start = l->chunk.box.start[a];
+            if (start / target->shard[a] != sink->index[a])
+                return sm_fail(err, SM_FAILED, "a fault in slabmill: %s was left unfinished",
+                               sink->path.text);
+            slot = (slot * target->shard[a] + start % target->shard[a]) / target->chunk[a];
+        }
         const uint64_t entry[] = {sink->size, l->bytes};
         memcpy(sink->shard_index.data + slot * sizeof entry, entry, sizeof entry);
     }
