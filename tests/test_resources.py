@@ -208,3 +208,16 @@ def test_the_least_budget_decodes_large_chunks_once(mill, chunks):
     _, _, read_bytes = measured(mill, job)
     assert_array_equal(read("r.zarr", "data"), x)
     assert read_bytes < 2.5 * x.nbytes
+
+
+def test_a_small_result_does_not_lift_the_allowance_of_a_large_one(mill):
+    with h5py.File("in.h5", "w") as file:
+        file["small"] = np.ones((4, 50))
+        file.create_dataset("big", (400, 50_000), "f8", chunks=(1, 50_000), compression="gzip")
+    job = {
+        "input": {"files": "in.h5", "dataset": ["big", "small"]},
+        "output": {"path": "o.zarr", "chunks": [-1, 500]},
+    }
+    mill.run(job, "--report", "run.json", env={"SLURM_MEM_PER_NODE": "128"})
+    report = json.loads(Path("run.json").read_text())
+    assert report["ranks"][0]["peak_memory_bytes"] < 128 * 2**20

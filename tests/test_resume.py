@@ -165,11 +165,11 @@ def test_a_kill_after_a_stop_in_the_same_compressed_array(mill):
     assert count(resume(trial), "read", "f0.npy") <= PER_FILE_READS
 
 
-def test_damaged_undo_steps_are_not_used(mill):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda step: step.write_bytes(b"slabmill")])
+def test_damaged_undo_steps_are_not_used(mill, damage):
     trial = Trial(mill, "compressed_per_file")
     trial.run(status=KILLED, action="kill", calls="read", path="f1.npy", at=PER_FILE_READS + 4)
-    step = next(Path("out").rglob("undo/0"))
-    step.write_bytes(step.read_bytes()[:-1])
+    damage(next(Path("out").rglob("undo/0")))
     assert count(resume(trial), "read", "f0.npy") > PER_FILE_READS
 
 
@@ -349,3 +349,46 @@ def test_scratch_may_move_or_vanish_between_runs(mill, first, then, lost):
         shutil.rmtree(first or next(Path("out").rglob("scratch")))
     calls = resume(trial, *[f"resources.scratch={then}"] * bool(then))
     assert (count(calls, "read", "in/") < count(trial.calls, "read", "in/")) != lost
+
+
+def test_scratch_of_an_earlier_attempt_on_another_node_is_not_used(mill):
+    trial = Trial(mill, "wide_compressed")
+    trial.job["resources"]["scratch"] = "local"
+    late = {"calls": "read", "path": "in/", "at": count(trial.calls, "read", "in/") - 4}
+    trial.run(status=75, action="USR1", **late)
+    os.rename("local", "first")
+    trial.run("--restart", status=75, action="USR1", calls="write", path="values-", at=1)
+    shutil.rmtree("local")
+    os.rename("first", "local")
+    trial.run()
+    assert contents() == trial.after
+
+
+def test_touching_the_journal_does_not_hide_changed_chunks(mill):
+    array = zarr.create_array("x.zarr", data=np.ones((20, 100_000)), chunks=(1, 100_000))
+    job = {
+        "input": {"files": "x.zarr"},
+        "output": {"path": "out/o.zarr", "dataset": "x", "chunks": [1, -1]},
+        "resources": {"memory": "8MiB"},
+    }
+    mill.run(job, status=KILLED, env=rig(action="kill", at=18, **CHUNKS))
+    array[:] = 2
+    for path in Path("out").rglob("*"):
+        path.chmod(path.stat().st_mode)
+    assert "starts afresh" in mill.run(job).stderr
+    assert (read("out/o.zarr", "x") == 2).all()
+
+
+@pytest.mark.parametrize("path", ["o.h5", "o.zarr"])
+def test_finished_results_that_went_through_scratch_are_kept(mill, path):
+    for number in range(3):
+        np.save(f"f{number}.npy", noise(3, 200_000, seed=number))
+    job = {
+        "input": {"files": "f*.npy"},
+        "statistics": {"max": {"axis": 0}},
+        "output": {"path": path, "dataset": "{stem}", "chunks": [3, 25_000]},
+        "resources": {"memory": "4MiB"},
+    }
+    mill.run(job, status=75, env=rig(action="USR1", calls="read", path="f2.npy", at=12))
+    assert count(logged(mill, job, calls="read")[1], "read", "f0.npy") <= PER_FILE_READS
+    assert (read(path, "f0_max") == np.load("f0.npy").max(0)).all()

@@ -310,6 +310,40 @@ sm_status sm_tree_remove(const char *path, sm_error *err)
     return sm_fail_errno(err, "cannot remove %s", path);
 }
 
+sm_status sm_folder_set_aside(const char *path, sm_path *aside, sm_error *err)
+{
+    SM_TRY(sm_path_print(aside, err, "%s~", path));
+    SM_TRY(sm_tree_remove(aside->text, err));
+    return sm_path_exists(path) ? sm_file_rename(path, aside->text, err) : SM_OK;
+}
+
+sm_status sm_folder_discard(const char *path, sm_error *err)
+{
+    /* On a full disk even a rename can fail, and the space matters more. */
+    sm_path aside;
+    return sm_tree_remove(sm_folder_set_aside(path, &aside, err) == SM_OK ? aside.text : path, err);
+}
+
+static sm_status visit_for_time(void *user, const char *path, const char *name, sm_error *err)
+{
+    uint64_t *newest = user;
+    (void)name, (void)err;
+    *newest = sm_max(*newest, sm_tree_changed(path));
+    return SM_OK;
+}
+
+uint64_t sm_tree_changed(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) != 0) return 0;
+    uint64_t newest = (uint64_t)about.st_ctim.tv_sec * 1000000000 + (uint64_t)about.st_ctim.tv_nsec;
+    sm_error ignored;
+    return !S_ISDIR(about.st_mode) ||
+                   sm_folder_each(path, visit_for_time, &newest, &ignored) == SM_OK
+               ? newest
+               : UINT64_MAX;
+}
+
 uint64_t sm_disk_free_bytes(const char *path)
 {
     struct statvfs disk;

@@ -82,5 +82,14 @@ sm_status sm_folder_each(const char *path, sm_folder_visit *visit, void *user, s
 /* Removes a file, or a folder with all in it, following no link. Nothing there is a success. */
 sm_status sm_tree_remove(const char *path, sm_error *err);
 
+/* Renames whatever is at `path` to `aside`, its name with a tilde, in place of any such. */
+sm_status sm_folder_set_aside(const char *path, sm_path *aside, sm_error *err);
+
+/* Removes a folder so that no part of it is seen after a kill. */
+sm_status sm_folder_discard(const char *path, sm_error *err);
+
+/* When a file, or anything below a folder, last changed, in nanoseconds. */
+uint64_t sm_tree_changed(const char *path);
+
 /* The free bytes on the file system that holds `path`, or will; UINT64_MAX if unknown. */
 uint64_t sm_disk_free_bytes(const char *path);

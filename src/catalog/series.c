@@ -26,6 +26,7 @@ sm_status sm_variant_pack(const char *name, const sm_array_info *info, const int
     variant->fortran = flat && info->fortran;
     variant->swapped = info->swapped;
     variant->compressed = info->compressed;
+    variant->borrowed = info->borrowed;
     for (int a = 0; a < info->ndim; a++)
         variant->axes[a] =
             (sm_variant_axis){info->shape[order[a]], flat ? 0 : info->chunk[order[a]], order[a]};

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t offset, work_bytes;
     uint16_t bytes; /* of all this, a multiple of 8 */
     uint8_t type, ndim, layout;
-    uint8_t fortran, swapped, compressed;
+    bool fortran : 1, swapped : 1, compressed : 1, borrowed : 1;
     sm_variant_axis axes[];
 } sm_variant;
 

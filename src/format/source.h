@@ -27,6 +27,7 @@ typedef struct {
     bool fortran;                /* flat: the first axis varies fastest */
     bool swapped;                /* the values, or those that a fetch gives, are big-endian */
     bool compressed;
+    bool borrowed;       /* its values may be those of an array in another HDF5 file */
     uint64_t text_bytes; /* SM_TEXT: the width of NumPy's "S" strings, or 0 for other text */
     uint64_t work_bytes; /* the most that a fetch holds beside its room, libraries included */
     uint64_t stamp;      /* changes with any file that defines the array or, but for Zarr chunks,

@@ -156,6 +156,8 @@ static void add_pass(sm_overview *s, const sm_pass *pass, tour *t)
     s->sums.write_bytes = sm_add(s->sums.write_bytes, pass->cost.write_bytes);
     s->most.threads = sm_max(s->most.threads, (uint64_t)pass->threads);
     t->scratch_bytes = sm_add(t->scratch_bytes, pass->cost.scratch_bytes);
+    if (pass->drain != SM_DRAIN_STAGE && pass->drain != SM_DRAIN_PANELS)
+        s->sums.store_bytes = sm_add(s->sums.store_bytes, pass->cost.scratch_bytes);
     if (pass->minor) return;
     t->count++;
     if (!t->longest || pass->cost.work > t->longest->cost.work) t->longest = pass;
@@ -176,6 +178,7 @@ void sm_overview_add(sm_overview *s, const sm_result *result, const sm_schedule 
             advise_on_array(s, pass, means);
     }
     s->sums.usable_ranks = sm_add(s->sums.usable_ranks, t.longest ? t.longest->unit_count : 1);
+    s->sums.results++;
     s->most.passes = sm_max(s->most.passes, t.count);
     s->most.scratch_bytes = sm_max(s->most.scratch_bytes, t.scratch_bytes);
     s->most.memory_bytes = sm_max(s->most.memory_bytes, schedule->memory_bytes);
@@ -190,11 +193,13 @@ static json_t *list_or_empty(json_t *list)
 json_t *sm_overview_json(const sm_overview *s, int ranks, uint64_t input_files, uint64_t outputs,
                          const sm_notes *warnings)
 {
+    const uint64_t scratch_bytes =
+        sm_add(s->most.scratch_bytes, outputs < s->sums.results ? s->sums.store_bytes : 0);
     return json_pack(
         "{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so}", "version", PLAN_VERSION, "ranks",
         ranks, "usable_ranks", count(s->sums.usable_ranks), "threads", count(s->most.threads),
         "passes", count(s->most.passes), "read_bytes", count(s->sums.read_bytes), "write_bytes",
-        count(s->sums.write_bytes), "scratch_bytes", count(s->most.scratch_bytes), "memory_bytes",
+        count(s->sums.write_bytes), "scratch_bytes", count(scratch_bytes), "memory_bytes",
         count(s->most.memory_bytes), "budget_bytes", count(s->most.budget_bytes), "input_files",
         count(input_files), "outputs", count(outputs), "files",
         count(sm_add(s->sums.files, outputs)), "array_count", count(s->sums.arrays), "arrays",

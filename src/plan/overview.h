@@ -10,6 +10,7 @@
 typedef struct {
     struct {
         uint64_t read_bytes, write_bytes, files, arrays, usable_ranks;
+        uint64_t results, store_bytes; /* in scratch, where they stay until the output is whole */
     } sums;
     struct {
         uint64_t passes, scratch_bytes, memory_bytes, budget_bytes, threads;

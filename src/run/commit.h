@@ -2,7 +2,6 @@
 #pragma once
 
 #include "run/journal.h"
-#include "run/task.h"
 
 /* Records the releases and makes them. The caller has the commit lock, and has synced the staged
  * output. `old_stamp` is that of the HDF5 file that the staged one is a copy of. Gives SM_INVALID
@@ -15,13 +14,3 @@ void sm_commit_withdraw(const sm_journal *journal);
 
 /* Finishes any commit to the output at `resolved` that a dead job left. `force` is as for locks. */
 sm_status sm_commit_recover(const char *resolved, bool force, sm_notes *notes, sm_error *err);
-
-/* A receipt says that a result is published, until all of its job's are. It is written just before
- * the commit, and counts only while the output holds the very array that was staged. */
-sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_journal *journal,
-                          sm_error *err);
-
-/* Gives whether one counts, and then whether the inputs are still those that it was for. */
-bool sm_receipt_find(const sm_spec *spec, const sm_entry *entry, bool *current);
-
-void sm_receipt_remove(const sm_spec *spec, const sm_entry *entry);

@@ -213,6 +213,9 @@ static sm_status spare_inputs(const check *c, const sm_target *target, sm_error 
         for (uint64_t f = 0; f < files->count && files->paths[f]; f++) {
             for (const sm_series *series = input->series;
                  series < input->series + input->series_count; series++) {
+                if (c->sink->one_file && !series->variants[f]->borrowed &&
+                    !sm_path_same(c->entry->resolved, files->paths[f]))
+                    continue;
                 if (!c->sink->same_array(c->entry->resolved, target->name, files->paths[f],
                                          sm_variant_name(series->variants[f])))
                     continue;

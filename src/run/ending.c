@@ -3,6 +3,7 @@
 #include "run/commit.h"
 #include "run/destination.h"
 #include "run/making.h"
+#include "run/receipt.h"
 
 /* After a failure, work that took longer than this is kept for another try. */
 #define WORTH_KEEPING_SECONDS 60.0

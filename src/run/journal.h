@@ -1,18 +1,6 @@
-/* The folder in which an output grows, with all that lets an interrupted run go on.
- *
- *     .NAME.slabmill/        beside the output NAME; shared by the jobs that write to it
- *         lock
- *         done-KEY           a result is published, but other outputs of its job are not
- *         work-KEY/          one job's
- *             journal        what job and inputs this is for
- *             staged         the file or store
- *             passes/        checkpoints and digests, by result and pass
- *             in-file/       the same, for passes whose values are in a staged HDF5 file
- *             dirty          that file is changing in a way that a kill would damage
- *             undo/          the bytes to put back after such a kill
- *             commit         the arrays to publish
- *             scratch/       passes/ and in-file/ of the passes that keep temporary arrays, with
- *                            those arrays; unless the job names another place
+/* The folder in which an output grows, with all that lets an interrupted run go on. Its *area*,
+ * beside the output, is shared by the jobs that write to that; each has a *work* folder in it.
+ * docs/cluster.md gives the layout.
  *
  * All local. One rank changes it, but for checkpoints, digests and values. */
 #pragma once
@@ -23,7 +11,9 @@
 /* Holds no pointers, so that it can be sent. */
 typedef struct {
     sm_path area, work, staged, scratch;
-    uint64_t attempt; /* tells this run from earlier ones */
+    uint64_t attempt;    /* tells this run from earlier ones */
+    uint64_t began;      /* the first attempt did, by the file server's clock */
+    uint64_t scratch_id; /* tells this scratch from any that an attempt left on another node */
     uint64_t budget_bytes;
     bool kept; /* progress is recorded at all */
     bool resumed, discarded;
@@ -36,16 +26,13 @@ sm_status sm_area_path(const char *path, sm_path *area, sm_error *err);
 sm_status sm_journal_locate(sm_journal *journal, const char *path, uint64_t key,
                             const char *scratch, sm_error *err);
 
-/* Continues the journal that is there if it has this fingerprint and is newer than `changed`, a
+/* Continues the journal that is there if it has this fingerprint and began after `changed`, a
  * time in nanoseconds. Otherwise starts one with journal->budget_bytes. */
 sm_status sm_journal_open(sm_journal *journal, uint64_t fingerprint, uint64_t changed, bool restart,
                           sm_error *err);
 
 /* Removes the work folder, with the scratch that belongs to it. */
 sm_status sm_journal_remove(const char *work, sm_error *err);
-
-/* Removes a folder so that no part of it is seen after a kill. */
-sm_status sm_folder_discard(const char *path, sm_error *err);
 
 /* The path of `name` in the work folder. */
 sm_status sm_journal_path(const sm_journal *journal, const char *name, sm_path *path,
@@ -61,9 +48,3 @@ sm_status sm_journal_drop_staged(const sm_journal *journal, sm_error *err);
 /* Forgets what the pass with that signature wrote to a staged HDF5 file. */
 sm_status sm_journal_drop_pass(const sm_journal *journal, uint64_t key, uint64_t signature,
                                sm_error *err);
-
-/* Frees the scratch of a finished result. */
-sm_status sm_journal_shed(const sm_journal *journal, uint64_t key, sm_error *err);
-
-/* When a file, or anything below a folder, last changed, in nanoseconds. */
-uint64_t sm_tree_changed(const char *path);

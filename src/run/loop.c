@@ -325,10 +325,7 @@ static sm_status discard_filling(const sm_comm *comm, const char *folder, sm_err
 {
     sm_path aside;
     SM_TRY(sm_path_print(&aside, err, "%s~", folder));
-    sm_status rc = comm->rank == 0 ? sm_tree_remove(aside.text, err) : SM_OK;
-    if (rc == SM_OK && comm->rank == 0 && sm_path_exists(folder))
-        rc = sm_file_rename(folder, aside.text, err);
-    SM_TRY(sm_agree(comm, rc, err));
+    SM_TRY(sm_agree(comm, comm->rank == 0 ? sm_folder_set_aside(folder, &aside, err) : SM_OK, err));
     return sm_agree(comm, sm_stage_remove(aside.text, comm->rank, comm->size, err), err);
 }
 

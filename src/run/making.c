@@ -13,13 +13,30 @@ static uint64_t key_of(const sm_entry *entry)
     return sm_hash_text(0, entry->dataset);
 }
 
-/* A resumed run keeps its budget, and with it the bits of its results. */
-static sm_status check_budget(const sm_making *m, const sm_task *task, sm_error *err)
+/* One budget serves all results of an output. Where theirs differ, some may have been cut to what
+ * is allowed. */
+static uint64_t budget_of(const sm_context *context, const sm_lot *lot)
 {
-    const sm_context *context = m->context;
+    uint64_t least = UINT64_MAX, most = 0;
+    for (const sm_entry *entry = lot->entries; entry < lot->entries + lot->count; entry++) {
+        least = sm_min(least, entry->budget_bytes);
+        most = sm_max(most, entry->budget_bytes);
+    }
+    return least == most ? most : sm_min(most, context->allowed_bytes);
+}
+
+/* A resumed run keeps its budget, and with it the bits of its results. A stage that only helps
+ * more ranks to share the reading is left out if it takes more than there is. */
+static sm_status plan_task(const sm_making *m, const sm_entry *entry, int ranks, sm_task *task,
+                           sm_error *err)
+{
+    sm_context *context = m->context;
     const uint64_t now = context->spec.resources.memory_bytes ? context->spec.resources.memory_bytes
                                                               : context->allowed_bytes;
-    if (!m->journal.resumed || task->schedule.memory_bytes <= now) return SM_OK;
+    SM_TRY(sm_task_plan(context, entry, ranks, m->journal.budget_bytes, task, err));
+    if (task->schedule.memory_bytes <= now) return SM_OK;
+    if (ranks > 1) return plan_task(m, entry, 1, task, err);
+    if (!m->journal.resumed) return SM_OK;
     return sm_fail(err, SM_INVALID,
                    "the interrupted run had a budget of %s and needs %s a rank, which no longer "
                    "fits in %s; give it that much, or add --restart",
@@ -57,8 +74,7 @@ static sm_status run_passes(sm_course *course, const sm_task *task, const bool *
 static sm_status plan_entry(sm_making *m, const sm_entry *entry, sm_task *task, sm_course *course,
                             bool **passed_over, sm_error *err)
 {
-    SM_TRY(sm_task_plan(m->context, entry, course->comm->size, m->journal.budget_bytes, task, err));
-    SM_TRY(check_budget(m, task, err));
+    SM_TRY(plan_task(m, entry, course->comm->size, task, err));
     SM_TRY(SM_NEW(&task->arena, course->kept, task->schedule.store_count, err));
     SM_TRY(SM_NEW(&task->arena, *passed_over, task->result.member_count, err));
     if (course->comm->rank != 0) return SM_OK;
@@ -84,9 +100,6 @@ static sm_status run_entry(void *user, const sm_comm *comm, const sm_lot *lot, s
         sm_broadcast(comm, passed_over, task.result.member_count * sizeof *passed_over);
         rc = run_passes(&course, &task, passed_over, err);
     }
-    if (rc == SM_OK && m->lot->count > 1)
-        rc = sm_agree(comm, comm->rank == 0 ? sm_journal_shed(&m->journal, course.key, err) : SM_OK,
-                      err);
     sm_task_free(&task);
     return rc;
 }
@@ -242,8 +255,7 @@ sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, s
                            .staged = m.journal.staged.text,
                            .notes = &m.context->notes,
                            .stop = m.context->options.stop};
-    for (size_t i = 0; i < lot->count; i++)
-        m.journal.budget_bytes = sm_max(m.journal.budget_bytes, lot->entries[i].budget_bytes);
+    m.journal.budget_bytes = budget_of(context, lot);
     sm_context_enter(context, SM_TIME_PUBLISH);
     const sm_status rc =
         (m.context->purpose == SM_TO_RUN ? write_output : verify_output)(&m, comm, err);

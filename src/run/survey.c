@@ -4,6 +4,7 @@
 #include "plan/layout.h"
 #include "run/commit.h"
 #include "run/destination.h"
+#include "run/receipt.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ typedef struct {
     sm_overview *overview;
     sm_text entries, texts;
     sm_faults faults;
+    uint64_t changed;  /* the newest chunk of files that are combined, if old work may be met */
     sm_path recovered; /* the output whose commits were last finished */
 } surveying;
 
@@ -29,31 +31,75 @@ static sm_status locate(const sm_context *context, const sm_input *input, sm_are
     return sm_arena_print(arena, &entry->resolved, err, "%s", resolved.text);
 }
 
-/* A store's stamp does not cover its chunks, so before old work is trusted their times are read. */
-static uint64_t newest_chunk(const sm_input *input)
+static sm_status has_area(const sm_entry *entry, bool *found, sm_error *err)
 {
-    const sm_files *files = &input->view.files;
+    sm_path area;
+    SM_TRY(sm_area_path(entry->resolved, &area, err));
+    *found = sm_path_exists(area.text);
+    return SM_OK;
+}
+
+/* A store's stamp does not cover its chunks, so before old work is trusted their times are read. */
+static uint64_t newest_chunk(const sm_input *input, uint64_t file)
+{
+    const char *store = input->view.files.paths[file];
     uint64_t newest = 0;
-    for (uint64_t f = 0; f < files->count && files->paths[f]; f++) {
-        for (size_t i = 0; i < input->series_count && sm_path_is_folder(files->paths[f]); i++) {
-            sm_path path;
-            sm_error ignored;
-            if (sm_path_print(&path, &ignored, "%s/%s", files->paths[f],
-                              sm_variant_name(input->series[i].variants[f])) == SM_OK)
-                newest = sm_max(newest, sm_tree_changed(path.text));
-        }
+    for (size_t i = 0; store && i < input->series_count && sm_path_is_folder(store); i++) {
+        sm_path path;
+        sm_error ignored;
+        if (sm_path_print(&path, &ignored, "%s/%s", store,
+                          sm_variant_name(input->series[i].variants[file])) == SM_OK)
+            newest = sm_max(newest, sm_tree_changed(path.text));
     }
     return newest;
 }
 
+/* A path that cannot be used is met again, with the other faults of its entry. */
+static bool may_meet_old_work(const sm_context *context)
+{
+    sm_arena arena = {0};
+    sm_error ignored;
+    bool found = false;
+    for (size_t i = 0; !found && i < context->catalog.input_count; i++) {
+        sm_entry entry = {0};
+        if (locate(context, &context->catalog.inputs[i], &arena, &entry, &ignored) == SM_OK)
+            (void)has_area(&entry, &found, &ignored);
+    }
+    sm_arena_free(&arena);
+    return found;
+}
+
+/* Collective. The ranks share the files that are combined. */
+static sm_status find_newest_chunk(surveying *s, sm_error *err)
+{
+    const sm_comm *world = &s->context->world;
+    const sm_catalog *catalog = &s->context->catalog;
+    if (s->context->spec.output.per_file || s->context->purpose == SM_TO_VERIFY) return SM_OK;
+    bool needed = world->rank == 0 && may_meet_old_work(s->context);
+    sm_broadcast(world, &needed, sizeof needed);
+    s->changed = needed ? 0 : UINT64_MAX; /* any that appears later is not trusted */
+    if (!needed) return SM_OK;
+
+    sm_status rc = SM_OK;
+    for (uint64_t f = (uint64_t)world->rank; rc == SM_OK && f < catalog->files.count;
+         f += (uint64_t)world->size) {
+        for (size_t i = 0; i < catalog->input_count; i++)
+            s->changed = sm_max(s->changed, newest_chunk(&catalog->inputs[i], f));
+        rc = sm_context_check_stop(s->context, err);
+    }
+    s->changed = sm_reduce_one(world, s->changed, sm_merge_max);
+    return sm_agree(world, rc, err);
+}
+
 /* What an interrupted run left of this result. */
-static sm_status look_back(sm_context *context, const sm_input *input, sm_entry *entry,
+static sm_status look_back(const surveying *s, const sm_input *input, sm_entry *entry,
                            sm_error *err)
 {
-    sm_path area;
-    SM_TRY(sm_area_path(entry->resolved, &area, err));
-    if (context->purpose == SM_TO_VERIFY || !sm_path_exists(area.text)) return SM_OK;
-    entry->changed = newest_chunk(input);
+    const sm_context *context = s->context;
+    bool found;
+    SM_TRY(has_area(entry, &found, err));
+    if (context->purpose == SM_TO_VERIFY || !found) return SM_OK;
+    entry->changed = context->spec.output.per_file ? newest_chunk(input, 0) : s->changed;
     bool current;
     entry->may_replace |= sm_receipt_find(&context->spec, entry, &current);
     entry->published = current && !(context->options.flags & SM_RUN_RESTART);
@@ -69,9 +115,9 @@ static sm_status check_disk(const sm_entry *entry, const sm_result *result, sm_e
             continue;
         const uint64_t bytes = sm_target_bytes(&m->target),
                        free_bytes = sm_disk_free_bytes(entry->resolved);
-        sm_path area;
-        SM_TRY(sm_area_path(entry->resolved, &area, err));
-        if (bytes / 4 * 3 > free_bytes && bytes > SM_MIB && !sm_path_exists(area.text))
+        bool begun;
+        SM_TRY(has_area(entry, &begun, err));
+        if (bytes / 4 * 3 > free_bytes && bytes > SM_MIB && !begun)
             return sm_fail(err, SM_INVALID,
                            "%s: %s would be a matrix of %s, %s, and the disk has %s free; check "
                            "that its axis is that of the observations",
@@ -140,7 +186,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
     if (context->purpose == SM_TO_VERIFY) SM_TRY(check_readable(entry, err));
     SM_TRY(sm_destination_format(&context->spec.output, entry->path, entry->resolved,
                                  context->purpose == SM_TO_RUN, &entry->format, err));
-    SM_TRY(look_back(context, input, entry, err));
+    SM_TRY(look_back(s, input, entry, err));
     SM_TRY(sm_task_plan(context, entry, shared ? context->ranks : 1,
                         context->spec.resources.memory_bytes, task, err));
     weigh(task, entry);
@@ -237,6 +283,7 @@ sm_status sm_survey_make(sm_context *context, sm_survey *survey, sm_error *err)
     const sm_comm *world = &context->world;
     sm_overview *overview = &survey->overview;
     surveying s = {.context = context, .overview = overview};
+    SM_TRY(find_newest_chunk(&s, err));
     sm_status rc = sm_agree(world, survey_share(&s, err), err);
     if (rc == SM_OK) rc = sm_faults_report(world, &s.faults, context->files.count, err);
     if (rc == SM_OK) rc = sm_exchange(world, &s.entries, &survey->packed, err);

@@ -11,6 +11,7 @@
  * a record of ranges of the staged file, each followed by its old bytes. */
 typedef struct {
     uint64_t key, pass;
+    uint64_t steps; /* that there are at least */
 } owner;
 
 static sm_status step_path(const sm_journal *j, uint64_t step, sm_path *path, sm_error *err)
@@ -114,7 +115,7 @@ sm_status sm_undo_begin_define(sm_undo *undo, const sm_journal *j, uint64_t key,
 {
     *undo = (sm_undo){.journal = j, .guard = {.keep = worth_keeping ? keep : NULL, .user = undo}};
     SM_TRY(forget_steps(j, err));
-    if (worth_keeping) SM_TRY(save_owner(j, (owner){key, 0}, err));
+    if (worth_keeping) SM_TRY(save_owner(j, (owner){.key = key}, err));
     return set_dirty(j, true, err);
 }
 
@@ -124,7 +125,7 @@ static sm_status mark_defined(sm_undo *undo, uint64_t key, sm_error *err)
     sm_path path;
     SM_TRY(sm_text_check(&touched->text, err));
     sm_ranges_sort(touched);
-    SM_TRY(mark_path(undo->journal, (owner){key, 0}, &path, err));
+    SM_TRY(mark_path(undo->journal, (owner){.key = key}, &path, err));
     SM_TRY(save_in_folder(&path, touched->text.data, undo->guard.unbounded ? 0 : touched->text.size,
                           err));
     return sm_undo_end_pass(undo->journal, true, err);
@@ -139,7 +140,7 @@ sm_status sm_undo_end_define(sm_undo *undo, uint64_t key, sm_status status, sm_e
 
 bool sm_undo_is_defined(const sm_journal *j, uint64_t key)
 {
-    return has_mark(j, (owner){key, 0});
+    return has_mark(j, (owner){.key = key});
 }
 
 /* Saves the index and the blank chunks of a dataset, as defining it has left them. */
@@ -147,14 +148,16 @@ static sm_status keep_blank(const sm_journal *j, owner who, sm_error *err)
 {
     sm_path path;
     sm_record record;
-    SM_TRY(mark_path(j, (owner){who.key, 0}, &path, err));
+    SM_TRY(mark_path(j, (owner){.key = who.key}, &path, err));
     if (!sm_record_open(&record, path.text)) return SM_OK;
     sm_ranges ranges = {0};
     void *room = sm_text_extend(&ranges.text, record.left);
     sm_status rc = sm_text_check(&ranges.text, err);
     if (rc == SM_OK) rc = sm_record_read(&record, room, record.left, err);
     const size_t count = sm_ranges_count(&ranges);
-    if (rc == SM_OK) rc = keep(&(sm_undo){.journal = j}, sm_ranges_items(&ranges), count, err);
+    sm_undo undo = {.journal = j};
+    if (rc == SM_OK) rc = keep(&undo, sm_ranges_items(&ranges), count, err);
+    who.steps = undo.steps;
     if (rc == SM_OK && count) rc = save_owner(j, who, err);
     sm_text_free(&ranges.text);
     sm_record_close(&record);
@@ -165,7 +168,7 @@ static sm_status keep_blank(const sm_journal *j, owner who, sm_error *err)
  * so only a first start can be returned to. */
 sm_status sm_undo_begin_pass(const sm_journal *j, uint64_t key, const sm_pass *pass, sm_error *err)
 {
-    const owner who = {key, sm_pass_signature(pass)};
+    const owner who = {.key = key, .pass = sm_pass_signature(pass)};
     owner found;
     if (!load_owner(j, &found) || found.key != who.key || found.pass != who.pass) {
         SM_TRY(forget_steps(j, err));
@@ -201,10 +204,9 @@ static sm_status put_back(sm_record *step, int fd, const char *staged, sm_bytes 
 }
 
 /* The last step first, since bytes may have been overwritten more than once. */
-static sm_status put_all_back(const sm_journal *j, sm_error *err)
+static sm_status put_all_back(const sm_journal *j, uint64_t steps, sm_error *err)
 {
     sm_path path;
-    uint64_t steps = 0;
     for (;; steps++) {
         SM_TRY(step_path(j, steps, &path, err));
         if (!sm_path_exists(path.text)) break;
@@ -232,7 +234,8 @@ sm_status sm_undo_recover(const sm_journal *j, sm_error *err)
     SM_TRY(sm_journal_path(j, "dirty", &path, err));
     const bool staged = sm_path_exists(j->staged.text);
     if (staged && !sm_path_exists(path.text)) return SM_OK;
-    const sm_status rc = staged && load_owner(j, &who) ? put_all_back(j, err) : SM_INVALID;
+    const sm_status rc =
+        staged && load_owner(j, &who) ? put_all_back(j, who.steps, err) : SM_INVALID;
     if (rc != SM_OK) return rc == SM_INVALID ? sm_journal_drop_staged(j, err) : rc;
 
     SM_TRY(sm_journal_drop_pass(j, who.key, who.pass, err));

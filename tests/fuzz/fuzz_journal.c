@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { RAW, HEADER, CHECKPOINTS, COMMIT, UNDO, CHOICES };
-enum { UNITS = 100, HEADER_BYTES = 16 + sizeof(sm_path) };
+enum { UNITS = 100, HEADER_BYTES = 32 + sizeof(sm_path) };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -126,7 +126,7 @@ static void try_undo(const sm_journal *journal, const uint8_t *data, size_t size
     must(sm_folder_make(undo.text, &err) == SM_OK);
     must(sm_file_save(journal->staged.text, "", 0, &err) == SM_OK);
     must(sm_file_save(dirty.text, "", 0, &err) == SM_OK);
-    save(&undo, "owner", (uint64_t[]){1, 2}, 2 * sizeof(uint64_t));
+    save(&undo, "owner", (uint64_t[]){1, 2, 1}, 3 * sizeof(uint64_t));
     save(&undo, "0", data, size);
     if (sm_undo_recover(journal, &err) != SM_OK) return; /* beyond the largest file */
     must(!sm_path_exists(undo.text));

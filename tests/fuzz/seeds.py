@@ -111,7 +111,7 @@ def inflate():
 
 def journal():
     yield b"\0slabmill" + struct.pack("<IIQ", 1, zlib.crc32(b"content"), 7) + b"content"
-    yield b"\1" + words(0, 2**30) + b"slabmill-scratch-0123456789abcdef"
+    yield b"\1" + words(0, 2**30, 0, 0) + b"slabmill-scratch-0123456789abcdef"
     yield b"\2" + words(2, 0, 10, 20, 30, 1, 5, 6, 7) + words(2, 10, 15, 90, 100, 2, 5, 6, 7)
     yield b"\3" + words(3, 0, 1, 0, 1, 0, 1) + b"x"
     yield b"\3" + words(3, 0, 2, 0, 1, 0, 1) + b"x" + words(9, 0, 1, 4) + b"kept"

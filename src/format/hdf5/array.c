@@ -180,6 +180,7 @@ static sm_status describe(sm_hdf5_array *array, sm_error *err)
     array->creation = H5Dget_create_plist(array->id);
     array->layout = array->creation < 0 ? H5D_LAYOUT_ERROR : H5Pget_layout(array->creation);
     if (array->layout < 0) return sm_fail_hdf5(err, "cannot read its layout");
+    array->info.borrowed = array->elsewhere || array->layout == H5D_VIRTUAL;
     sm_info_one_chunk(&array->info);
     if (array->layout == H5D_CHUNKED) SM_TRY(find_chunk(array, array->info.chunk, err));
     SM_TRY(sm_info_check_size(&array->info, item_bytes_of(array), err));
