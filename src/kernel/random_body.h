@@ -7,35 +7,54 @@
 #include "kernel/kernels.h"
 #include "kernel/vector.h"
 
-enum { HALF_GROUP = SM_RANDOM_GROUP / 2 };
+/* In Philox each operation waits for the last, so it is run on several vectors side by side. They
+ * make whole groups. */
+enum { HALF_GROUP = SM_RANDOM_GROUP / 2, ABREAST = SM_LANES == 1 ? HALF_GROUP : 4 };
 
 /* Each 32-bit word of the state has a 64-bit lane, whose upper half may hold anything. */
-SM_INLINE void philox(uint64_t seed, uint64_t stream, uint64_t first_counter, bits words[2])
+typedef struct {
+    bits a, b, c, d;
+} philox_state;
+
+/* Where the first value from counter `i` goes. The second is HALF_GROUP further on. */
+SM_INLINE size_t place_of(size_t i)
 {
-    const bits counter = splat_bits(first_counter) + LANE_NUMBERS;
-    bits a = counter, b = counter >> 32, c = splat_bits(stream), d = splat_bits(stream >> 32);
+    return i / HALF_GROUP * SM_RANDOM_GROUP + i % HALF_GROUP;
+}
+
+SM_INLINE void philox(uint64_t *to, uint64_t seed, uint64_t stream, uint64_t first_counter,
+                      size_t vectors)
+{
+    philox_state s[ABREAST];
+    for (size_t v = 0; v < vectors; v++) {
+        const bits counter = splat_bits(first_counter + v * SM_LANES) + LANE_NUMBERS;
+        s[v] = (philox_state){counter, counter >> 32, splat_bits(stream), splat_bits(stream >> 32)};
+    }
 #pragma GCC unroll 10
     for (uint64_t round = 0; round < 10; round++) {
-        const bits p = MULTIPLY_LOW_HALVES(a, splat_bits(0xD2511F53));
-        const bits q = MULTIPLY_LOW_HALVES(c, splat_bits(0xCD9E8D57));
-        a = (q >> 32) ^ b ^ (seed + round * 0x9E3779B9);
-        c = (p >> 32) ^ d ^ ((seed >> 32) + round * 0xBB67AE85);
-        b = q;
-        d = p;
+        for (size_t v = 0; v < vectors; v++) {
+            const bits p = MULTIPLY_LOW_HALVES(s[v].a, splat_bits(0xD2511F53));
+            const bits q = MULTIPLY_LOW_HALVES(s[v].c, splat_bits(0xCD9E8D57));
+            s[v] = (philox_state){(q >> 32) ^ (s[v].b ^ (seed + round * 0x9E3779B9)), q,
+                                  (p >> 32) ^ (s[v].d ^ ((seed >> 32) + round * 0xBB67AE85)), p};
+        }
     }
-    words[0] = (a & 0xFFFFFFFF) | b << 32;
-    words[1] = (c & 0xFFFFFFFF) | d << 32;
+    for (size_t v = 0; v < vectors; v++) {
+        const bits first = (s[v].a & 0xFFFFFFFF) | s[v].b << 32,
+                   second = (s[v].c & 0xFFFFFFFF) | s[v].d << 32;
+        memcpy(to + place_of(v * SM_LANES), &first, sizeof first);
+        memcpy(to + place_of(v * SM_LANES) + HALF_GROUP, &second, sizeof second);
+    }
 }
 
 static void random_bits(uint64_t *to, uint64_t seed, uint64_t stream, uint64_t first, size_t groups)
 {
-    for (size_t i = 0; i < groups * HALF_GROUP; i += SM_LANES) {
-        bits words[2];
-        philox(seed, stream, first * HALF_GROUP + i, words);
-        uint64_t *out = to + i / HALF_GROUP * SM_RANDOM_GROUP + i % HALF_GROUP;
-        memcpy(out, &words[0], sizeof *words);
-        memcpy(out + HALF_GROUP, &words[1], sizeof *words);
-    }
+    const size_t counters = groups * HALF_GROUP;
+    size_t i = 0;
+    for (; i + ABREAST * SM_LANES <= counters; i += ABREAST * SM_LANES)
+        philox(to + 2 * i, seed, stream, first * HALF_GROUP + i, ABREAST);
+    for (; i < counters; i += HALF_GROUP)
+        philox(to + 2 * i, seed, stream, first * HALF_GROUP + i, HALF_GROUP / SM_LANES);
 }
 
 SM_INLINE vec polynomial(vec x, const double *terms, size_t count)
@@ -66,8 +85,9 @@ SM_INLINE vec logarithm(vec x)
     return FUSED(e, SPLAT(M_LN2), s * polynomial(s * s, series, 10));
 }
 
-/* Two deviates from two words. The angle is drawn within 45 degrees of the x axis, where the
- * Taylor series are short, and two spare bits carry it to the other quarters of the circle. */
+/* Two deviates from the square of their radius and a word. The angle is drawn within 45 degrees of
+ * the x axis, where the Taylor series are short, and two spare bits carry it to the other quarters
+ * of the circle. */
 SM_INLINE void box_muller(double *first, double *second)
 {
     static const double sine[] = {1,
@@ -81,9 +101,8 @@ SM_INLINE void box_muller(double *first, double *second)
     static const double cosine[] = {
         1,           -1.0 / 2,       1.0 / 24,        -1.0 / 720,
         1.0 / 40320, -1.0 / 3628800, 1.0 / 479001600, -1.0 / 87178291200};
-    const bits length = bits_of(load(first, SM_LANES, SPLAT(0)));
     const bits turn = bits_of(load(second, SM_LANES, SPLAT(0)));
-    const vec radius = ROOT(logarithm(2 - one_to_two(length)) * -2);
+    const vec radius = ROOT(load(first, SM_LANES, SPLAT(0)));
     const vec angle = (one_to_two(turn) - 1.5) * M_PI_2, square = angle * angle;
     const bits x = bits_of(radius * polynomial(square, cosine, 8)) ^ turn << 63;
     const bits y = bits_of(radius * angle * polynomial(square, sine, 8));
@@ -94,10 +113,12 @@ SM_INLINE void box_muller(double *first, double *second)
 
 static void random_normal(double *to, uint64_t seed, uint64_t first, size_t groups)
 {
-    /* Two short loops overlap their iterations far better than one long one. */
+    /* Short loops overlap their iterations far better than one long one. */
     random_bits((uint64_t *)to, seed, 0, first, groups);
     for (size_t i = 0; i < groups * HALF_GROUP; i += SM_LANES) {
-        double *out = to + i / HALF_GROUP * SM_RANDOM_GROUP + i % HALF_GROUP;
-        box_muller(out, out + HALF_GROUP);
+        const bits word = bits_of(load(to + place_of(i), SM_LANES, SPLAT(0)));
+        store(to + place_of(i), SM_LANES, logarithm(2 - one_to_two(word)) * -2);
     }
+    for (size_t i = 0; i < groups * HALF_GROUP; i += SM_LANES)
+        box_muller(to + place_of(i), to + place_of(i) + HALF_GROUP);
 }
