@@ -221,3 +221,17 @@ def test_a_small_result_does_not_lift_the_allowance_of_a_large_one(mill):
     mill.run(job, "--report", "run.json", env={"SLURM_MEM_PER_NODE": "128"})
     report = json.loads(Path("run.json").read_text())
     assert report["ranks"][0]["peak_memory_bytes"] < 128 * 2**20
+
+
+@pytest.mark.parametrize("memory", ["220MiB", "1GiB"])
+@pytest.mark.parametrize("rows", [(), (3,)])
+def test_large_chunks_of_odd_lengths_give_no_tiny_tiles(mill, memory, rows):
+    for name, length in ("a", 12_000_001), ("b", 13_000_003):
+        with h5py.File(f"{name}.h5", "w") as file:
+            shape = (*rows, length // np.prod(rows, dtype=int))
+            file.create_dataset("x", shape, "f8", chunks=shape, compression="gzip")
+    source = {"files": ["a.h5", "b.h5"], "combine": "concat", "axis": -1}
+    job = {"input": source, "output": {"path": "o.zarr"}, "resources": {"memory": memory}}
+    plan = mill.plan(job)
+    assert np.prod(plan["arrays"][0]["chunks"]) > 50_000
+    assert all(np.prod(each["tile"]) > 50_000 for each in plan["pass_list"])

@@ -339,7 +339,7 @@ void sm_pass_weigh(sm_pass *pass, const sm_scales *scales)
     sm_cost *cost = &pass->cost;
     choose_unit(pass, scales->reads);
     choose_cell(pass);
-    const double tiles = (double)sm_grid_count(&pass->box, pass->tile);
+    const double tiles = (double)sm_pass_tile_count(pass);
     const bool in_order = tiles == (double)pass->unit_count;
     lengthen_unit(pass);
     *cost = (sm_cost){.work = tiles * PER_TILE, .memory_bytes = 2 * SM_SPAN_BYTES};

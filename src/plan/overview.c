@@ -135,8 +135,8 @@ static json_t *pass_json(const sm_pass *pass, int dropped)
     return json_pack("{so so so sI sI sI sI sI}", "what", sm_json_string(pass->what), "why",
                      sm_json_string(pass->why), "tile",
                      shape_json(pass->box.ndim - dropped, pass->tile + dropped), "tiles",
-                     count(sm_grid_count(&pass->box, pass->tile)), "usable_ranks",
-                     count(pass->unit_count), "read_bytes", count(cost->read_bytes), "write_bytes",
+                     count(sm_pass_tile_count(pass)), "usable_ranks", count(pass->unit_count),
+                     "read_bytes", count(cost->read_bytes), "write_bytes",
                      count(sm_add(cost->write_bytes, cost->scratch_bytes)), "memory_bytes",
                      count(cost->memory_bytes));
 }

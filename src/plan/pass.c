@@ -44,6 +44,14 @@ bool sm_pass_endangers_file(const sm_pass *pass)
            pass->target.compressor.kind != SM_COMPRESS_NONE;
 }
 
+uint64_t sm_pass_tile_count(const sm_pass *pass)
+{
+    uint64_t count = 1;
+    for (int a = 0; a < pass->box.ndim; a++)
+        count = sm_mul(count, sm_nested_count(pass->box.count[a], pass->unit[a], pass->tile[a]));
+    return count;
+}
+
 uint64_t sm_pass_extent(const sm_pass *pass, const uint64_t *shape, sm_axes axes)
 {
     uint64_t extent = 1;

@@ -6,6 +6,7 @@
  * is what arithmetic is done on. None depends on the number of ranks, and so no bit does. */
 #pragma once
 
+#include "base/checked.h"
 #include "plan/result.h"
 #include "stats/moments.h"
 
@@ -109,6 +110,14 @@ bool sm_pass_writes_scratch(const sm_pass *pass);
 
 /* Whether it changes the metadata of a staged HDF5 file, as writing a compressed array does. */
 bool sm_pass_endangers_file(const sm_pass *pass);
+
+/* Tiles are cut from the corner of each unit. The first counts them along one axis. */
+static inline uint64_t sm_nested_count(uint64_t length, uint64_t unit, uint64_t tile)
+{
+    return length / unit * sm_ceil_div(unit, tile) + sm_ceil_div(length % unit, tile);
+}
+
+uint64_t sm_pass_tile_count(const sm_pass *pass);
 
 /* The extent on `axes` of a piece of the pass's box, on a grid of `shape`. */
 uint64_t sm_pass_extent(const sm_pass *pass, const uint64_t *shape, sm_axes axes);

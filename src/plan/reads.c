@@ -118,6 +118,11 @@ static uint64_t use_cache(const sm_reads *reads, const sm_piece *piece, const ui
                      (axes[a].splits > 0 && reads->period[a] % tile[a]);
         needed *= in_tile[a] = fmin(in_tile[a], along[a]);
     }
+    /* Along the fastest axis, a tile that straddles two chunks is the last to need the first. */
+    int fastest = reads->box.ndim - 1;
+    while (fastest > 0 && along[fastest] == 1 && axes[fastest].splits == 0) fastest--;
+    if (needed == 2 && in_tile[fastest] == 2) needed = in_tile[fastest] = 1;
+
     uint64_t slots = 1;
     for (int a = reads->box.ndim - 1; a >= 0 && needed <= (double)most_slots; a--) {
         if (axes[a].splits > 0) slots = (uint64_t)ceil(needed);

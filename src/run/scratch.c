@@ -139,12 +139,12 @@ static site stage_site(const sm_pass *filling, const sm_box *piece)
     uint64_t index = 0;
     for (int a = 0; a < tile.ndim; a++) {
         const uint64_t length = filling->parcel[a], unit = filling->parcel_unit[a],
-                       whole = filling->box.count[a], per_unit = sm_ceil_div(unit, length);
+                       whole = filling->box.count[a];
         const uint64_t units = piece->start[a] / unit, tiles = piece->start[a] % unit / length;
         tile.start[a] = units * unit + tiles * length;
         tile.count[a] = sm_min(length, sm_min(whole, (units + 1) * unit) - tile.start[a]);
-        index = index * (whole / unit * per_unit + sm_ceil_div(whole % unit, length)) +
-                units * per_unit + tiles;
+        index = index * sm_nested_count(whole, unit, length) + units * sm_ceil_div(unit, length) +
+                tiles;
     }
     const uint64_t before =
         index / SM_STAGE_FILES * sm_pass_extent(filling, filling->parcel, ~(sm_axes)0);
