@@ -1,11 +1,11 @@
 /* Writes the chunks and shards of a Zarr array. Each file has one writer, so nothing is shared. */
 #include "base/checked.h"
+#include "base/digest.h"
 #include "codec/encoder.h"
 #include "format/zarr/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libdeflate.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,8 +35,8 @@ typedef struct {
     int fd;
     sm_path path;
     uint64_t index[SM_MAX_DIMS];
-    uint64_t size, chunks_left;
-    uint32_t crc;
+    uint64_t chunks_left;
+    sm_digest content;
     sm_bytes shard_index;
 } zarr_sink;
 
@@ -163,14 +163,14 @@ static sm_status locate_file(zarr_sink *sink, const sm_box *inside, sm_error *er
     const sm_sink_spec *spec = &sink->base.spec;
     for (int a = 0; a < inside->ndim; a++)
         sink->index[a] = inside->start[a] / spec->target->shard[a];
-    sink->size = sink->crc = 0;
+    sink->content = (sm_digest){0};
     return sm_zarr_chunk_path(spec->output, spec->target, sink->index, &sink->path, err);
 }
 
 static uint64_t file_digest(const zarr_sink *sink)
 {
     const size_t bytes = (size_t)sink->base.spec.target->ndim * sizeof *sink->index;
-    return sm_hash(sink->size << 32 ^ sink->crc, sink->index, bytes);
+    return sm_hash(sm_hash(0, &sink->content, sizeof sink->content), sink->index, bytes);
 }
 
 static sm_status begin_file(zarr_sink *sink, const sm_box *chunk, sm_error *err)
@@ -195,10 +195,10 @@ static sm_status append(zarr_sink *sink, const void *data, uint64_t bytes, sm_er
     /* In pieces, so that the write finds in the cache what the checksum has just read. */
     for (uint64_t done = 0; done < bytes; done += SM_MIB / 2) {
         const uint64_t size = sm_min(SM_MIB / 2, bytes - done);
-        sink->crc = libdeflate_crc32(sink->crc, (const char *)data + done, size);
-        SM_TRY(sm_file_write_at(sink->fd, sink->path.text, (const char *)data + done, size,
-                                sink->size, err));
-        sink->size += size;
+        const uint64_t at = sink->content.bytes;
+        sm_digest_add(&sink->content, (const char *)data + done, size);
+        SM_TRY(
+            sm_file_write_at(sink->fd, sink->path.text, (const char *)data + done, size, at, err));
     }
     sink->base.written_bytes += bytes;
     return SM_OK;
@@ -214,7 +214,7 @@ static sm_status finish_file(zarr_sink *sink, sm_error *err)
         SM_TRY(append(sink, sink->shard_index.data, bytes + sizeof sum, err));
     }
     /* Starting the disk now leaves less for the sync at the end. */
-    if (sink->size >= SM_MIB / 4) sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (sink->content.bytes >= SM_MIB / 4) sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     const int fd = sink->fd;
     sink->fd = -1;
     sink->base.digest += file_digest(sink);
@@ -238,7 +238,7 @@ static sm_status store_chunk(zarr_sink *sink, const lane *l, sm_error *err)
                                sink->path.text);
             slot = (slot * target->shard[a] + start % target->shard[a]) / target->chunk[a];
         }
-        const uint64_t entry[] = {sink->size, l->bytes};
+        const uint64_t entry[] = {sink->content.bytes, l->bytes};
         memcpy(sink->shard_index.data + slot * sizeof entry, entry, sizeof entry);
     }
     SM_TRY(append(sink, l->data, l->bytes, err));
@@ -292,8 +292,8 @@ static uint64_t zarr_digest(sm_sink *base, const sm_box *box)
             sm_file_open(sink->path.text, O_RDONLY, &fd, &ignored) != SM_OK)
             return 0;
         unsigned char piece[128 * 1024];
-        for (ssize_t got; (got = read(fd, piece, sizeof piece)) > 0; sink->size += (uint64_t)got)
-            sink->crc = libdeflate_crc32(sink->crc, piece, (size_t)got);
+        for (ssize_t got; (got = read(fd, piece, sizeof piece)) > 0;)
+            sm_digest_add(&sink->content, piece, (size_t)got);
         close(fd);
         digest += file_digest(sink);
     }
