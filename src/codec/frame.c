@@ -116,6 +116,7 @@ static void write_block(worker *w, size_t block)
     const size_t stream_bytes = f->split && bytes == f->block_bytes ? bytes / f->item_bytes : bytes;
     const uint8_t *in = shuffle_block(f, w->shuffled.data, f->in + block * f->block_bytes, bytes);
     put_number(offset_of(f, block), w->end);
+    sm_packer_begin_block(&w->packer);
     for (size_t done = 0; done < bytes; done += stream_bytes) {
         uint8_t *out = f->out + w->end;
         const size_t made = sm_pack(&w->packer, in + done, stream_bytes, out + NUMBER_BYTES);

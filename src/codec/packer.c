@@ -173,11 +173,29 @@ static size_t pack_zstd(sm_packer *packer, const uint8_t *in, size_t bytes, uint
     return trial->lost ? pack_whole(packer, &s, level) : pack_on_trial(packer, &s, level);
 }
 
-static size_t pack_lz4(const sm_packer *packer, const uint8_t *in, size_t bytes, uint8_t *out)
+void sm_packer_begin_block(sm_packer *packer)
 {
-    const int acceleration = 10 - packer->compressor.level;
-    return (size_t)LZ4_compress_fast((const char *)in, (char *)out, (int)bytes,
-                                     LZ4_compressBound((int)bytes), acceleration);
+    packer->pattern = (sm_pattern){0};
+    packer->made_bytes = packer->lost_bytes = 0;
+}
+
+static size_t pack_lz4(sm_packer *packer, const uint8_t *in, size_t bytes, uint8_t *out)
+{
+    const size_t constant = sm_echo_constant(in, bytes, out);
+    if (constant) return constant;
+    const size_t allowed = (packer->made_bytes + packer->pattern.packed_bytes) / 128;
+    size_t slack = sm_less(allowed, packer->lost_bytes),
+           made = sm_echo(&packer->pattern, in, &slack, out);
+    if (made) {
+        packer->lost_bytes = sm_max(packer->lost_bytes, allowed - slack);
+    } else {
+        const int acceleration = 10 - packer->compressor.level;
+        made = (size_t)LZ4_compress_fast((const char *)in, (char *)out, (int)bytes,
+                                         LZ4_compressBound((int)bytes), acceleration);
+        packer->pattern = (sm_pattern){in, out, bytes, made};
+    }
+    packer->made_bytes += made;
+    return made;
 }
 
 size_t sm_pack(sm_packer *packer, const uint8_t *in, size_t bytes, uint8_t *out)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/compressor.h"
+#include "codec/echo.h"
 #include "codec/noise.h"
 
 /* The level that lost nothing for the stretches between noise, on a stream of this size, with so
@@ -19,7 +20,9 @@ typedef struct {
     sm_noise_finder finder;
     sm_trial trial;
     size_t blocks;
-    bool failed; /* for lack of memory, since it was last prepared */
+    sm_pattern pattern;            /* the last stream of the block that LZ4 searched */
+    size_t made_bytes, lost_bytes; /* of the block so far; the latter by echoes, at most */
+    bool failed;                   /* for lack of memory, since it was last prepared */
 } sm_packer;
 
 void sm_packer_free(sm_packer *packer);
@@ -28,6 +31,9 @@ void sm_packer_free(sm_packer *packer);
  * learnt from earlier ones. False for lack of memory. */
 bool sm_packer_prepare(sm_packer *packer, const sm_compressor *compressor,
                        const sm_byte_kernels *kernels, size_t blocks, size_t bytes);
+
+/* The streams of a block must stay in place, with what is made of them, until the next begins. */
+void sm_packer_begin_block(sm_packer *packer);
 
 /* Gives the size made. A stream that does not shrink is copied, which a reader tells by its size.
  * `out` holds bytes + bytes / 255 + 16: with that room, LZ4 need not check as it writes. */

@@ -148,10 +148,26 @@ static void layers(uint8_t *to, size_t bytes, size_t item)
     }
 }
 
+/* Rows of whole numbers, each less a mean of its own. */
+static void centered(uint8_t *to, size_t bytes, size_t item)
+{
+    const size_t row = item * (50 + any_scale(15));
+    const double spread = (double)any_scale(11), period = (double)any_scale(10);
+    const int mean_bits = 10 + (int)below(50);
+    for (size_t i = 0; i < bytes;) {
+        const double mean = ldexp(floor(ldexp(uniform(), mean_bits)), -mean_bits),
+                     gain = 4 * uniform();
+        for (const size_t end = sm_min(bytes, i + row); i < end;) {
+            const double x = spread * (gain * sin((double)i / 8 / period) + uniform() - uniform());
+            i += put(to + i, bytes - i, item, floor(x) - mean);
+        }
+    }
+}
+
 static maker patchwork;
 static maker *const makers[] = {patchwork, noise,          fractions,     smooth, small_integers,
                                 constant,  sparse,         image,         words,  skewed,
-                                records,   periodic_noise, echoing_noise, layers};
+                                records,   periodic_noise, echoing_noise, layers, centered};
 enum { KINDS = sizeof makers / sizeof *makers };
 
 /* Noise between patches of other kinds, some of which come again. */
@@ -235,6 +251,22 @@ static void data_that_changes_within_a_chunk_is_as_small(void **state)
         for (size_t done = 0; done < SM_MIB; done += part)
             noisy[below(sizeof noisy / sizeof *noisy)](data + done, part, item);
         check_against_stock(c, item, SM_MIB, (size_t)i);
+    }
+}
+
+static void streams_that_echo_each_other_but_for_patches_are_as_small(void **state)
+{
+    (void)state;
+    for (long i = 0; i < 2 * cases_per_kind; i++) {
+        const sm_compressor c = {SM_COMPRESS_BLOSC, 1 + (int)below(9), SM_BLOSC_LZ4,
+                                 SM_SHUFFLE_BYTE};
+        const size_t bytes = 8 * (32768 + below(98304));
+        centered(data, bytes, 8);
+        for (size_t patches = below(2) * any_scale(4); patches > 0; patches--) {
+            const size_t at = below(bytes) / 8 * 8;
+            makers[1 + below(KINDS - 1)](data + at, sm_min(bytes - at, 8 * any_scale(12)), 8);
+        }
+        check_against_stock(c, 8, bytes, (size_t)i);
     }
 }
 
@@ -342,6 +374,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(noise_is_found_unless_it_repeats),
         cmocka_unit_test(every_kind_of_data_is_read_back_and_as_small),
         cmocka_unit_test(data_that_changes_within_a_chunk_is_as_small),
+        cmocka_unit_test(streams_that_echo_each_other_but_for_patches_are_as_small),
         cmocka_unit_test(the_shortest_repeats_are_not_taken_for_noise),
         cmocka_unit_test(every_level_works_on_several_blocks),
         cmocka_unit_test(threads_and_kernels_do_not_change_the_frame)};
