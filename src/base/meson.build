@@ -1,4 +1,3 @@
 sources += files(
-  'arena.c', 'attr.c', 'box.c', 'bytes.c', 'digest.c', 'error.c', 'file.c', 'notes.c', 'pick.c', 'ranges.c',
-  'text.c',
-  'type.c', 'unicode.c')
+  'arena.c', 'attr.c', 'box.c', 'bytes.c', 'digest.c', 'error.c', 'file.c', 'folder.c', 'notes.c',
+  'path.c', 'pick.c', 'ranges.c', 'text.c', 'type.c', 'unicode.c')

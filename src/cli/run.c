@@ -6,8 +6,8 @@
 #include "cli/progress.h"
 #include "cli/report/file.h"
 #include "cli/summary.h"
+#include "format/hdf5/library.h"
 
-#include <hdf5.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -35,13 +35,10 @@ static void handle_signals(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
-/* HDF5 closes all files at exit and, if it starts after MPI, in MPI_Finalize. For a file whose
- * write has failed, that hangs or crashes. Started first and in this way, it does neither. */
 static void start_libraries(void)
 {
     sm_prepare_mpi();
-    H5dont_atexit();
-    H5open();
+    sm_hdf5_start_before_mpi();
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
 }

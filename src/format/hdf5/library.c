@@ -21,6 +21,12 @@ void sm_hdf5_start(void)
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
+void sm_hdf5_start_before_mpi(void)
+{
+    H5dont_atexit();
+    sm_hdf5_start();
+}
+
 sm_hdf5_state sm_hdf5_enter(void)
 {
     sm_hdf5_state before = {0};

@@ -10,6 +10,10 @@
  * repeat. */
 void sm_hdf5_start(void);
 
+/* For our own program. HDF5 closes all files at exit and, if it starts after MPI, in MPI_Finalize.
+ * For a file whose write has failed, that hangs or crashes. Started this way, it does neither. */
+void sm_hdf5_start_before_mpi(void);
+
 /* How a program that uses HDF5 itself has its errors printed. */
 typedef struct {
     bool known;
