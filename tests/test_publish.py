@@ -323,3 +323,19 @@ def test_an_extended_file_keeps_its_mode_and_its_link_and_takes_no_spare_space(m
     assert calls and list(read("in.h5", "y")) == [1] * 4 and os.path.islink("soft.h5")
     about = os.stat("in.h5")
     assert about.st_mode & 0o777 == 0o640 and about.st_blocks * 512 < about.st_size + 100_000
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_one_file_s_result_never_replaces_the_source_of_another(mill, ranks):
+    for path in "a.h5", "a_out.h5":
+        with h5py.File(path, "w") as file:
+            file["v"] = np.arange(4.0)
+    make_virtual("b.h5", "a_out.h5", "v")
+    job = {
+        "input": {"files": ["a.h5", "b.h5"], "dataset": "v"},
+        "steps": [{"scale": {"factor": 2}}],
+        "output": {"path": "{stem}_out.h5", "overwrite": True},
+    }
+    assert "would replace the input b.h5" in mill.run(job, ranks=ranks, status=2).stderr
+    mill.run(job, "output.dataset=w")
+    assert list(read("b_out.h5", "w")) == [0, 2, 4, 6]

@@ -147,6 +147,9 @@ typedef struct {
     sm_status (*publish)(const sm_output *, const sm_release *, size_t count, sm_error *);
 } sm_sink_ops;
 
+/* Local. Appends the path, with its NUL, of each file that holds values of a borrowed array. */
+void sm_hdf5_list_lenders(const char *path, const char *name, sm_text *files);
+
 extern const sm_sink_ops sm_hdf5_sink, sm_zarr_sink;
 
 static inline const sm_sink_ops *sm_sink_for(sm_format format)

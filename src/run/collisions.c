@@ -75,6 +75,15 @@ static bool is_read(const sm_input_spec *input, const char *below, const char *n
     return matches;
 }
 
+static sm_status fail_input(const sm_entry *entry, const char *name, const char *input,
+                            sm_error *err)
+{
+    return sm_fail(
+        err, SM_INVALID,
+        "writing %s would replace the input %s; choose another output.dataset or output.path",
+        sm_show_array(entry->path, name).text, input);
+}
+
 /* A result has been checked against the arrays that it is made from. That leaves the arrays of
  * other results, and files that lie in the folder of an array. */
 static sm_status spare_from(const sm_context *context, const sm_entry *entry, uint64_t file,
@@ -87,10 +96,7 @@ static sm_status spare_from(const sm_context *context, const sm_entry *entry, ui
         SM_TRY(sm_entry_name(spec, entry, n, arena, &name, err));
         if (!*name || sm_path_within(below, name) ||
             (foreign && is_read(&spec->input, below, name)))
-            return sm_fail(err, SM_INVALID,
-                           "writing %s would replace the input %s; choose another output.dataset "
-                           "or output.path",
-                           sm_show_array(entry->path, name).text, context->files.paths[file]);
+            return fail_input(entry, name, context->files.paths[file], err);
     }
     return SM_OK;
 }
@@ -114,8 +120,56 @@ static sm_status spare_file(const sm_context *context, const sm_entry *entries, 
     return SM_OK;
 }
 
+/* A loan is three strings: a file, one of its arrays, and a file that holds values of that. */
+void sm_note_loans(const sm_input *input, sm_text *loans)
+{
+    const char *file = input->view.files.paths[0];
+    for (const sm_series *series = input->series; series < input->series + input->series_count;
+         series++) {
+        sm_text lenders = {0};
+        const char *name = sm_variant_name(series->variants[0]);
+        if (series->variants[0]->borrowed) sm_hdf5_list_lenders(file, name, &lenders);
+        for (size_t at = 0; at < lenders.size; at += strlen(lenders.data + at) + 1)
+            sm_text_print(loans, "%s%c%s%c%s%c", file, 0, name, 0, lenders.data + at, 0);
+        loans->failed |= lenders.failed;
+        sm_text_free(&lenders);
+    }
+}
+
+static sm_status spare_loan(const sm_spec *spec, const sm_entry *entries, size_t count,
+                            const char *const loan[3], sm_arena *arena, sm_error *err)
+{
+    sm_path lender;
+    SM_TRY(sm_as_invalid(sm_path_resolve(loan[2], &lender, err), err));
+    for (const sm_entry *e = first_from(entries, count, lender.text);
+         e < entries + count && strcmp(e->resolved, lender.text) == 0; e++) {
+        for (size_t n = 0; e->replaces && n < sm_entry_name_count(spec); n++) {
+            const char *name;
+            SM_TRY(sm_entry_name(spec, e, n, arena, &name, err));
+            if (sm_sink_for(e->format)->same_array(e->resolved, name, loan[0], loan[1]))
+                return fail_input(e, name, loan[0], err);
+        }
+    }
+    return SM_OK;
+}
+
+static sm_status spare_loans(const sm_spec *spec, const sm_entry *entries, size_t count,
+                             const sm_text *loans, sm_error *err)
+{
+    sm_status rc = SM_OK;
+    for (size_t at = 0; rc == SM_OK && at < loans->size;) {
+        const char *loan[3];
+        sm_arena arena = {0};
+        for (size_t i = 0; i < SM_COUNT(loan); at += strlen(loan[i++]) + 1)
+            loan[i] = loans->data + at;
+        rc = spare_loan(spec, entries, count, loan, &arena, err);
+        sm_arena_free(&arena);
+    }
+    return rc;
+}
+
 sm_status sm_check_collisions(const sm_context *context, const sm_entry *entries, size_t count,
-                              sm_error *err)
+                              const sm_text *loans, sm_error *err)
 {
     bool replaces = false;
     for (size_t i = 0, together; i < count; i += together) {
@@ -129,5 +183,5 @@ sm_status sm_check_collisions(const sm_context *context, const sm_entry *entries
     for (size_t i = 0; i < count; i++) replaces |= entries[i].replaces;
     for (uint64_t f = 0; replaces && !context->spec.input.generate && f < context->files.count; f++)
         SM_TRY(sm_as_invalid(spare_file(context, entries, count, f, err), err));
-    return SM_OK;
+    return spare_loans(&context->spec, entries, count, loans, err);
 }

@@ -13,7 +13,7 @@
 typedef struct {
     sm_context *context;
     sm_overview *overview;
-    sm_text entries, texts;
+    sm_text entries, texts, loans;
     sm_faults faults;
     uint64_t changed;  /* the newest chunk of files that are combined, if old work may be met */
     sm_path recovered; /* the output whose commits were last finished */
@@ -191,6 +191,8 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
                         context->spec.resources.memory_bytes, task, err));
     weigh(task, entry);
     SM_TRY(check_place(context, task, entry, err));
+    if (context->spec.output.per_file && context->spec.output.overwrite)
+        sm_note_loans(input, &s->loans);
 
     sm_overview_add(s->overview, &task->result, &task->schedule, &task->means, entry->path,
                     &context->notes);
@@ -258,7 +260,8 @@ size_t sm_entries_together(const sm_entry *entries, size_t count)
     return together;
 }
 
-static sm_status arrange(const sm_context *context, sm_survey *survey, sm_error *err)
+static sm_status arrange(const sm_context *context, sm_survey *survey, const sm_text *loans,
+                         sm_error *err)
 {
     survey->entries = (sm_entry *)survey->packed.data;
     survey->count = survey->packed.size / sizeof *survey->entries;
@@ -273,7 +276,7 @@ static sm_status arrange(const sm_context *context, sm_survey *survey, sm_error 
          i += sm_entries_together(survey->entries + i, survey->count - i))
         survey->outputs++;
     if (context->world.rank == 0)
-        SM_TRY(sm_check_collisions(context, survey->entries, survey->count, err));
+        SM_TRY(sm_check_collisions(context, survey->entries, survey->count, loans, err));
     qsort(survey->entries, survey->count, sizeof *survey->entries, compare_turns);
     return SM_OK;
 }
@@ -288,6 +291,11 @@ sm_status sm_survey_make(sm_context *context, sm_survey *survey, sm_error *err)
     if (rc == SM_OK) rc = sm_faults_report(world, &s.faults, context->files.count, err);
     if (rc == SM_OK) rc = sm_exchange(world, &s.entries, &survey->packed, err);
     if (rc == SM_OK) rc = sm_exchange(world, &s.texts, &survey->texts, err);
+    sm_text loans = {0};
+    if (rc == SM_OK) rc = sm_collect(world, &s.loans, &loans, err);
+    if (rc == SM_OK) rc = sm_agree(world, arrange(context, survey, &loans, err), err);
+    sm_text_free(&loans);
+    sm_text_free(&s.loans);
     sm_text_free(&s.faults.messages);
     sm_text_free(&s.entries);
     sm_text_free(&s.texts);
@@ -296,7 +304,7 @@ sm_status sm_survey_make(sm_context *context, sm_survey *survey, sm_error *err)
               sm_merge_add);
     sm_reduce(world, &overview->most, sizeof overview->most / sizeof(uint64_t), sizeof(uint64_t),
               sm_merge_max);
-    return sm_agree(world, arrange(context, survey, err), err);
+    return SM_OK;
 }
 
 void sm_survey_free(sm_survey *survey)

@@ -72,59 +72,76 @@ static bool same_object(hid_t a, hid_t b)
 #endif
 }
 
-/* A search for `object` among the sources of a virtual dataset in the file `own`. */
+/* A walk from a dataset through all that are its virtual sources, or theirs. */
 typedef struct {
-    hid_t object;
-    sm_path own;
+    void (*visit)(void *user, hid_t dataset, const char *file);
+    void *user;
+    sm_path file; /* of the dataset at hand */
     int depth;
-    bool found;
-} search;
+} walk;
 
-static bool stands_behind(hid_t object, const char *path, const char *name, int depth);
+static void walk_from(walk w, const char *path, const char *name);
 
-static sm_status try_source(void *user, size_t mapping, const sm_path *file, const sm_path *name,
-                            sm_error *err)
+static sm_status walk_source(void *user, size_t mapping, const sm_path *file, const sm_path *name,
+                             sm_error *err)
 {
     (void)mapping;
-    search *s = user;
+    const walk *w = user;
     sm_path path;
-    if (!s->found && sm_hdf5_locate_source(s->own.text, file->text, &path, err) == SM_OK)
-        s->found = stands_behind(s->object, path.text, name->text, s->depth + 1);
+    if (sm_hdf5_locate_source(w->file.text, file->text, &path, err) == SM_OK)
+        walk_from(*w, path.text, name->text);
     return SM_OK;
 }
 
-static bool is_source_of(hid_t object, hid_t dataset, hid_t creation, int depth)
+static void walk_from(walk w, const char *path, const char *name)
 {
+    const hid_t dataset = open_dataset(path, name);
+    if (dataset < 0) return;
+    const hid_t creation = H5Dget_create_plist(dataset);
     hsize_t stored[H5S_MAX_RANK];
     uint64_t extent[H5S_MAX_RANK];
     const int ndim = sm_hdf5_dataset_extent(dataset, stored, NULL);
     for (int a = 0; a < ndim; a++) extent[a] = stored[a];
-    search s = {.object = object, .depth = depth};
-    sm_error ignored; /* the scan has refused an input whose sources cannot be listed */
     /* The file's name is asked for, since an external link may have led to another. */
-    return ndim >= 0 && H5Fget_name(dataset, s.own.text, sizeof s.own.text) >= 0 &&
-           sm_hdf5_each_source(creation, extent, try_source, &s, &ignored) == SM_OK && s.found;
-}
-
-/* Whether `object` is the dataset of that name, or a source of it if it is virtual. */
-static bool stands_behind(hid_t object, const char *path, const char *name, int depth)
-{
-    const hid_t dataset = open_dataset(path, name);
-    if (dataset < 0) return false;
-    const hid_t creation = H5Dget_create_plist(dataset);
-    const bool found = same_object(object, dataset) ||
-                       (depth < SM_HDF5_DEEPEST && H5Pget_layout(creation) == H5D_VIRTUAL &&
-                        is_source_of(object, dataset, creation, depth));
+    if (ndim >= 0 && H5Fget_name(dataset, w.file.text, sizeof w.file.text) >= 0) {
+        sm_error ignored; /* the scan has refused an input whose sources cannot be listed */
+        w.visit(w.user, dataset, w.file.text);
+        if (w.depth++ < SM_HDF5_DEEPEST && H5Pget_layout(creation) == H5D_VIRTUAL)
+            (void)sm_hdf5_each_source(creation, extent, walk_source, &w, &ignored);
+    }
     sm_hdf5_close(creation);
     sm_hdf5_close(dataset);
-    return found;
+}
+
+typedef struct {
+    hid_t object;
+    bool found;
+} search;
+
+static void compare_object(void *user, hid_t dataset, const char *file)
+{
+    (void)file;
+    search *s = user;
+    s->found |= same_object(s->object, dataset);
 }
 
 bool sm_hdf5_same_array(const char *path, const char *name, const char *other_path,
                         const char *other_name)
 {
-    const hid_t dataset = open_dataset(path, name);
-    const bool same = dataset >= 0 && stands_behind(dataset, other_path, other_name, 0);
-    sm_hdf5_close(dataset);
-    return same;
+    search s = {open_dataset(path, name), false};
+    if (s.object >= 0)
+        walk_from((walk){.visit = compare_object, .user = &s}, other_path, other_name);
+    sm_hdf5_close(s.object);
+    return s.found;
+}
+
+static void list_file(void *user, hid_t dataset, const char *file)
+{
+    (void)dataset;
+    sm_text_append(user, file, strlen(file) + 1);
+}
+
+void sm_hdf5_list_lenders(const char *path, const char *name, sm_text *files)
+{
+    walk_from((walk){.visit = list_file, .user = files}, path, name);
 }
