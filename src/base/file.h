@@ -88,7 +88,8 @@ sm_status sm_folder_set_aside(const char *path, sm_path *aside, sm_error *err);
 /* Removes a folder so that no part of it is seen after a kill. */
 sm_status sm_folder_discard(const char *path, sm_error *err);
 
-/* When a file, or anything below a folder, last changed, in nanoseconds. */
+/* When a file, or anything below a folder, last changed, in nanoseconds; UINT64_MAX if a folder
+ * cannot be listed. */
 uint64_t sm_tree_changed(const char *path);
 
 /* The free bytes on the file system that holds `path`, or will; UINT64_MAX if unknown. */

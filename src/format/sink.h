@@ -148,7 +148,7 @@ typedef struct {
 } sm_sink_ops;
 
 /* Local. Appends the path, with its NUL, of each file that holds values of a borrowed array. */
-void sm_hdf5_list_lenders(const char *path, const char *name, sm_text *files);
+sm_status sm_hdf5_list_lenders(const char *path, const char *name, sm_text *files, sm_error *err);
 
 extern const sm_sink_ops sm_hdf5_sink, sm_zarr_sink;
 

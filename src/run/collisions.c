@@ -121,19 +121,21 @@ static sm_status spare_file(const sm_context *context, const sm_entry *entries, 
 }
 
 /* A loan is three strings: a file, one of its arrays, and a file that holds values of that. */
-void sm_note_loans(const sm_input *input, sm_text *loans)
+sm_status sm_note_loans(const sm_input *input, sm_text *loans, sm_error *err)
 {
     const char *file = input->view.files.paths[0];
     for (const sm_series *series = input->series; series < input->series + input->series_count;
          series++) {
         sm_text lenders = {0};
         const char *name = sm_variant_name(series->variants[0]);
-        if (series->variants[0]->borrowed) sm_hdf5_list_lenders(file, name, &lenders);
+        const sm_status rc =
+            series->variants[0]->borrowed ? sm_hdf5_list_lenders(file, name, &lenders, err) : SM_OK;
         for (size_t at = 0; at < lenders.size; at += strlen(lenders.data + at) + 1)
             sm_text_print(loans, "%s%c%s%c%s%c", file, 0, name, 0, lenders.data + at, 0);
-        loans->failed |= lenders.failed;
         sm_text_free(&lenders);
+        SM_TRY(rc);
     }
+    return SM_OK;
 }
 
 static sm_status spare_loan(const sm_spec *spec, const sm_entry *entries, size_t count,

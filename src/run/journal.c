@@ -164,6 +164,7 @@ sm_status sm_journal_open(sm_journal *j, uint64_t fingerprint, uint64_t changed,
     SM_TRY(sm_folder_discard(j->scratch.text, err));
     SM_TRY(sm_folder_make(j->work.text, err));
     j->began = sm_tree_changed(j->work.text);
+    if (j->began == UINT64_MAX) return sm_fail_errno(err, "cannot list %s", j->work.text);
     return save_header(j, fingerprint, err);
 }
 

@@ -192,7 +192,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
     weigh(task, entry);
     SM_TRY(check_place(context, task, entry, err));
     if (context->spec.output.per_file && context->spec.output.overwrite)
-        sm_note_loans(input, &s->loans);
+        SM_TRY(sm_note_loans(input, &s->loans, err));
 
     sm_overview_add(s->overview, &task->result, &task->schedule, &task->means, entry->path,
                     &context->notes);

@@ -22,7 +22,7 @@ void sm_survey_free(sm_survey *survey);
 size_t sm_entries_together(const sm_entry *entries, size_t count);
 
 /* collisions.c, local: notes the other files that hold values of the only file's input. */
-void sm_note_loans(const sm_input *input, sm_text *loans);
+sm_status sm_note_loans(const sm_input *input, sm_text *loans, sm_error *err);
 
 /* Refuses results that would meet, or replace an input of another. */
 sm_status sm_check_collisions(const sm_context *context, const sm_entry *entries, size_t count,

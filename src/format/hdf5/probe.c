@@ -135,13 +135,31 @@ bool sm_hdf5_same_array(const char *path, const char *name, const char *other_pa
     return s.found;
 }
 
+typedef struct {
+    sm_arena arena;
+    sm_names files;
+    sm_status status;
+    sm_error *err;
+} listing;
+
 static void list_file(void *user, hid_t dataset, const char *file)
 {
     (void)dataset;
-    sm_text_append(user, file, strlen(file) + 1);
+    listing *l = user;
+    if (l->status == SM_OK) l->status = SM_PUSH(&l->arena, l->files.items, l->files.count, l->err);
+    if (l->status == SM_OK)
+        l->status =
+            sm_arena_print(&l->arena, &l->files.items[l->files.count - 1], l->err, "%s", file);
 }
 
-void sm_hdf5_list_lenders(const char *path, const char *name, sm_text *files)
+sm_status sm_hdf5_list_lenders(const char *path, const char *name, sm_text *files, sm_error *err)
 {
-    walk_from((walk){.visit = list_file, .user = files}, path, name);
+    listing l = {.err = err};
+    walk_from((walk){.visit = list_file, .user = &l}, path, name);
+    if (l.status == SM_OK) sm_names_sort(&l.files);
+    for (size_t i = 0; l.status == SM_OK && i < l.files.count; i++)
+        if (i == 0 || strcmp(l.files.items[i], l.files.items[i - 1]) != 0)
+            sm_text_append(files, l.files.items[i], strlen(l.files.items[i]) + 1);
+    sm_arena_free(&l.arena);
+    return l.status == SM_OK ? sm_text_check(files, err) : l.status;
 }
