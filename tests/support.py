@@ -11,6 +11,8 @@ import zarr
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("SLABMILL", ROOT / "build" / "src" / "slabmill")).resolve()
+# What a rank may hold beside its budget. The address sanitizer's own memory has no such bound.
+LIBRARIES = float("inf") if b"__asan_init" in Path(PROGRAM).read_bytes() else 64 * 2**20
 CORPUS = Path(os.environ.get("SLABMILL_CORPUS", ROOT.parent / "shared" / "corpus"))
 
 needs_corpus = pytest.mark.skipif(

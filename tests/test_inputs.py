@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 import zarr
-from support import read
+from support import LIBRARIES, read
 
 MATRIX = np.array([[1, 2, 3], [4, 5, 6]], "i4")
 
@@ -305,4 +305,4 @@ def test_more_files_than_descriptors(mill, count):
         shutil.rmtree("in")
     np.testing.assert_array_equal(read("out.h5", "x"), numbers.repeat(4).reshape(-1, 4))
     for rank in json.loads(Path("report.json").read_text())["ranks"]:
-        assert rank["peak_memory_bytes"] < (64 + 64) << 20
+        assert rank["peak_memory_bytes"] < (64 << 20) + LIBRARIES

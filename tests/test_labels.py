@@ -23,7 +23,7 @@ from climate import (
     sample,
     save,
 )
-from support import ROOT, read
+from support import LIBRARIES, ROOT, read
 
 
 def peak_bytes():
@@ -334,7 +334,7 @@ def test_coordinate_larger_than_the_budget(mill):
     job = {"input": concat("?.nc", "x"), "output": {"path": "out.zarr"}}
     mill.run(job, "resources.memory=16MiB", "--report", "report.json")
     np.testing.assert_array_equal(read("out.zarr", "time"), times, strict=True)
-    assert peak_bytes() < (16 + 64) << 20
+    assert peak_bytes() < (16 << 20) + LIBRARIES
 
 
 @pytest.mark.parametrize("format", ["hdf5", "zarr3"])
@@ -347,7 +347,7 @@ def test_text_coordinate_is_held_to_the_budget(mill, format):
     assert "resources.memory" in mill.run(job, "resources.memory=64MiB", status=2).stderr
     mill.run(job, "resources.memory=192MiB", "--report", "report.json")
     np.testing.assert_array_equal(read(OUTPUTS[format], "cell"), names)
-    assert peak_bytes() < (192 + 64) << 20
+    assert peak_bytes() < (192 << 20) + LIBRARIES
 
 
 def test_netcdf_output_can_be_extended(mill):

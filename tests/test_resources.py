@@ -11,10 +11,9 @@ import pytest
 import zarr
 from numcodecs import BZ2
 from numpy.testing import assert_allclose, assert_array_equal
-from support import read
+from support import LIBRARIES, read
 
 MIB = 2**20
-LIBRARIES = 64 * MIB
 CENTER = {"steps": [{"center": {"axis": 1}}], "statistics": {"std": {"axis": 1}}}
 
 
@@ -220,7 +219,7 @@ def test_a_small_result_does_not_lift_the_allowance_of_a_large_one(mill):
     }
     mill.run(job, "--report", "run.json", env={"SLURM_MEM_PER_NODE": "128"})
     report = json.loads(Path("run.json").read_text())
-    assert report["ranks"][0]["peak_memory_bytes"] < 128 * 2**20
+    assert report["ranks"][0]["peak_memory_bytes"] < 64 * MIB + LIBRARIES
 
 
 @pytest.mark.parametrize("memory", ["220MiB", "1GiB"])
