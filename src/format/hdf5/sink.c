@@ -80,16 +80,19 @@ static bool disk_failed(void)
 }
 
 /* A write that a full disk or a quota cuts short sets no errno, and MPI-IO does not try the rest.
- * One more write brings the reason out. */
+ * One more write brings the reason out. It may also fail because another rank is clearing up. */
 static sm_status probe_disk(const hdf5_sink *sink, sm_error *err)
 {
     static const char page[4096] = {1};
     const sm_sink_spec *spec = &sink->base.spec;
     sm_path path;
     SM_TRY(sm_path_print(&path, err, "%s.probe-%d", spec->output->staged, spec->comm->rank));
-    const sm_status rc = sm_file_save(path.text, page, sizeof page, err);
+    sm_error found;
+    const bool failed =
+        sm_file_save(path.text, page, sizeof page, &found) != SM_OK && disk_failed();
     unlink(path.text);
-    return rc;
+    if (failed) *err = found;
+    return failed ? SM_FAILED : SM_OK;
 }
 
 /* After a failed write of metadata, HDF5 goes on to a collective call that the others never make.
@@ -121,12 +124,16 @@ static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
     sm_hdf5_close(sink->transfer);
     if (sink->dataset >= 0 && (H5Dclose(sink->dataset) < 0 || disk_failed()))
         rc = fail_to_write(sink, &mine);
+    /* The index is written apart from closing, which overwrites errno. */
+    const bool indexed = base->spec.comm->size > 1 && is_compressed(base->spec.target);
+    if (sink->file >= 0 && indexed &&
+        (H5Fflush(sink->file, H5F_SCOPE_LOCAL) < 0 || disk_failed()) && rc == SM_OK)
+        rc = fail_to_write(sink, &mine);
     if (sink->file >= 0 && (H5Fclose(sink->file) < 0 || disk_failed()) && rc == SM_OK)
         rc = fail_to_write(sink, &mine);
     sm_hdf5_compress_end();
     /* HDF5 does not check how much of the compressed chunks was written. */
-    if (rc == SM_OK && base->spec.comm->size > 1 && is_compressed(base->spec.target))
-        rc = probe_disk(sink, &mine);
+    if (rc == SM_OK && indexed) rc = probe_disk(sink, &mine);
     if (status == SM_FAILED && rc != SM_OK) mine = *err; /* the first cause is the one to tell */
     rc = agree(sink, rc, &mine);
     sm_watch_end(&sink->watch);
