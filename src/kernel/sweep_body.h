@@ -122,33 +122,44 @@ SM_INLINE void visit_strip(sm_sweep_kind kind, const sm_sweep *sweep, size_t row
     }
 }
 
+SM_INLINE void visit_band(sm_sweep_kind kind, const sm_sweep *sweep, size_t row, size_t rows)
+{
+    const size_t columns = sweep->columns;
+    size_t c = 0;
+    for (; c + CHAINS * SM_LANES <= columns; c += CHAINS * SM_LANES)
+        visit_strip(kind, sweep, row, rows, c, CHAINS, SM_LANES);
+    for (; c + SM_LANES <= columns; c += SM_LANES)
+        visit_strip(kind, sweep, row, rows, c, 1, SM_LANES);
+    if (c < columns) visit_strip(kind, sweep, row, rows, c, 1, columns - c);
+}
+
 SM_INLINE void sweep_by_column(sm_sweep_kind kind, const sm_sweep *sweep)
 {
-    /* Sums restart with each band. Its height is fixed, so a column's sum does not depend on how
-     * many columns stand beside it. Where nothing is summed, long rows are best taken in order. */
-    const size_t columns = sweep->columns, band = changes_values(kind) && columns >= 64 ? 1 : 32;
-    for (size_t r = 0; r < sweep->rows; r += band) {
-        const size_t rows = sweep->rows - r < band ? sweep->rows - r : band;
-        size_t c = 0;
-        for (; c + CHAINS * SM_LANES <= columns; c += CHAINS * SM_LANES)
-            visit_strip(kind, sweep, r, rows, c, CHAINS, SM_LANES);
-        for (; c + SM_LANES <= columns; c += SM_LANES)
-            visit_strip(kind, sweep, r, rows, c, 1, SM_LANES);
-        if (c < columns) visit_strip(kind, sweep, r, rows, c, 1, columns - c);
+    const size_t columns = sweep->columns, band = 32;
+    if (changes_values(kind) && columns >= 64) { /* long rows are best taken in order */
+        for (size_t r = 0; r < sweep->rows; r++) visit_band(kind, sweep, r, 1);
+        return;
     }
+    /* Sums restart with each band. Its height is fixed, so a column's sum does not depend on how
+     * many columns stand beside it. */
+    for (size_t r = 0; r < sweep->rows; r += band)
+        visit_band(kind, sweep, r, sweep->rows - r < band ? sweep->rows - r : band);
 }
 
 #define EACH_SWEEP(X) \
     X(SUBTRACT) X(DIVIDE) X(SUM) X(SUM_SKIP) X(DEVIATE) X(DEVIATE_SKIP) X(EXTREMES)
 
+/* A copy stays in registers, where the original might be changed by any store. */
 #define DEFINE_SWEEP(KIND)                              \
     static void by_row_##KIND(const sm_sweep *sweep)    \
     {                                                   \
-        sweep_by_row(SM_SWEEP_##KIND, sweep);           \
+        const sm_sweep copy = *sweep;                   \
+        sweep_by_row(SM_SWEEP_##KIND, &copy);           \
     }                                                   \
     static void by_column_##KIND(const sm_sweep *sweep) \
     {                                                   \
-        sweep_by_column(SM_SWEEP_##KIND, sweep);        \
+        const sm_sweep copy = *sweep;                   \
+        sweep_by_column(SM_SWEEP_##KIND, &copy);        \
     }
 EACH_SWEEP(DEFINE_SWEEP)
 
