@@ -135,7 +135,7 @@ static sm_status read_input(search *s, size_t index, sm_error *err)
 {
     const sm_input_spec *spec = &s->options->spec->input;
     const char *path = s->catalog->files.paths[0];
-    s->input->data_count = spec->stack_datasets ? spec->dataset_count : 1;
+    s->input->data_count = spec->stack_datasets && spec->dataset_count ? spec->dataset_count : 1;
     for (size_t d = 0; d < s->input->data_count; d++) {
         sm_description array;
         sm_series *series;

@@ -91,8 +91,8 @@ static void damaged_streams_are_refused_or_read_as_libdeflate_does(void **state)
     for (int i = 0; i < 40; i++) {
         const buffer plain = any_data(1 + below((size_t)256 << below(9))), packed = compress(plain),
                      out = make_buffer(plain.bytes);
-        for (int j = 0; j < 50; j++) {
-            const size_t bit = below((size_t)64 << below(14)) % (8 * packed.bytes);
+        for (int j = 0; j < 50 && packed.bytes > 0; j++) {
+            const size_t bit = 8 * (below((size_t)8 << below(14)) % packed.bytes) + below(8);
             size_t given = out.bytes, taken = packed.bytes;
             packed.data[bit / 8] ^= (uint8_t)(1 << bit % 8);
             const bool whole = inflate(out.data, &given, packed.data, &taken);
