@@ -1,6 +1,6 @@
 sources = []
-foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'stats', 'job', 'catalog', 'plan',
-                 'run']
+foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'stats', 'job', 'labels',
+                 'catalog', 'plan', 'run']
   subdir(layer)
 endforeach
 subdir('cli')

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 const sm_attr *sm_attrs_find(const sm_attrs *attrs, const char *name)
@@ -73,5 +74,29 @@ bool sm_attr_equal(const sm_attr *a, const sm_attr *b)
     if (a->count != b->count) return false;
     for (uint64_t i = 0; i < a->count; i++)
         if (!values_equal(a, b, i)) return false;
+    return true;
+}
+
+bool sm_attr_near(const sm_attr *a, const sm_attr *b)
+{
+    for (uint64_t i = 0; i < a->count && a->count == b->count; i++) {
+        long double x, y;
+        if (!sm_attr_number(a, i, &x) || !sm_attr_number(b, i, &y) ||
+            fabsl(x - y) > 0x1p-22L * fabsl(y))
+            return false;
+    }
+    return a->count == b->count;
+}
+
+bool sm_attr_number(const sm_attr *attr, uint64_t i, long double *number)
+{
+    if (attr->type == SM_TEXT) {
+        const char *text = ((const char *const *)attr->values)[i];
+        char *end;
+        *number = strtod(text, &end);
+        return end != text && !*end;
+    }
+    if (attr->type == SM_TYPE_NONE || attr->type > SM_FLOAT64) return false;
+    *number = sm_value_get(attr->type, (const char *)attr->values + i * sm_type_bytes(attr->type));
     return true;
 }

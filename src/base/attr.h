@@ -39,3 +39,10 @@ void sm_attrs_remove(sm_attrs *attrs, const char *name);
 
 /* Whether both have the same values, whatever their types; NaN equals NaN. Accepts NULL. */
 bool sm_attr_equal(const sm_attr *a, const sm_attr *b);
+
+/* Whether both have as many numbers, which differ by no more than float32's rounding. */
+bool sm_attr_near(const sm_attr *a, const sm_attr *b);
+
+/* Value `i` as a real number, if it is one or spells one. Some writers put numbers in text, and
+ * JSON has no other way to hold an infinity. */
+bool sm_attr_number(const sm_attr *attr, uint64_t i, long double *number);

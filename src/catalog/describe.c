@@ -2,8 +2,8 @@
 
 #include "base/checked.h"
 #include "base/file.h"
-#include "catalog/calendar.h"
-#include "catalog/conventions.h"
+#include "labels/calendar.h"
+#include "labels/conventions.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

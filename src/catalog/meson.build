@@ -1,3 +1,3 @@
 sources += files(
-  'arrange.c', 'calendar.c', 'catalog.c', 'compare.c', 'conventions.c', 'describe.c', 'faults.c',
+  'arrange.c', 'catalog.c', 'compare.c', 'describe.c', 'faults.c',
   'files.c', 'fill.c', 'first.c', 'series.c', 'view.c', 'visit.c')

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "catalog/catalog.h"
-#include "catalog/conventions.h"
 #include "catalog/describe.h"
+#include "labels/conventions.h"
 
 /* The pattern that names a data series of an input, or NULL if the job names none. */
 const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series);

@@ -1,8 +1,8 @@
 /* Holds one file's arrays against those of the first. */
 #include "base/checked.h"
-#include "catalog/calendar.h"
 #include "catalog/fill.h"
 #include "catalog/scan.h"
+#include "labels/calendar.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* A coordinate is seen through the same picks as its data, and is copied like any array. */
 #include "base/checked.h"
-#include "catalog/conventions.h"
 #include "catalog/describe.h"
 #include "catalog/view.h"
+#include "labels/conventions.h"
 #include "plan/result.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "plan/result.h"
 
 #include "base/checked.h"
-#include "catalog/conventions.h"
 #include "catalog/describe.h"
+#include "labels/conventions.h"
 
 #include <math.h>
 #include <string.h>

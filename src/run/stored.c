@@ -1,7 +1,7 @@
 #include "run/stored.h"
 
-#include "catalog/calendar.h"
-#include "catalog/conventions.h"
+#include "labels/calendar.h"
+#include "labels/conventions.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "catalog/calendar.h"
+#include "labels/calendar.h"
 
 #include <ctype.h>
 #include <stdlib.h>

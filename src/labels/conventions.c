@@ -1,32 +1,17 @@
-#include "catalog/conventions.h"
+#include "labels/conventions.h"
 
 #include "base/text.h"
-#include "catalog/calendar.h"
+#include "labels/calendar.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <strings.h>
-
-/* Some writers put numbers in text, and JSON has no other way to hold an infinity. */
-static bool number_at(const sm_attr *attr, uint64_t i, long double *number)
-{
-    if (attr->type == SM_TEXT) {
-        const char *text = ((const char *const *)attr->values)[i];
-        char *end;
-        *number = strtod(text, &end);
-        return end != text && !*end;
-    }
-    if (attr->type == SM_TYPE_NONE || attr->type > SM_FLOAT64) return false;
-    *number = sm_value_get(attr->type, (const char *)attr->values + i * sm_type_bytes(attr->type));
-    return true;
-}
 
 static sm_status read_factor(const sm_attrs *attrs, const char *name, double *factor, sm_error *err)
 {
     const sm_attr *attr = sm_attrs_find(attrs, name);
     long double number;
     if (!attr) return SM_OK;
-    if (attr->count != 1 || !number_at(attr, 0, &number))
+    if (attr->count != 1 || !sm_attr_number(attr, 0, &number))
         return sm_fail(
             err, SM_INVALID,
             "its %s is not one number; set input.decode to false to take the stored values", name);
@@ -47,7 +32,7 @@ static sm_status read_missing(const sm_attr *attr, sm_type stored, sm_unpacking 
     for (uint64_t i = 0; attr && i < attr->count; i++) {
         long double number;
         uint64_t bits;
-        if (!number_at(attr, i, &number) || isnan(number)) continue;
+        if (!sm_attr_number(attr, i, &number) || isnan(number)) continue;
         if (!store_as(stored, number, &bits) && !(u->as && store_as((sm_type)u->as, number, &bits)))
             continue;
         uint32_t at = 0;
@@ -82,16 +67,6 @@ sm_status sm_unpacking_from(const sm_attrs *attrs, sm_type stored, sm_unpacking 
     return read_missing(sm_attrs_find(attrs, "missing_value"), stored, u, err);
 }
 
-static bool is_near(const sm_attr *a, const sm_attr *b)
-{
-    for (uint64_t i = 0; i < a->count && a->count == b->count; i++) {
-        long double x, y;
-        if (number_at(a, i, &x) && number_at(b, i, &y) && fabsl(x - y) > 0x1p-22L * fabsl(y))
-            return false;
-    }
-    return a->count == b->count;
-}
-
 /* Its kind and its numbers define a projection. The other texts have many spellings. */
 static sm_status match_projection(const sm_attrs *attrs, const sm_attrs *first, sm_error *err)
 {
@@ -101,7 +76,7 @@ static sm_status match_projection(const sm_attrs *attrs, const sm_attrs *first, 
         const sm_attr *found = sm_attrs_find(attrs, wanted->name);
         const bool same = !found || *wanted->name == '_' ||
                           (wanted->type != SM_TEXT
-                               ? is_near(found, wanted)
+                               ? sm_attr_near(found, wanted)
                                : !sm_same_text(wanted->name, kind) || sm_attr_equal(found, wanted));
         if (!same)
             return sm_fail(err, SM_INVALID,
@@ -174,7 +149,7 @@ sm_status sm_fit_fill_value(sm_attrs *attrs, sm_type type, sm_arena *arena, sm_e
     long double number;
     uint64_t bits;
     if (!fill || (fill->type == type && fill->count == 1 && type != SM_TEXT)) return SM_OK;
-    if (type <= SM_FLOAT64 && fill->count == 1 && number_at(fill, 0, &number) &&
+    if (type <= SM_FLOAT64 && fill->count == 1 && sm_attr_number(fill, 0, &number) &&
         store_as(type, number, &bits))
         return sm_attrs_put_value(attrs, arena, "_FillValue", type, &bits, err);
     sm_attrs_remove(attrs, "_FillValue");

@@ -1,0 +1,1 @@
+sources += files('attributes.c', 'calendar.c', 'conventions.c')
