@@ -1,6 +1,7 @@
 /* Ranks scan consecutive shares of the files, and exchange what they found. */
 #include "base/checked.h"
 #include "catalog/faults.h"
+#include "catalog/footprint.h"
 #include "catalog/scan.h"
 
 #include <string.h>
@@ -24,6 +25,7 @@ typedef struct {
 
     sm_faults faults;
     uint64_t stamp;
+    sm_text stamps;
 } scan;
 
 static void send_variant(scan *s, const sm_text *variant)
@@ -88,6 +90,8 @@ static sm_status visit_file(scan *s, sm_visit *visit, sm_error *err)
     visit->findings = s->findings;
     for (size_t i = 0; i < s->catalog->input_count; i++) {
         SM_TRY(sm_visit_input(visit, i, err));
+        sm_footprint_pack(&visit->stamps, s->catalog->files, visit->file, i, &s->stamps);
+        sm_stamps_free(&visit->stamps);
         visit->variants += s->catalog->inputs[i].series_count;
         visit->findings += s->catalog->inputs[i].series_count;
     }
@@ -110,6 +114,7 @@ static sm_status scan_share(scan *s, sm_error *err)
         sm_error fault;
         if (visit_file(s, &visit, &fault) != SM_OK) sm_faults_add(&s->faults, &fault);
         s->stamp += visit.stamp >> 24; /* short enough that the sum of all cannot saturate */
+        sm_stamps_free(&visit.stamps);
         sm_arena_free(&visit.arena);
     }
     return SM_OK;
@@ -165,6 +170,7 @@ static sm_status share_results(scan *s, sm_error *err)
     SM_TRY(sm_exchange(s->comm, &s->stream, &catalog->variants, err));
     sm_text_free(&s->stream);
     receive_variants(catalog);
+    SM_TRY(sm_exchange(s->comm, &s->stamps, &catalog->stamps, err));
     catalog->stamp = sm_reduce_one(s->comm, s->stamp, sm_merge_add);
 
     sm_reduce(s->comm, s->disagreed, catalog->attrs.count, sizeof *s->disagreed, sm_merge_or);
@@ -228,6 +234,7 @@ sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, s
     sm_reader_release(options->reader);
     for (size_t i = 0; s.variants && i < s.series_count; i++) sm_text_free(&s.variants[i]);
     sm_text_free(&s.stream);
+    sm_text_free(&s.stamps);
     sm_text_free(&s.faults.messages);
     sm_arena_free(&arena);
     return sm_as_invalid(rc, err);
@@ -246,7 +253,7 @@ static uint64_t series_bytes(const sm_series *series, uint64_t files)
 uint64_t sm_catalog_bytes(const sm_catalog *catalog)
 {
     const sm_files *files = &catalog->files;
-    uint64_t bytes = 0;
+    uint64_t bytes = catalog->stamps.size;
     for (uint64_t f = 0; f < files->count && files->paths[f]; f++)
         bytes += strlen(files->paths[f]) + 1 + (1 + catalog->input_count) * sizeof(uint64_t);
     for (const sm_input *input = catalog->inputs; input < catalog->inputs + catalog->input_count;
@@ -260,5 +267,6 @@ void sm_catalog_free(sm_catalog *catalog)
 {
     sm_arena_free(&catalog->arena);
     sm_text_free(&catalog->variants);
+    sm_text_free(&catalog->stamps);
     *catalog = (sm_catalog){0};
 }

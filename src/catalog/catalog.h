@@ -20,6 +20,7 @@ typedef struct {
     size_t input_count;
     sm_attrs attrs;   /* those of the files themselves on which all agree */
     uint64_t stamp;   /* changes when any input does */
+    sm_text stamps;   /* of each file behind the inputs, for a footprint */
     sm_text variants; /* what the series' variants point into */
 } sm_catalog;
 

@@ -53,6 +53,7 @@ typedef struct {
     uint64_t file;
     sm_arena arena;
     uint64_t stamp;
+    sm_stamps stamps;      /* of the input at hand */
     sm_text *variants;     /* set for each series of the input */
     sm_findings *findings; /* likewise */
 } sm_visit;

@@ -27,9 +27,12 @@ sm_status sm_variant_pack(const char *name, const sm_array_info *info, const int
     variant->swapped = info->swapped;
     variant->compressed = info->compressed;
     variant->borrowed = info->borrowed;
+    variant->key_prefix = info->files.prefix;
+    variant->key_separator = info->files.separator;
     for (int a = 0; a < info->ndim; a++)
         variant->axes[a] =
-            (sm_variant_axis){info->shape[order[a]], flat ? 0 : info->chunk[order[a]], order[a]};
+            (sm_variant_axis){info->shape[order[a]], flat ? 0 : info->chunk[order[a]],
+                              info->files.shape[order[a]], order[a]};
     memcpy(out->data + name_at, name, strlen(name) + 1);
     return SM_OK;
 }
@@ -51,11 +54,13 @@ void sm_variant_origin(const sm_variant *variant, const char *path, sm_origin *o
                                    .offset = variant->offset,
                                    .fortran = variant->fortran,
                                    .swapped = variant->swapped,
-                                   .compressed = variant->compressed}};
+                                   .compressed = variant->compressed,
+                                   .files = {variant->key_separator, variant->key_prefix}}};
     for (const sm_variant_axis *axis = variant->axes; axis < variant->axes + variant->ndim;
          axis++) {
         origin->info.shape[axis->stored_as] = axis->length;
         origin->info.chunk[axis->stored_as] = axis->chunk;
+        origin->info.files.shape[axis->stored_as] = axis->file;
     }
 }
 

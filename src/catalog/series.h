@@ -5,8 +5,8 @@
 #include "job/resolve.h"
 
 typedef struct {
-    uint64_t length, chunk;
-    int64_t stored_as; /* the axis in the file, which may have them in another order */
+    uint64_t length, chunk, file; /* the last as in sm_chunk_files */
+    int64_t stored_as;            /* the axis in the file, which may have them in another order */
 } sm_variant_axis;
 
 /* How one file stores the array. Files that store it alike share a variant. It holds no pointers
@@ -17,7 +17,8 @@ typedef struct {
     uint64_t offset, work_bytes;
     uint16_t bytes; /* of all this, a multiple of 8 */
     uint8_t type, ndim, layout;
-    bool fortran : 1, swapped : 1, compressed : 1, borrowed : 1;
+    bool fortran : 1, swapped : 1, compressed : 1, borrowed : 1, key_prefix : 1;
+    char key_separator;
     sm_variant_axis axes[];
 } sm_variant;
 

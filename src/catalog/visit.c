@@ -115,6 +115,8 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
     visit->findings[variant - visit->variants].other_ranges |=
         sm_ranges_that_differ(&array->labels.attrs, &series->attrs);
     visit->stamp = sm_hash(visit->stamp, &array->info.stamp, sizeof array->info.stamp);
+    SM_TRY(sm_handles_stamps(&visit->options->reader->handles, array->path, array->name,
+                             &visit->stamps, err));
     return sm_variant_pack(array->name, &array->info, order, &array->unpacking, variant, err);
 }
 

@@ -111,6 +111,15 @@ sm_status sm_handles_array(sm_handles *handles, const char *path, const char *na
     return SM_OK;
 }
 
+sm_status sm_handles_stamps(sm_handles *handles, const char *path, const char *name,
+                            sm_stamps *stamps, sm_error *err)
+{
+    sm_open_array *open;
+    SM_TRY(sm_handles_array(handles, path, name, &open, err));
+    sm_stamps_add_all(stamps, &open->array->stamps);
+    return sm_text_check(&stamps->records, err);
+}
+
 void sm_handles_close(sm_handles *handles)
 {
     for (int i = 0; i < SM_OPEN_FILES; i++) close_file(handles, &handles->files[i]);

@@ -39,5 +39,9 @@ sm_status sm_handles_source(sm_handles *handles, const char *path, sm_source **s
 sm_status sm_handles_array(sm_handles *handles, const char *path, const char *name,
                            sm_open_array **array, sm_error *err);
 
+/* Adds the files behind an array, as they were when it was opened. */
+sm_status sm_handles_stamps(sm_handles *handles, const char *path, const char *name,
+                            sm_stamps *stamps, sm_error *err);
+
 /* Closes everything; the handles can be used again. */
 void sm_handles_close(sm_handles *handles);

@@ -10,12 +10,20 @@
 #include "base/text.h"
 #include "codec/decoder.h"
 #include "format/format.h"
+#include "format/stamps.h"
 
 typedef enum {
     SM_LAYOUT_FLAT,    /* one plain run of bytes in the file, read without its back end */
     SM_LAYOUT_CHUNKED, /* a fetch costs a whole chunk */
     SM_LAYOUT_PARTIAL  /* a fetch costs only the part of the chunk that is needed */
 } sm_layout;
+
+/* How the chunks of a Zarr array are files. */
+typedef struct {
+    char separator;              /* in their keys; 0 for an array of another format */
+    bool prefix;                 /* keys begin with "c" */
+    uint64_t shape[SM_MAX_DIMS]; /* of what one file holds: a chunk, or a shard */
+} sm_chunk_files;
 
 typedef struct {
     sm_type type; /* SM_TYPE_NONE if it has none of ours; `stored_as` then says what it has */
@@ -32,6 +40,7 @@ typedef struct {
     uint64_t work_bytes; /* the most that a fetch holds beside its room, libraries included */
     uint64_t stamp;      /* changes with any file that defines the array or, but for Zarr chunks,
                             holds its values */
+    sm_chunk_files files;
     sm_phrase stored_as;
 } sm_array_info;
 
@@ -77,6 +86,7 @@ typedef struct {
 
 typedef struct {
     sm_source *source;
+    sm_stamps stamps; /* of the files that `stamp` covers, and of links on the way to them */
 } sm_array;
 
 typedef struct sm_source_ops {

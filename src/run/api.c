@@ -60,6 +60,8 @@ static sm_status prepare(sm_context *context, const sm_job *job, sm_survey *surv
                                      context->purpose != SM_TO_PLAN, context->options.stop};
     SM_TRY(share_job(context, job, err));
     learn_allowance(context);
+    context->scan_began_ns = sm_footprint_clock_ns();
+    context->survey = survey;
     SM_TRY(sm_files_find(&context->world, &context->spec, &context->arena, &context->files, err));
     if (!context->spec.output.per_file)
         SM_TRY(sm_catalog_scan(&context->world, &options, context->files, &context->catalog, err));

@@ -37,6 +37,8 @@ typedef struct {
     sm_arena arena;
     sm_spec spec;
     sm_files files;
+    uint64_t scan_began_ns;
+    const struct sm_survey *survey;
     sm_catalog catalog;     /* of all files, unless the job runs once for each */
     uint64_t allowed_bytes; /* a rank's share of the memory that the job may have */
 

@@ -111,7 +111,8 @@ void sm_making_clear_up(sm_making *m, sm_status status)
         if (!sm_receipt_find(&m->context->spec, &m->lot->entries[i], &current))
             sm_receipt_remove(&m->context->spec, &m->lot->entries[i]);
     }
-    if (m->journal.resumed || (seconds > WORTH_KEEPING_SECONDS && status != SM_INVALID)) {
+    if (!m->inputs_changed &&
+        (m->journal.resumed || (seconds > WORTH_KEEPING_SECONDS && status != SM_INVALID))) {
         if (status != SM_INVALID) (void)sm_folder_discard(m->journal.scratch.text, &ignored);
         sm_warn(&m->context->notes,
                 "the work so far is kept in %s for the next run of this job; remove that folder to "

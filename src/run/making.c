@@ -3,9 +3,12 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "run/loop.h"
+#include "run/receipt.h"
+#include "run/survey.h"
 #include "run/undo.h"
 #include "run/verify.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static uint64_t key_of(const sm_entry *entry)
@@ -71,12 +74,77 @@ static sm_status run_passes(sm_course *course, const sm_task *task, const bool *
     return rc;
 }
 
+/* Another output of the job may be an HDF5 file that this one reads. Adding to it keeps its
+ * arrays as they are, and its receipt shows that nothing else has changed it since. */
+static bool is_own_change(void *user, const char *path)
+{
+    const sm_context *context = user;
+    const sm_survey *survey = context->survey;
+    sm_path resolved;
+    sm_error ignored;
+    bool current;
+    if (sm_path_resolve(path, &resolved, &ignored) != SM_OK) return false;
+    for (const sm_entry *e = survey->entries; e < survey->entries + survey->pending; e++)
+        if (strcmp(e->resolved, resolved.text) == 0)
+            return sm_receipt_find(&context->spec, e, &current);
+    return false;
+}
+
+static sm_footprint_terms terms_of(sm_context *context)
+{
+    return (sm_footprint_terms){context->scan_began_ns, &context->notes, is_own_change, context};
+}
+
+/* Collective. Gives `status`, unless an input has changed, which also explains a failure. */
+static sm_status check_inputs(sm_making *m, const sm_comm *comm, sm_status status, sm_error *err)
+{
+    if (status == SM_STOPPED) return status;
+    const sm_footprint_terms terms = terms_of(m->context);
+    sm_error change;
+    if (sm_agree(comm, sm_footprint_check(&m->footprint, &terms, &change), &change) == SM_OK)
+        return status;
+    m->inputs_changed = true;
+    *err = change;
+    return SM_FAILED;
+}
+
+/* Collective. A file that is treated alone is scanned again, and must be as the survey found it. */
+static sm_status scan_entry(sm_making *m, const sm_comm *comm, const sm_entry *entry, sm_task *task,
+                            sm_error *err)
+{
+    const sm_status rc = sm_task_scan(m->context, comm, entry->file, task, err);
+    if (rc == SM_STOPPED || !m->context->spec.output.per_file) return rc;
+    const char *path = m->context->files.paths[entry->file];
+    if (rc != SM_OK) {
+        sm_error_prefix(err, "the input %s could be read when the job began, but no longer", path);
+        return err->code = SM_FAILED;
+    }
+    if (task->catalog->stamp == entry->stamp) return SM_OK;
+    const sm_footprint_terms terms = terms_of(m->context);
+    return sm_agree(comm, sm_footprint_explain(task->catalog, &terms, err), err);
+}
+
+/* The first op's domain holds those of the others, but for the axis of a reference's index. */
+static sm_status add_to_footprint(sm_making *m, const sm_comm *comm, const sm_entry *entry,
+                                  sm_task *task, sm_error *err)
+{
+    const sm_program *program = &task->result.program;
+    const int indexed = program->op_count ? program->ops->index_axis : -1;
+    sm_view read;
+    SM_TRY(sm_program_domain(program, 0, &task->arena, &read, err));
+    if (indexed >= 0) read.axes[indexed] = program->view.axes[indexed];
+    SM_TRY(sm_footprint_add_files(&m->footprint, comm, task->catalog, entry->input, err));
+    return sm_footprint_add_chunks(&m->footprint, comm, &task->catalog->inputs[entry->input], &read,
+                                   err);
+}
+
 static sm_status plan_entry(sm_making *m, const sm_entry *entry, sm_task *task, sm_course *course,
                             bool **passed_over, sm_error *err)
 {
     SM_TRY(plan_task(m, entry, course->comm->size, task, err));
     SM_TRY(SM_NEW(&task->arena, course->kept, task->schedule.store_count, err));
     SM_TRY(SM_NEW(&task->arena, *passed_over, task->result.member_count, err));
+    SM_TRY(add_to_footprint(m, course->comm, entry, task, err));
     if (course->comm->rank != 0) return SM_OK;
     sm_context_enter(m->context, SM_TIME_WRITE);
     if (m->context->purpose == SM_TO_VERIFY)
@@ -93,7 +161,7 @@ static sm_status run_entry(void *user, const sm_comm *comm, const sm_lot *lot, s
     sm_course course = {m->context, comm,          &m->journal,
                         &m->output, key_of(entry), .arena = &task.arena};
     bool *passed_over = NULL;
-    sm_status rc = sm_task_scan(m->context, comm, entry->file, &task, err);
+    sm_status rc = scan_entry(m, comm, entry, &task, err);
     if (rc == SM_OK)
         rc = sm_agree(comm, plan_entry(m, entry, &task, &course, &passed_over, err), err);
     if (rc == SM_OK) {
@@ -228,6 +296,7 @@ static sm_status write_output(sm_making *m, const sm_comm *comm, sm_error *err)
     sm_context_enter(m->context, SM_TIME_PUBLISH);
     if (rc == SM_OK) rc = sm_agree(comm, first ? ops->seal(&m->output, err) : SM_OK, err);
     if (rc == SM_OK) rc = sm_agree(comm, ops->sync(&m->output, err), err);
+    rc = check_inputs(m, comm, rc, err);
     if (rc == SM_OK)
         rc = sm_agree(comm, first ? sm_making_publish(m, &committed, err) : SM_OK, err);
     if (rc != SM_OK && m->lock.fd >= 0 && !committed) sm_making_clear_up(m, rc);
@@ -240,7 +309,7 @@ static sm_status verify_output(sm_making *m, const sm_comm *comm, sm_error *err)
 {
     SM_TRY(sm_agree(comm, place_scratch(m, err), err));
     sm_broadcast(comm, &m->journal, sizeof m->journal);
-    const sm_status rc = run_entries(m, comm, err);
+    const sm_status rc = check_inputs(m, comm, run_entries(m, comm, err), err);
     sm_error ignored;
     if (comm->rank == 0) (void)sm_tree_remove(m->journal.scratch.text, &ignored);
     return rc;
@@ -259,6 +328,7 @@ sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, s
     sm_context_enter(context, SM_TIME_PUBLISH);
     const sm_status rc =
         (m.context->purpose == SM_TO_RUN ? write_output : verify_output)(&m, comm, err);
+    sm_footprint_free(&m.footprint);
     sm_arena_free(&m.arena);
     return rc;
 }

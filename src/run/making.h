@@ -1,6 +1,7 @@
 /* The making of one output, with the results that a job adds to it. It is published as a whole. */
 #pragma once
 
+#include "catalog/footprint.h"
 #include "run/deal.h"
 #include "run/journal.h"
 #include "run/lock.h"
@@ -24,6 +25,8 @@ typedef struct {
     bool begun; /* the staged output exists */
     double began;
     sm_escape escape; /* the context's own */
+    sm_footprint footprint;
+    bool inputs_changed; /* so the work so far cannot be trusted */
 
     /* On the first rank. */
     sm_lock lock;

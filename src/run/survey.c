@@ -1,6 +1,7 @@
 #include "run/survey.h"
 
 #include "base/checked.h"
+#include "catalog/footprint.h"
 #include "plan/layout.h"
 #include "run/commit.h"
 #include "run/destination.h"
@@ -39,18 +40,17 @@ static sm_status has_area(const sm_entry *entry, bool *found, sm_error *err)
     return SM_OK;
 }
 
-/* A store's stamp does not cover its chunks, so before old work is trusted their times are read. */
-static uint64_t newest_chunk(const sm_input *input, uint64_t file)
+/* A store's stamp does not cover its chunks, so before old work is trusted their times are read.
+ * This looks at one rank's share. */
+static uint64_t newest_chunk(const sm_comm *comm, const sm_input *input)
 {
-    const char *store = input->view.files.paths[file];
-    uint64_t newest = 0;
-    for (size_t i = 0; store && i < input->series_count && sm_path_is_folder(store); i++) {
-        sm_path path;
-        sm_error ignored;
-        if (sm_path_print(&path, &ignored, "%s/%s", store,
-                          sm_variant_name(input->series[i].variants[file])) == SM_OK)
-            newest = sm_max(newest, sm_tree_changed(path.text));
-    }
+    sm_footprint footprint = {0};
+    sm_error ignored;
+    const uint64_t newest =
+        sm_footprint_add_chunks(&footprint, comm, input, &input->view, &ignored) == SM_OK
+            ? sm_footprint_newest_chunk(&footprint)
+            : UINT64_MAX;
+    sm_footprint_free(&footprint);
     return newest;
 }
 
@@ -69,7 +69,7 @@ static bool may_meet_old_work(const sm_context *context)
     return found;
 }
 
-/* Collective. The ranks share the files that are combined. */
+/* Collective. The ranks share the chunks of files that are combined. */
 static sm_status find_newest_chunk(surveying *s, sm_error *err)
 {
     const sm_comm *world = &s->context->world;
@@ -81,10 +81,8 @@ static sm_status find_newest_chunk(surveying *s, sm_error *err)
     if (!needed) return SM_OK;
 
     sm_status rc = SM_OK;
-    for (uint64_t f = (uint64_t)world->rank; rc == SM_OK && f < catalog->files.count;
-         f += (uint64_t)world->size) {
-        for (size_t i = 0; i < catalog->input_count; i++)
-            s->changed = sm_max(s->changed, newest_chunk(&catalog->inputs[i], f));
+    for (size_t i = 0; rc == SM_OK && i < catalog->input_count; i++) {
+        s->changed = sm_max(s->changed, newest_chunk(world, &catalog->inputs[i]));
         rc = sm_context_check_stop(s->context, err);
     }
     s->changed = sm_reduce_one(world, s->changed, sm_merge_max);
@@ -99,7 +97,8 @@ static sm_status look_back(const surveying *s, const sm_input *input, sm_entry *
     bool found;
     SM_TRY(has_area(entry, &found, err));
     if (context->purpose == SM_TO_VERIFY || !found) return SM_OK;
-    entry->changed = context->spec.output.per_file ? newest_chunk(input, 0) : s->changed;
+    const sm_comm alone = sm_comm_alone();
+    entry->changed = context->spec.output.per_file ? newest_chunk(&alone, input) : s->changed;
     bool current;
     entry->may_replace |= sm_receipt_find(&context->spec, entry, &current);
     entry->published = current && !(context->options.flags & SM_RUN_RESTART);

@@ -6,7 +6,7 @@
 
 /* Starts zeroed. Every rank gets all entries: those still to do first, by output and then by
  * dataset. The overview's lists are on rank 0. */
-typedef struct {
+typedef struct sm_survey {
     sm_entry *entries;
     size_t count, pending;
     uint64_t outputs;

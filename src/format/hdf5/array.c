@@ -61,16 +61,26 @@ static sm_status find_shape(sm_hdf5_array *array, sm_error *err)
     return sm_hdf5_lengthen(array, unlimited, err);
 }
 
+/* The files between the first and the last, whose links could be turned elsewhere. */
+static void stamp_links(sm_hdf5_array *array)
+{
+    sm_hdf5_trail trail = {.stamps = &array->base.stamps};
+    sm_hdf5_follow(sm_hdf5_file_of(array)->id, array->link, &trail);
+}
+
 /* An external link, also one to a group on the way, puts the dataset in another file. */
 static sm_status find_file(sm_hdf5_array *array, sm_error *err)
 {
     const sm_hdf5_file *file = sm_hdf5_file_of(array);
     sm_path path;
     array->info.stamp = file->stamp;
+    sm_stamps_add(&array->base.stamps, file->path, file->stamp);
     if (H5Fget_name(array->id, path.text, sizeof path.text) < 0)
         return sm_fail_hdf5(err, "cannot find its file");
     if (strcmp(path.text, file->path) == 0) return SM_OK;
     array->info.stamp = sm_path_stamp(file->stamp, path.text);
+    sm_stamps_add(&array->base.stamps, path.text, sm_path_stamp(0, path.text));
+    stamp_links(array);
     array->elsewhere = strdup(path.text);
     return array->elsewhere ? SM_OK : sm_fail_memory(err);
 }
@@ -215,6 +225,7 @@ void sm_hdf5_array_close(sm_hdf5_array *array)
     sm_hdf5_close(array->form.memory);
     sm_hdf5_close(array->creation);
     sm_hdf5_close(array->id);
+    sm_stamps_free(&array->base.stamps);
     free(array->name);
     free(array->link);
     free(array->elsewhere);

@@ -42,6 +42,7 @@ static sm_status check_external(sm_hdf5_array *array, const char *name, uint64_t
         return sm_fail_errno(err, "cannot use its external file %s", path.text);
     if ((uint64_t)status.st_size < end)
         return sm_fail(err, SM_INVALID, "its external file %s is cut short", path.text);
+    sm_stamps_add(&array->base.stamps, path.text, sm_path_stamp(0, path.text));
     array->info.stamp = sm_path_stamp(array->info.stamp, path.text);
     return SM_OK;
 }
@@ -114,6 +115,7 @@ static void count_source(survey *all)
     const uint64_t chunk = sm_product(source->ndim, source->chunk);
     sm_array_info *info = &all->array->info;
     info->stamp = sm_hash(info->stamp, &source->stamp, sizeof source->stamp);
+    sm_stamps_add_all(&all->array->base.stamps, &all->source->base.stamps);
     info->compressed |= source->compressed;
     all->work_bytes = sm_max(all->work_bytes, source->work_bytes);
     if (source->layout == SM_LAYOUT_CHUNKED) all->least_chunk = sm_min(all->least_chunk, chunk);
@@ -128,7 +130,10 @@ static sm_status open_dataset(survey *all, const char *path, sm_error *err)
         return sm_fail(err, SM_INVALID, "%s is not an HDF5 file", path);
     sm_hdf5_file *file = (sm_hdf5_file *)all->file;
     const hid_t id = H5Dopen2(file->id, name, H5P_DEFAULT);
-    if (id < 0) return sm_fail(err, SM_INVALID, "%s has no array '%s'", path, name);
+    if (id < 0) {
+        SM_TRY(sm_in_array(sm_hdf5_check_links(file->id, name, err), path, name, err));
+        return sm_fail(err, SM_INVALID, "%s has no array '%s'", path, name);
+    }
     sm_status rc =
         sm_hdf5_array_make(file, id, name, name, all->array->depth + 1, &all->source, err);
     if (rc == SM_OK) rc = sm_hdf5_array_check(all->source, err);

@@ -100,6 +100,20 @@ int sm_hdf5_dataset_extent(hid_t dataset, hsize_t *extent, hsize_t *limits);
 sm_status sm_hdf5_pipeline_study(sm_hdf5_array *array, sm_error *err);
 sm_phrase sm_hdf5_pipeline_show(hid_t creation);
 
+/* links.c */
+
+/* The external links on the way to an object. Starts zeroed, but for `stamps`. */
+typedef struct {
+    sm_stamps *stamps; /* gets each file that has one; may be NULL */
+    sm_path last_file; /* as the last of them names it; empty if there is none */
+} sm_hdf5_trail;
+
+/* Gives whether `name` leads to an object. */
+bool sm_hdf5_follow(hid_t file, const char *name, sm_hdf5_trail *trail);
+
+/* Fails if `name` leads through an external link to nothing, and names the last file. */
+sm_status sm_hdf5_check_links(hid_t file, const char *name, sm_error *err);
+
 /* outside.c: both check the files that hold the values, and add them to the stamp. */
 sm_status sm_hdf5_external_study(sm_hdf5_array *array, sm_error *err);
 sm_status sm_hdf5_virtual_study(sm_hdf5_array *array, sm_error *err);

@@ -111,6 +111,7 @@ static sm_status hdf5_attrs(sm_source *source, sm_arena *arena, sm_attrs *attrs,
 
 static sm_status fail_to_open(sm_hdf5_file *file, const char *name, sm_error *err)
 {
+    SM_TRY(sm_in_array(sm_hdf5_check_links(file->id, name, err), file->path, name, err));
     if (*name && H5Lexists(file->id, name, H5P_DEFAULT) > 0) {
         const bool hard = is_unreadable(file->id, name);
         const hid_t object = H5Oopen(file->id, name, H5P_DEFAULT);

@@ -25,6 +25,7 @@ static npy_file *file_of(sm_array *array)
 
 static void npy_close(sm_source *source)
 {
+    sm_stamps_free(&((npy_file *)source)->array.stamps);
     free(source);
 }
 
@@ -177,12 +178,13 @@ sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, sm_s
     file->file_bytes = file_bytes;
     file->info.layout = SM_LAYOUT_FLAT;
     file->info.stamp = sm_path_stamp(0, path);
+    sm_stamps_add(&file->array.stamps, path, file->info.stamp);
 
     sm_status rc = read_header(file, fd, err);
     if (rc == SM_OK) rc = check_length(file, err);
     if (rc == SM_OK)
         *source = &file->base;
     else
-        free(file);
+        npy_close(&file->base);
     return rc;
 }

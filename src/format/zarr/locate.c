@@ -25,15 +25,34 @@ static uint64_t number_of(const sm_zarr_meta *meta, const uint64_t *shape, const
     return number;
 }
 
-static sm_status path_of(const sm_zarr_array *array, const uint64_t *position, sm_path *path,
-                         sm_error *err)
+static sm_zarr_key key_of(const sm_zarr_array *array, const uint64_t *position)
 {
-    const sm_zarr_meta *meta = &array->meta;
+    const sm_chunk_files *files = &array->info.files;
     uint64_t index[SM_MAX_DIMS];
-    for (int a = 0; a < meta->info.ndim; a++) index[a] = position[a] / meta->file_shape[a];
-    const sm_zarr_key key =
-        sm_zarr_key_of(meta->key_prefix, meta->key_separator, meta->info.ndim, index);
-    return sm_path_print(path, err, "%s/%s", array->path, key.text);
+    for (int a = 0; a < array->info.ndim; a++) index[a] = position[a] / files->shape[a];
+    return sm_zarr_key_of(files->prefix, files->separator, array->info.ndim, index);
+}
+
+/* Like open(2). */
+static int open_key(sm_zarr_array *array, const char *key)
+{
+    if (array->folder_fd < 0) array->folder_fd = open(array->path, O_PATH | O_CLOEXEC);
+    return array->folder_fd < 0 ? -1
+                                : openat(array->folder_fd, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* A chunk was never written, unless a link on the way to it is broken. */
+static sm_status check_absent(const sm_zarr_array *array, sm_zarr_key key, sm_error *err)
+{
+    struct stat status;
+    while (fstatat(array->folder_fd, key.text, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        char *slash = strrchr(key.text, '/');
+        if (!slash) return SM_OK;
+        *slash = '\0';
+    }
+    if (!S_ISLNK(status.st_mode) || fstatat(array->folder_fd, key.text, &status, 0) == 0)
+        return SM_OK;
+    return sm_fail(err, SM_FAILED, "%s is a link to something missing", key.text);
 }
 
 static void close_file(sm_zarr_array *array)
@@ -44,15 +63,14 @@ static void close_file(sm_zarr_array *array)
 
 static sm_status open_file(sm_zarr_array *array, const uint64_t *position, sm_error *err)
 {
-    const uint64_t number = number_of(&array->meta, array->meta.file_shape, position);
+    const uint64_t number = number_of(&array->meta, array->meta.info.files.shape, position);
     if (array->file.known && array->file.number == number) return SM_OK;
     close_file(array);
-    sm_path path;
-    SM_TRY(path_of(array, position, &path, err));
-    const int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 && errno != ENOENT) return sm_fail_errno(err, "cannot open it");
-    if (fd < 0 && sm_path_exists(path.text))
-        return sm_fail(err, SM_FAILED, "it is a link to something missing");
+    const sm_zarr_key key = key_of(array, position);
+    const int fd = open_key(array, key.text);
+    if (fd < 0 && (errno != ENOENT || array->folder_fd < 0))
+        return sm_fail_errno(err, "cannot open it");
+    if (fd < 0) SM_TRY(check_absent(array, key, err));
     array->file.known = true;
     array->file.fd = fd;
     array->file.number = number;
@@ -210,11 +228,9 @@ sm_status sm_zarr_leave(sm_zarr_visit *visit, sm_status status, sm_error *err)
     if (status == SM_OK) return SM_OK;
     uint64_t position[SM_MAX_DIMS];
     position_of(&array->meta, visit->index, position);
-    sm_path path;
-    SM_TRY(path_of(array, position, &path, err));
     if (array->meta.depth > 0)
         sm_error_prefix(err, "the chunk at %s", sm_show_shape(array->info.ndim, position).text);
-    sm_error_prefix(err, "%s", path.text);
+    sm_error_prefix(err, "%s/%s", array->path, key_of(array, position).text);
     return status;
 }
 
@@ -254,13 +270,10 @@ void sm_zarr_hint_chunk(sm_zarr_array *array, const uint64_t *index)
     uint64_t position[SM_MAX_DIMS];
     position_of(meta, index, position);
     if (array->file.known && array->file.fd >= 0 &&
-        array->file.number == number_of(meta, meta->file_shape, position))
+        array->file.number == number_of(meta, meta->info.files.shape, position))
         hint_inner(array, position);
 
-    sm_path path;
-    sm_error ignored;
-    if (meta->depth > 0 || path_of(array, position, &path, &ignored) != SM_OK) return;
-    const int fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int fd = meta->depth > 0 ? -1 : open_key(array, key_of(array, position).text);
     if (fd < 0) return;
     posix_fadvise(fd, 0, 0, POSIX_FADV_WILLNEED);
     close(fd);
@@ -269,6 +282,7 @@ void sm_zarr_hint_chunk(sm_zarr_array *array, const uint64_t *index)
 void sm_zarr_release(sm_zarr_array *array)
 {
     close_file(array);
+    if (array->folder_fd >= 0) close(array->folder_fd);
     for (int depth = 0; depth < SM_ZARR_MAX_LEVELS; depth++)
         for (int i = 0; i < SM_ZARR_KEPT_INDEXES; i++) free(array->indexes[depth][i].entries);
 }

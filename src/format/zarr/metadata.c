@@ -50,7 +50,7 @@ static sm_status parse_grid(const json_t *list, const char *key, sm_zarr_meta *m
     if (!sm_zarr_parse_extents(list, info->ndim, info->chunk)) return bad_member(key, err);
     for (int a = 0; a < info->ndim; a++) {
         if (info->shape[a] == 0) info->chunk[a] = sm_max(1, info->chunk[a]);
-        meta->file_shape[a] = info->chunk[a];
+        meta->info.files.shape[a] = info->chunk[a];
         meta->order.axes[a] = (uint8_t)a;
     }
     return sm_info_check_size(info, meta->dtype.item_bytes, err);
@@ -59,11 +59,11 @@ static sm_status parse_grid(const json_t *list, const char *key, sm_zarr_meta *m
 static sm_status parse_separator(const json_t *json, const char *key, sm_zarr_meta *meta,
                                  sm_error *err)
 {
-    meta->key_separator = meta->key_prefix ? '/' : '.';
+    meta->info.files.separator = meta->info.files.prefix ? '/' : '.';
     if (!json || json_is_null(json)) return SM_OK;
     const char *text = sm_json_get_string(json);
     if (!sm_same_text(text, "/") && !sm_same_text(text, ".")) return bad_member(key, err);
-    meta->key_separator = text[0];
+    meta->info.files.separator = text[0];
     return SM_OK;
 }
 
@@ -140,8 +140,8 @@ static sm_status parse_v3(const json_t *document, sm_zarr_meta *meta, sm_error *
     SM_TRY(parse_grid(extension_option(grid, "chunk_shape"), "chunk_grid", meta, err));
 
     const json_t *keys = json_object_get(document, "chunk_key_encoding");
-    meta->key_prefix = strcmp(sm_zarr_extension_name(keys), "default") == 0;
-    if (!meta->key_prefix && strcmp(sm_zarr_extension_name(keys), "v2") != 0)
+    meta->info.files.prefix = strcmp(sm_zarr_extension_name(keys), "default") == 0;
+    if (!meta->info.files.prefix && strcmp(sm_zarr_extension_name(keys), "v2") != 0)
         return bad_member("chunk_key_encoding", err);
     return parse_separator(extension_option(keys, "separator"), "chunk_key_encoding", meta, err);
 }

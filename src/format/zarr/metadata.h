@@ -27,10 +27,6 @@ typedef struct {
     unsigned char fill[SM_MAX_ITEM_BYTES]; /* little-endian; zeros for text */
     bool has_fill;
 
-    uint64_t file_shape[SM_MAX_DIMS]; /* of what one file holds: a chunk, or a shard */
-    bool key_prefix;                  /* keys begin with "c" */
-    char key_separator;
-
     int depth;
     sm_zarr_level levels[SM_ZARR_MAX_LEVELS]; /* the outermost first */
     sm_zarr_order order;
@@ -44,7 +40,8 @@ typedef struct {
 sm_status sm_zarr_meta_parse(const json_t *document, int version, sm_zarr_meta *meta,
                              sm_error *err);
 
-/* codecs.c: these expect the type and `file_shape`, and find the levels, chunk, order and chain. */
+/* codecs.c: these expect the type and the files' shape, and find the levels, chunk, order and
+ * chain. */
 sm_status sm_zarr_parse_v2_codecs(const json_t *document, sm_zarr_meta *meta, sm_error *err);
 sm_status sm_zarr_parse_v3_codecs(const json_t *document, sm_zarr_meta *meta, sm_error *err);
 

@@ -23,6 +23,9 @@ typedef struct {
     unsigned char fill[SM_MAX_ITEM_BYTES]; /* in the array's byte order */
     uint64_t serial;                       /* unique in the process; not 0 */
 
+    int folder_fd; /* held once a chunk is asked for, so that a rename cannot hide the rest; or -1
+                    */
+
     /* The file in use. Only a shard's stays open between calls. */
     struct {
         bool known;
@@ -82,7 +85,7 @@ uint64_t sm_zarr_locate_bytes(const sm_zarr_meta *meta);
 
 void sm_zarr_hint_chunk(sm_zarr_array *array, const uint64_t *index);
 
-/* Releases the file and the indexes. */
+/* Releases the folder, the file and the indexes. */
 void sm_zarr_release(sm_zarr_array *array);
 
 /* fetch.c */

@@ -112,6 +112,7 @@ static void zarr_close_array(sm_array *base)
 {
     sm_zarr_array *array = (sm_zarr_array *)base;
     sm_zarr_release(array);
+    sm_stamps_free(&base->stamps);
     json_decref(array->document);
     free(array);
 }
@@ -126,8 +127,10 @@ static sm_status describe(sm_zarr_array *array, const char *name, sm_error *err)
     SM_TRY(sm_in_array(rc, array->path, "", err));
     sm_zarr_prepare(array);
     array->info.stamp = sm_path_stamp(0, path.text);
+    sm_stamps_add(&array->base.stamps, path.text, array->info.stamp);
     if (array->version == 3) return SM_OK;
     SM_TRY(sm_path_print(&path, err, "%s/.zattrs", array->path));
+    sm_stamps_add(&array->base.stamps, path.text, sm_path_stamp(0, path.text));
     array->info.stamp = sm_path_stamp(array->info.stamp, path.text);
     return SM_OK;
 }
@@ -143,6 +146,7 @@ static sm_status zarr_open_array(sm_source *source, const char *name, sm_array_i
     if (!array) return sm_fail_memory(err);
     memcpy(array->path, folder.text, path_bytes);
     array->base.source = source;
+    array->folder_fd = -1;
 
     const sm_status rc = describe(array, name, err);
     if (rc != SM_OK) {
@@ -188,7 +192,7 @@ static sm_status zarr_storage(sm_array *base, sm_array_storage *storage, sm_erro
     *storage = (sm_array_storage){
         .chunked = true, .sharded = meta->depth > 0, .compression = meta->compression};
     memcpy(storage->chunk, meta->info.chunk, sizeof storage->chunk);
-    if (storage->sharded) memcpy(storage->shard, meta->file_shape, sizeof storage->shard);
+    if (storage->sharded) memcpy(storage->shard, meta->info.files.shape, sizeof storage->shard);
     return sm_folder_each(array->path, add_stored_bytes, &storage->stored_bytes, err);
 }
 
