@@ -306,27 +306,6 @@ static sm_status sign(const labelling *l, sm_target *target, sm_error *err)
     return sm_attrs_put(&target->attrs, l->arena, &job, err);
 }
 
-static sm_status check_names(const sm_result *result, sm_error *err)
-{
-    const sm_output_spec *output = &result->spec->output;
-    if (!*result->dataset && !sm_format_is_zarr(result->format))
-        return sm_fail(
-            err, SM_INVALID,
-            "%s: only a Zarr store can have an array at its root; give the dataset a name",
-            output->dataset_where);
-    const char *next = result->dataset;
-    for (size_t length; sm_format_is_zarr(result->format) && *next;
-         next += length + (next[length] != '\0')) {
-        length = strcspn(next, "/");
-        if (strncmp(next, ".z", 2) == 0 || (length == 9 && strncmp(next, "zarr.json", 9) == 0) ||
-            (result->format == SM_FORMAT_ZARR3 && strncmp(next, "__", 2) == 0))
-            return sm_fail(err, SM_INVALID,
-                           "%s: Zarr keeps the name '%.*s' for itself; choose another",
-                           output->dataset_where, (int)length, next);
-    }
-    return SM_OK;
-}
-
 sm_status sm_result_make(const sm_spec *spec, const sm_input *input, sm_format format,
                          const char *dataset, sm_arena *arena, sm_notes *notes, sm_result *result,
                          sm_error *err)
@@ -335,7 +314,6 @@ sm_status sm_result_make(const sm_spec *spec, const sm_input *input, sm_format f
     labelling l = {
         .result = result, .arena = arena, .notes = notes, .traits = sm_view_survey(&input->view)};
     sm_view last;
-    SM_TRY(check_names(result, err));
     SM_TRY(sm_program_lower(spec, input, arena, &result->program, err));
     SM_TRY(choose_view_type(&l, err));
     SM_TRY(name_axes(&l, err));

@@ -1,4 +1,5 @@
 /* Makes the arrays of a result in the staged output, and decides which coordinates it brings. */
+#include "format/names.h"
 #include "run/destination.h"
 #include "run/making.h"
 #include "run/stored.h"
@@ -116,6 +117,8 @@ sm_status sm_making_begin(sm_making *m, const sm_catalog *catalog, sm_error *err
         same_files &= lot->entries[i].file == lot->entries->file;
     if (same_files)
         SM_TRY(sm_carry_attrs(&catalog->attrs, &attrs, &m->arena, &m->context->notes, err));
+    if (!sm_path_exists(m->output.path))
+        SM_TRY(sm_names_check_attrs(m->output.format, &attrs, err));
     m->begun = true;
     return sm_sink_for(m->output.format)->begin(&m->output, &attrs, err);
 }

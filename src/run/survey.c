@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "catalog/footprint.h"
+#include "format/names.h"
 #include "plan/layout.h"
 #include "run/commit.h"
 #include "run/destination.h"
@@ -127,6 +128,24 @@ static sm_status check_disk(const sm_entry *entry, const sm_result *result, sm_e
     return SM_OK;
 }
 
+/* What a release has written under such names can still be verified. */
+static sm_status check_names(const sm_context *context, const sm_entry *entry,
+                             const sm_result *result, sm_error *err)
+{
+    if (context->purpose == SM_TO_VERIFY && *entry->dataset) return SM_OK;
+    if (sm_names_check_array(entry->format, entry->resolved, entry->dataset, err) != SM_OK) {
+        sm_error_prefix(err, "%s", context->spec.output.dataset_where);
+        return SM_INVALID;
+    }
+    for (const sm_member *m = result->members; m < result->members + result->member_count; m++) {
+        if (sm_names_check_target(entry->format, entry->resolved, &m->target, err) == SM_OK)
+            continue;
+        sm_error_prefix(err, "%s", entry->path);
+        return SM_INVALID;
+    }
+    return SM_OK;
+}
+
 /* A plan only warns of what may be put right before the run. */
 static sm_status check_place(sm_context *context, sm_task *task, sm_entry *entry, sm_error *err)
 {
@@ -188,6 +207,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
     SM_TRY(look_back(s, input, entry, err));
     SM_TRY(sm_task_plan(context, entry, shared ? context->ranks : 1,
                         context->spec.resources.memory_bytes, task, err));
+    SM_TRY(check_names(context, entry, &task->result, err));
     weigh(task, entry);
     SM_TRY(check_place(context, task, entry, err));
     if (context->spec.output.per_file && context->spec.output.overwrite)

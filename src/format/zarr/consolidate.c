@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_DEPTH = 64 }; /* links can make a store endless */
+enum { MAX_DEPTH = 128 }; /* links can make a store endless */
 
 typedef struct {
     sm_format format;
