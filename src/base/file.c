@@ -1,11 +1,13 @@
 #include "base/file.h"
 
+#include "base/access.h"
 #include "base/checked.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,17 +87,6 @@ sm_status sm_file_save(const char *path, const void *data, uint64_t bytes, sm_er
     return sm_file_close(fd, path, sm_file_write_at(fd, path, data, bytes, 0, err), err);
 }
 
-static sm_status copy_owner(int in, const char *from, int out, const char *to, sm_error *err)
-{
-    struct stat status;
-    if (fstat(in, &status) != 0) return sm_fail_errno(err, "cannot read %s", from);
-    if (fchmod(out, status.st_mode & 07777) != 0) return sm_fail_errno(err, "cannot write %s", to);
-    /* Only root may give a file away, but a member of its group may keep that. */
-    if (fchown(out, status.st_uid, status.st_gid) != 0)
-        (void)!fchown(out, (uid_t)-1, status.st_gid);
-    return SM_OK;
-}
-
 /* The kernel may share the blocks, or copy them on the server. If it will not, they are ours. */
 static sm_status copy_some(int in, const char *from, int out, const char *to, uint64_t *done,
                            uint64_t bytes, sm_bytes *piece, sm_error *err)
@@ -110,19 +101,30 @@ static sm_status copy_some(int in, const char *from, int out, const char *to, ui
 }
 
 sm_status sm_file_copy(const char *from, const char *to, const volatile sig_atomic_t *stop,
-                       sm_error *err)
+                       sm_notes *notes, sm_error *err)
 {
     int in, out = -1;
     sm_bytes piece = {0};
     SM_TRY(sm_file_open(from, O_RDONLY, &in, err));
     sm_status rc = sm_file_open(to, O_WRONLY | O_CREAT | O_TRUNC, &out, err);
-    if (rc == SM_OK) rc = copy_owner(in, from, out, to, err);
+    if (rc == SM_OK) rc = sm_access_copy(from, to, true, notes, err);
     for (uint64_t done = 0, bytes = sm_path_bytes(from); rc == SM_OK && done < bytes;)
         rc = stop && *stop ? sm_fail(err, SM_STOPPED, "stopped while copying %s", from)
                            : copy_some(in, from, out, to, &done, bytes, &piece, err);
     sm_bytes_free(&piece);
     close(in);
     return sm_file_close(out, to, rc, err);
+}
+
+/* NFS takes this for a lock of bytes, which needs the file open for reading. */
+bool sm_file_keep_writers_out(const char *path, int *fd)
+{
+    *fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (*fd < 0 || flock(*fd, LOCK_SH | LOCK_NB) == 0) return true;
+    const bool held = errno == EWOULDBLOCK;
+    close(*fd);
+    *fd = -1;
+    return !held;
 }
 
 sm_status sm_file_rename(const char *from, const char *to, sm_error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "base/notes.h"
 
 #include <limits.h>
 #include <stdbool.h>
@@ -59,10 +60,14 @@ sm_status sm_file_load(const char *path, uint64_t limit, sm_bytes *content, sm_e
 /* Creates or truncates a file and writes it. */
 sm_status sm_file_save(const char *path, const void *data, uint64_t bytes, sm_error *err);
 
-/* Copies a file's content and permissions to a new file. Gives SM_STOPPED soon after `*stop` is
- * set; `stop` may be NULL. */
+/* Copies a file's content and access (base/access.h) to a new file. Gives SM_STOPPED soon after
+ * `*stop` is set; `stop` may be NULL. */
 sm_status sm_file_copy(const char *from, const char *to, const volatile sig_atomic_t *stop,
-                       sm_error *err);
+                       sm_notes *notes, sm_error *err);
+
+/* Takes the lock that HDF5's readers take, until `*fd` is closed. Gives false if a writer has it.
+ * Where there is no such file or no such lock, `*fd` is -1. */
+bool sm_file_keep_writers_out(const char *path, int *fd);
 
 sm_status sm_file_rename(const char *from, const char *to, sm_error *err);
 
@@ -92,5 +97,10 @@ sm_status sm_folder_discard(const char *path, sm_error *err);
  * cannot be listed. */
 uint64_t sm_tree_changed(const char *path);
 
-/* The free bytes on the file system that holds `path`, or will; UINT64_MAX if unknown. */
+typedef struct {
+    uint64_t device, free_bytes, total_bytes;
+} sm_disk;
+
+/* The file system that holds `path`, or will. Sizes that are not known are UINT64_MAX. */
+sm_disk sm_disk_of(const char *path);
 uint64_t sm_disk_free_bytes(const char *path);

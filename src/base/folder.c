@@ -98,11 +98,20 @@ uint64_t sm_tree_changed(const char *path)
                : UINT64_MAX;
 }
 
+sm_disk sm_disk_of(const char *path)
+{
+    const sm_disk unknown = {0, UINT64_MAX, UINT64_MAX};
+    struct stat about;
+    struct statvfs disk;
+    if (stat(path, &about) == 0 && statvfs(path, &disk) == 0)
+        return disk.f_blocks ? (sm_disk){about.st_dev, sm_mul(disk.f_bavail, disk.f_frsize),
+                                         sm_mul(disk.f_blocks, disk.f_frsize)}
+                             : unknown;
+    const sm_path parent = sm_path_parent(path);
+    return strcmp(parent.text, path) != 0 ? sm_disk_of(parent.text) : unknown;
+}
+
 uint64_t sm_disk_free_bytes(const char *path)
 {
-    struct statvfs disk;
-    if (statvfs(path, &disk) == 0)
-        return disk.f_blocks ? sm_mul(disk.f_bavail, disk.f_frsize) : UINT64_MAX;
-    const sm_path parent = sm_path_parent(path);
-    return strcmp(parent.text, path) != 0 ? sm_disk_free_bytes(parent.text) : UINT64_MAX;
+    return sm_disk_of(path).free_bytes;
 }

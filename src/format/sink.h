@@ -66,7 +66,7 @@ typedef struct {
     const char *path;   /* where the output will be */
     const char *staged; /* where it grows */
     sm_notes *notes;
-    const volatile sig_atomic_t *stop; /* ends a long `begin` with SM_STOPPED; may be NULL */
+    const volatile sig_atomic_t *stop; /* ends a long `begin` or `define`; may be NULL */
     sm_guard *guard;                   /* for `define` in one file */
 } sm_output;
 

@@ -15,16 +15,40 @@ typedef struct {
     uint64_t inode, replace, shared, name_bytes;
 } commit_item;
 
+/* A program that has the file open for writing would go on with the one that we replace. */
+static sm_status lock_file(const char *path, int *fd, sm_error *err)
+{
+    if (sm_file_keep_writers_out(path, fd)) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "another program has %s open for writing; close it there, or choose another "
+                   "output.path",
+                   path);
+}
+
+sm_status sm_commit_check_idle(const char *path, sm_error *err)
+{
+    int fd = -1;
+    if (!sm_path_is_folder(path)) SM_TRY(lock_file(path, &fd, err));
+    if (fd >= 0) close(fd);
+    return SM_OK;
+}
+
 static sm_status publish(const sm_output *output, uint64_t old_stamp, const sm_release *releases,
                          size_t count, sm_error *err)
 {
     const sm_sink_ops *ops = sm_sink_for(output->format);
-    if (ops->one_file && sm_path_exists(output->staged) &&
-        sm_path_stamp(0, output->path) != old_stamp)
-        return sm_fail(err, SM_INVALID,
-                       "%s was changed while the job was running, and was left as it is",
-                       output->path);
-    return ops->publish(output, releases, count, err);
+    if (!ops->one_file || !sm_path_exists(output->staged))
+        return ops->publish(output, releases, count, err);
+    int fd;
+    SM_TRY(lock_file(output->path, &fd, err));
+    const sm_status rc =
+        sm_path_stamp(0, output->path) == old_stamp
+            ? ops->publish(output, releases, count, err)
+            : sm_fail(err, SM_INVALID,
+                      "%s was changed while the job was running, and was left as it is",
+                      output->path);
+    if (fd >= 0) close(fd);
+    return rc;
 }
 
 sm_status sm_commit(const sm_journal *journal, const sm_output *output, uint64_t old_stamp,

@@ -14,3 +14,6 @@ void sm_commit_withdraw(const sm_journal *journal);
 
 /* Finishes any commit to the output at `resolved` that a dead job left. `force` is as for locks. */
 sm_status sm_commit_recover(const char *resolved, bool force, sm_notes *notes, sm_error *err);
+
+/* Refuses an output file that another program has open for writing, as a commit would. */
+sm_status sm_commit_check_idle(const char *path, sm_error *err);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "format/zarr/node.h"
+#include "run/commit.h"
 #include "run/stored.h"
 
 #include <errno.h>
@@ -41,11 +42,14 @@ static sm_status format_of_existing(const sm_output_spec *output, const char *pa
                                     sm_format *format, sm_error *err)
 {
     sm_source *source = NULL;
-    sm_error ignored;
-    *format = sm_path_is_folder(path)                            ? zarr_version(path)
-              : sm_source_open(path, &source, &ignored) == SM_OK ? source->format
-                                                                 : SM_FORMAT_NONE;
+    const bool folder = sm_path_is_folder(path);
+    const sm_status rc = folder ? SM_OK : sm_source_open(path, &source, err);
+    *format = folder ? zarr_version(path) : rc == SM_OK ? source->format : SM_FORMAT_NONE;
     sm_source_close(source);
+    if (rc == SM_FAILED) {
+        sm_error_prefix(err, "%s: the output exists, and cannot be added to", output->path_where);
+        return sm_as_invalid(rc, err);
+    }
     if (*format == SM_FORMAT_NONE || *format == SM_FORMAT_NPY)
         return sm_fail(err, SM_INVALID,
                        "%s: %s exists, and is no HDF5 file or Zarr store that can be added to; "
@@ -79,6 +83,7 @@ sm_status sm_destination_format(const sm_output_spec *output, const char *path,
                                 sm_error *err)
 {
     if (to_write) SM_TRY(check_access(output, resolved, err));
+    if (to_write) SM_TRY(sm_commit_check_idle(path, err));
     if (sm_path_exists(resolved)) return format_of_existing(output, path, format, err);
     *format = output->format ? output->format : format_by_name(path);
     const sm_format around = zarr_version(sm_path_parent(resolved).text);
@@ -229,6 +234,27 @@ static sm_status spare_inputs(const check *c, const sm_target *target, sm_error 
     return SM_OK;
 }
 
+/* The shapes show a user who meant to add to an array what replacing it would lose. */
+static sm_status fail_exists(const check *c, const sm_target *target, sm_error *err)
+{
+    sm_source *source;
+    sm_array_info old;
+    sm_array *array = NULL;
+    const bool known =
+        sm_handles_source(&c->context->reader.handles, c->entry->resolved, &source, err) == SM_OK &&
+        source->ops->open_array(source, target->name, &old, &array, err) == SM_OK;
+    sm_array_close(array);
+    sm_error_set(err, SM_INVALID, "%s exists already",
+                 sm_show_array(c->entry->path, target->name).text);
+    if (known)
+        sm_error_append(err, " with the shape %s, and this result has %s",
+                        sm_show_shape(old.ndim, old.shape).text,
+                        sm_show_shape(target->ndim, target->shape).text);
+    sm_error_append(err,
+                    "; choose another output.dataset, or add --overwrite to replace all of it");
+    return SM_INVALID;
+}
+
 static sm_status check_member(const check *c, const sm_member *member, bool *reused, bool *replaces,
                               sm_error *err)
 {
@@ -255,8 +281,7 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
     SM_TRY(spare_inputs(c, target, err));
     *replaces = true;
     if (entry->may_replace) return match_dims(c, target, &shared, err);
-    return sm_fail(err, SM_INVALID, "%s exists already; add --overwrite to replace it",
-                   sm_show_array(entry->path, target->name).text);
+    return fail_exists(c, target, err);
 }
 
 sm_status sm_destination_check(sm_context *context, const sm_entry *entry, const sm_task *task,

@@ -3,10 +3,10 @@
 #include "base/checked.h"
 #include "catalog/footprint.h"
 #include "format/names.h"
-#include "plan/layout.h"
 #include "run/commit.h"
 #include "run/destination.h"
 #include "run/receipt.h"
+#include "run/room.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -106,28 +106,6 @@ static sm_status look_back(const surveying *s, const sm_input *input, sm_entry *
     return SM_OK;
 }
 
-/* A matrix over the wrong axis is the one output that can dwarf its input. It hardly compresses. */
-static sm_status check_disk(const sm_entry *entry, const sm_result *result, sm_error *err)
-{
-    for (const sm_member *m = result->members; m < result->members + result->member_count; m++) {
-        if (m->role != SM_ROLE_STATISTIC ||
-            !sm_measure_is_matrix(result->program.stats[m->stat].measure.kind))
-            continue;
-        const uint64_t bytes = sm_target_bytes(&m->target),
-                       free_bytes = sm_disk_free_bytes(entry->resolved);
-        bool begun;
-        SM_TRY(has_area(entry, &begun, err));
-        if (bytes / 4 * 3 > free_bytes && bytes > SM_MIB && !begun)
-            return sm_fail(err, SM_INVALID,
-                           "%s: %s would be a matrix of %s, %s, and the disk has %s free; check "
-                           "that its axis is that of the observations",
-                           result->program.stats[m->stat].spec->where, m->target.name,
-                           sm_show_shape(2, m->target.shape).text, sm_show_bytes(bytes).text,
-                           sm_show_bytes(free_bytes).text);
-    }
-    return SM_OK;
-}
-
 /* What a release has written under such names can still be verified. */
 static sm_status check_names(const sm_context *context, const sm_entry *entry,
                              const sm_result *result, sm_error *err)
@@ -147,16 +125,21 @@ static sm_status check_names(const sm_context *context, const sm_entry *entry,
 }
 
 /* A plan only warns of what may be put right before the run. */
+static sm_status excuse(sm_context *context, sm_status status, const sm_error *err)
+{
+    if (status != SM_INVALID || context->purpose == SM_TO_RUN) return status;
+    sm_warn(&context->notes, "a run would be refused: %s", err->message);
+    return SM_OK;
+}
+
 static sm_status check_place(sm_context *context, sm_task *task, sm_entry *entry, sm_error *err)
 {
     bool *reused;
     if (context->purpose == SM_TO_VERIFY || entry->published) return SM_OK;
     SM_TRY(SM_NEW(&task->arena, reused, task->result.member_count, err));
     sm_status rc = sm_destination_check(context, entry, task, reused, &entry->replaces, err);
-    if (rc == SM_OK) rc = check_disk(entry, &task->result, err);
-    if (rc != SM_INVALID || context->purpose == SM_TO_RUN) return rc;
-    sm_warn(&context->notes, "a run would be refused: %s", err->message);
-    return SM_OK;
+    if (rc == SM_OK) rc = sm_room_measure(entry, &task->result, err);
+    return excuse(context, rc, err);
 }
 
 /* An output that is missing or damaged is a finding, not a fault of the job. */
@@ -199,6 +182,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
     const sm_input *input = &task->catalog->inputs[entry->input];
     const bool shared =
         !context->spec.output.per_file || context->files.count < (uint64_t)context->ranks;
+    SM_TRY(sm_context_check_stop(context, err));
     SM_TRY(locate(context, input, arena, entry, err));
     SM_TRY(recover(s, entry, err));
     if (context->purpose == SM_TO_VERIFY) SM_TRY(check_readable(entry, err));
@@ -279,7 +263,7 @@ size_t sm_entries_together(const sm_entry *entries, size_t count)
     return together;
 }
 
-static sm_status arrange(const sm_context *context, sm_survey *survey, const sm_text *loans,
+static sm_status arrange(sm_context *context, sm_survey *survey, const sm_text *loans,
                          sm_error *err)
 {
     survey->entries = (sm_entry *)survey->packed.data;
@@ -294,8 +278,10 @@ static sm_status arrange(const sm_context *context, sm_survey *survey, const sm_
     for (size_t i = 0; i < survey->count;
          i += sm_entries_together(survey->entries + i, survey->count - i))
         survey->outputs++;
-    if (context->world.rank == 0)
+    if (context->world.rank == 0) {
         SM_TRY(sm_check_collisions(context, survey->entries, survey->count, loans, err));
+        SM_TRY(excuse(context, sm_room_check(survey->entries, survey->count, err), err));
+    }
     qsort(survey->entries, survey->count, sizeof *survey->entries, compare_turns);
     return SM_OK;
 }

@@ -12,6 +12,7 @@ typedef struct {
     sm_format format;
     uint64_t stamp, changed; /* of its inputs: a hash, and the time of their newest Zarr chunk */
     uint64_t budget_bytes, bytes;
+    uint64_t disk_bytes; /* of its arrays that are not compressed */
     double work;
     bool may_replace, replaces;
     bool published; /* by an interrupted run of this job */

@@ -31,7 +31,7 @@ sm_status sm_hdf5_reserve(const sm_output *output, uint64_t from, uint64_t bytes
 sm_status sm_hdf5_begin(const sm_output *output, const sm_attrs *attrs, sm_error *err)
 {
     if (sm_path_exists(output->path))
-        return sm_file_copy(output->path, output->staged, output->stop, err);
+        return sm_file_copy(output->path, output->staged, output->stop, output->notes, err);
 
     /* HDF5 cannot close a file whose first write failed, so a full disk is found before that. */
     SM_TRY(sm_file_save(output->staged, "", 0, err));

@@ -24,6 +24,7 @@ typedef struct {
     sm_range patches[MOST_PATCHES];
     size_t patch_count;
     sm_text held; /* the patches' bytes, one after another */
+    bool stoppable, stopped;
 
     /* The first failure. HDF5 is not told, as it cannot close a file after a failed write. */
     sm_status status;
@@ -154,7 +155,14 @@ static haddr_t get_allocated(const H5FD_t *base, H5FD_mem_t kind)
 static herr_t set_allocated(H5FD_t *base, H5FD_mem_t kind, haddr_t end)
 {
     (void)kind;
-    ((open_file *)base)->allocated = end;
+    open_file *file = (open_file *)base;
+    session *s = file->session;
+    /* One call of HDF5 may place millions of chunks. Being refused space ends it cleanly. */
+    if (s && s->stoppable && end > file->allocated && s->output->stop && *s->output->stop) {
+        s->stopped = true;
+        return -1;
+    }
+    file->allocated = end;
     return 0;
 }
 
@@ -200,8 +208,11 @@ static sm_status run_session(session *s, sm_hdf5_change *change, void *user, sm_
     const hid_t file = H5Pset_driver(access, id, &s) >= 0
                            ? H5Fopen(s->output->staged, H5F_ACC_RDWR, access)
                            : H5I_INVALID_HID;
+    s->stoppable = true;
     sm_status rc = file >= 0 ? change(user, file, err)
                              : sm_fail_hdf5(err, "cannot add to %s", s->output->path);
+    s->stoppable = false;
+    if (s->stopped) rc = sm_fail(err, SM_STOPPED, "stopped while adding to %s", s->output->path);
     if (rc == SM_OK) s->output->guard->unbounded = keeps_free_space(file);
     if (file >= 0 && H5Fclose(file) < 0 && rc == SM_OK)
         rc = sm_fail_hdf5(err, "cannot write %s", s->output->path);

@@ -1,5 +1,6 @@
 /* Consolidated metadata: a group's copy of the documents of all nodes below it. Readers trust it,
  * so an array that it lacks is invisible. */
+#include "base/access.h"
 #include "format/zarr/store.h"
 
 #include <string.h>
@@ -71,6 +72,7 @@ static sm_status rewrite(const char *group, survey *s, json_t *document, const c
     SM_TRY(sm_path_print(&path, err, "%s/%s", group, v3 ? "zarr.json" : ".zmetadata"));
     if (!spare) return sm_json_save(path.text, document, err);
     SM_TRY(sm_json_save(spare, document, err));
+    SM_TRY(sm_access_copy(path.text, spare, true, NULL, err));
     SM_TRY(sm_file_sync(spare, err));
     SM_TRY(sm_file_rename(spare, path.text, err));
     return sm_file_sync(group, err);

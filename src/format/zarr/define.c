@@ -1,5 +1,6 @@
 /* Writes the metadata of Zarr groups and arrays, in the form that zarr-python, TensorStore and
  * xarray all accept. */
+#include "base/access.h"
 #include "base/checked.h"
 #include "codec/encoder.h"
 #include "format/zarr/store.h"
@@ -109,11 +110,6 @@ static json_t *attrs_json(const sm_attrs *attrs)
     return object;
 }
 
-static const sm_attr *fill_of(const sm_target *target)
-{
-    return target->type <= SM_FLOAT64 ? sm_target_fill(target) : NULL;
-}
-
 /* Strings of a fixed width are stored as NumPy's "S", and others as variable-length UTF-8. */
 static uint64_t string_width(const sm_target *target)
 {
@@ -146,7 +142,7 @@ static json_t *type_v2(const sm_target *target)
 /* xarray masks whatever fill_value holds, so it is null unless values are missing. */
 static sm_status define_v2(const char *folder, const sm_target *target, sm_error *err)
 {
-    const sm_attr *fill = fill_of(target);
+    const sm_attr *fill = sm_zarr_fill_of(target);
     json_t *attrs = with_member(attrs_json(&target->attrs), "_ARRAY_DIMENSIONS", dims_json(target));
     /* A fill_value of 0 is so common by accident that careful readers pass over it. */
     if (fill && sm_value_get(fill->type, fill->values) == 0 &&
@@ -209,7 +205,7 @@ static json_t *type_v3(const sm_target *target)
 static sm_status define_v3(const char *folder, const sm_target *target, sm_error *err)
 {
     static const unsigned char zero[SM_MAX_ITEM_BYTES];
-    const sm_attr *fill = fill_of(target);
+    const sm_attr *fill = sm_zarr_fill_of(target);
     json_t *attrs = attrs_json(&target->attrs);
     if (fill)
         attrs = with_member(attrs, "_FillValue",
@@ -281,6 +277,10 @@ static sm_status define_group(const char *folder, sm_format format, const sm_att
 
 sm_status sm_zarr_begin(const sm_output *output, const sm_attrs *attrs, sm_error *err)
 {
+    /* Arrays grow outside the store, but get the group and the default ACL that it hands down. */
+    SM_TRY(sm_folder_make(output->staged, err));
+    if (sm_path_exists(output->path))
+        SM_TRY(sm_access_copy(output->path, output->staged, false, NULL, err));
     return define_group(output->staged, output->format, attrs, err);
 }
 

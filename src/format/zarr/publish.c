@@ -1,4 +1,5 @@
 /* Moves a staged Zarr store, or its arrays, into place. */
+#include "base/access.h"
 #include "format/zarr/store.h"
 
 #include <errno.h>
@@ -63,6 +64,8 @@ static sm_status move_node(const char *from, const char *to, sm_error *err)
 static sm_status replace_node(const sm_output *output, const sm_release *release, const char *from,
                               const char *to, sm_error *err)
 {
+    SM_TRY(sm_access_copy_tree(
+        to, from, output->format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray", output->notes, err));
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) != 0) {
         if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
             return sm_fail_errno(err, "cannot replace %s", to);

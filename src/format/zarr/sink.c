@@ -99,10 +99,15 @@ static sm_status zarr_open(const sm_sink_spec *spec, sm_sink **out, sm_error *er
     return SM_OK;
 }
 
-/* Chunks at the array's edge are stored at full size. */
-static void pad_with_zeros(const sm_kernels *kernels, sm_slab *chunk, const uint64_t *shape)
+/* Chunks at the array's edge are stored at full size, and a reader that enlarges the array finds
+ * what they are padded with. */
+static void pad_with_fill(const sm_kernels *kernels, sm_slab *chunk, const sm_target *target)
 {
-    unsigned char zero[SM_MAX_ITEM_BYTES] = {0};
+    const uint64_t *shape = target->chunk;
+    if (memcmp(chunk->box.count, shape, (size_t)target->ndim * sizeof *shape) == 0) return;
+    const sm_attr *fill = sm_zarr_fill_of(target);
+    unsigned char value[SM_MAX_ITEM_BYTES] = {0};
+    if (fill) memcpy(value, fill->values, sm_type_bytes(fill->type));
     for (int a = chunk->box.ndim - 1; a >= 0; a--) {
         const uint64_t used = chunk->box.count[a];
         if (used == shape[a]) continue;
@@ -111,10 +116,10 @@ static void pad_with_zeros(const sm_kernels *kernels, sm_slab *chunk, const uint
         rest.box.count[a] = shape[a] - used;
         const sm_box row = sm_box_drop(&rest.box, a);
         sm_slab dense = sm_slab_drop(&rest, a);
-        if (a == 0 && sm_slab_lies_as(&dense, row.count))
+        if (a == 0 && !fill && sm_slab_lies_as(&dense, row.count))
             memset(rest.data, 0, sm_box_volume(&row) * sm_type_bytes(rest.type));
         else
-            sm_copy(kernels, &rest, &(sm_slab){.box = rest.box, .type = rest.type, .data = zero});
+            sm_copy(kernels, &rest, &(sm_slab){.box = rest.box, .type = rest.type, .data = value});
         chunk->box.count[a] = shape[a];
     }
 }
@@ -123,7 +128,7 @@ static sm_status encode_chunk(lane *l, sm_error *err)
 {
     const sm_target *target = l->spec->target;
     const uint64_t bytes = sm_target_chunk_bytes(target);
-    pad_with_zeros(l->spec->kernels, &l->chunk, target->chunk);
+    pad_with_fill(l->spec->kernels, &l->chunk, target);
     l->data = l->chunk.data;
     l->bytes = bytes;
     if (!sm_slab_lies_as(&l->chunk, target->chunk)) {

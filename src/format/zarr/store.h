@@ -17,6 +17,12 @@ sm_status sm_zarr_seal(const sm_output *output, sm_error *err);
 sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, size_t count,
                           sm_error *err);
 
+/* What the metadata gives as the array's fill value, or NULL where that is zero or none. */
+static inline const sm_attr *sm_zarr_fill_of(const sm_target *target)
+{
+    return target->type <= SM_FLOAT64 ? sm_target_fill(target) : NULL;
+}
+
 /* The file of a chunk, or of a shard, in the staged store. */
 sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
                              const uint64_t *index, sm_path *path, sm_error *err);
