@@ -2,7 +2,8 @@
  *
  * The library never prints and never initialises MPI. It ends the process in one case only: when
  * a collective HDF5 write has failed on one rank and the others do not return from it, it passes
- * the cause to the message callback and calls MPI_Abort. Calls are not thread-safe. */
+ * the cause to the message callback and calls MPI_Abort; or, if it is stuck itself, calls the
+ * callback and _exit from a thread of its own. Calls are not thread-safe. */
 #ifndef SLABMILL_H
 #define SLABMILL_H
 
@@ -57,7 +58,7 @@ typedef struct {
 typedef enum {
     SM_MESSAGE_NOTE,
     SM_MESSAGE_WARNING,
-    SM_MESSAGE_FATAL /* MPI_Abort follows; the only kind that comes on ranks other than 0 */
+    SM_MESSAGE_FATAL /* the process ends; the only kind that comes on ranks other than 0 */
 } sm_message_kind;
 
 enum {

@@ -9,7 +9,7 @@
 
 enum { ARRAYS_SHOWN = 8 };
 
-static void add_array(sm_text *out, const json_t *array)
+static void add_array(sm_text *out, const json_t *array, bool several_ranks)
 {
     sm_text_print(out, "  ");
     sm_describe_place(out, array, sm_console_append);
@@ -25,6 +25,9 @@ static void add_array(sm_text *out, const json_t *array)
     if (json_is_array(json_object_get(array, "shards")))
         sm_text_print(out, ", shards %s", sm_field_shape(array, "shards", "").text);
     sm_text_print(out, ", compressor %s\n", sm_field_text(array, "compressor"));
+    if (several_ranks && json_object_get(array, "writes"))
+        sm_text_print(out, "    writes are %s on one host, %s on several\n",
+                      sm_field_text(array, "writes"), sm_field_text(array, "writes_across_hosts"));
 }
 
 static void add_arrays(sm_text *out, const json_t *plan)
@@ -34,7 +37,8 @@ static void add_arrays(sm_text *out, const json_t *plan)
     const size_t shown = json_array_size(arrays);
     sm_text_print(out, "Writes %s in %s\n", sm_show_count(count, "array").text,
                   sm_show_count(sm_field_count(plan, "outputs"), "output").text);
-    for (size_t i = 0; i < shown; i++) add_array(out, json_array_get(arrays, i));
+    for (size_t i = 0; i < shown; i++)
+        add_array(out, json_array_get(arrays, i), sm_field_count(plan, "ranks") > 1);
     if (count > shown) sm_text_print(out, "  and %" PRIu64 " more (see --json)\n", count - shown);
     json_decref(arrays);
 }

@@ -96,7 +96,9 @@ static uint64_t encode_gzip(sm_encoder *e, const void *data, uint64_t bytes, voi
                             uint64_t room)
 {
     if (!e->deflate) e->deflate = libdeflate_alloc_compressor(e->compressor.level);
-    return e->deflate ? libdeflate_gzip_compress(e->deflate, data, bytes, out, room) : 0;
+    if (!e->deflate) return 0;
+    return (e->zlib ? libdeflate_zlib_compress : libdeflate_gzip_compress)(e->deflate, data, bytes,
+                                                                           out, room);
 }
 
 sm_status sm_encode(sm_encoder *encoder, int threads, const void *data, uint64_t bytes, void *out,

@@ -11,6 +11,7 @@ typedef struct {
     sm_compressor compressor;
     uint64_t item_bytes;
     const sm_byte_kernels *kernels;
+    bool zlib; /* gzip streams get zlib's wrapper instead, as in HDF5 */
 
     struct libdeflate_compressor *deflate;
     struct ZSTD_CCtx_s *zstd;

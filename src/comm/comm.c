@@ -8,6 +8,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
+enum { TAG_BYTES = 100 }; /* apart from the tags of share.c */
+
 sm_comm sm_comm_open(MPI_Comm mpi, double *waited)
 {
     sm_comm comm = {.waited = waited};
@@ -15,23 +17,16 @@ sm_comm sm_comm_open(MPI_Comm mpi, double *waited)
     MPI_Comm_set_errhandler(comm.mpi, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(comm.mpi, &comm.rank);
     MPI_Comm_size(comm.mpi, &comm.size);
+    MPI_Comm host;
+    MPI_Comm_split_type(comm.mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_size(host, &comm.neighbours);
+    MPI_Comm_free(&host);
     return comm;
 }
 
 void sm_comm_close(sm_comm *comm)
 {
     MPI_Comm_free(&comm->mpi);
-}
-
-int sm_comm_neighbours(const sm_comm *comm)
-{
-    if (comm->size == 1) return 1;
-    MPI_Comm node;
-    int count;
-    MPI_Comm_split_type(comm->mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_size(node, &count);
-    MPI_Comm_free(&node);
-    return count;
 }
 
 bool sm_comm_wait(const sm_comm *comm, MPI_Request *request, double patience,
@@ -60,12 +55,6 @@ double sm_comm_patience(const sm_comm *comm)
     return 5 + 2 * log2(1 + comm->rank);
 }
 
-void sm_comm_abort(const sm_comm *comm, const sm_escape *escape, const sm_error *err)
-{
-    escape->last_words(escape->user, err);
-    MPI_Abort(comm->mpi, SM_FAILED);
-}
-
 sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escape *escape,
                             sm_error *err)
 {
@@ -77,8 +66,10 @@ sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escap
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm->mpi, &request);
 
     const double patience = in_danger ? sm_comm_patience(comm) : (double)INFINITY;
-    if (!sm_comm_wait(comm, &request, patience, NULL, NULL) && in_danger)
-        sm_comm_abort(comm, escape, err);
+    if (!sm_comm_wait(comm, &request, patience, NULL, NULL) && in_danger) {
+        escape->last_words(escape->user, err);
+        MPI_Abort(comm->mpi, SM_FAILED);
+    }
     if (first == 2 * size) return SM_OK;
     MPI_Bcast(err, sizeof *err, MPI_BYTE, first % size, comm->mpi);
     return err->code;
@@ -87,6 +78,26 @@ sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escap
 sm_status sm_agree_among(const sm_comm *comm, sm_status local, sm_error *err)
 {
     return sm_agree_or_abort(comm, local, NULL, err);
+}
+
+void sm_send(const sm_comm *comm, int to, const void *data, uint64_t bytes)
+{
+    for (uint64_t done = 0; done < bytes; done += SM_GIB) {
+        MPI_Request request;
+        MPI_Issend((const char *)data + done, (int)sm_min(bytes - done, SM_GIB), MPI_BYTE, to,
+                   TAG_BYTES, comm->mpi, &request);
+        sm_comm_wait(comm, &request, INFINITY, NULL, NULL);
+    }
+}
+
+void sm_receive(const sm_comm *comm, int from, void *data, uint64_t bytes)
+{
+    for (uint64_t done = 0; done < bytes; done += SM_GIB) {
+        MPI_Request request;
+        MPI_Irecv((char *)data + done, (int)sm_min(bytes - done, SM_GIB), MPI_BYTE, from, TAG_BYTES,
+                  comm->mpi, &request);
+        sm_comm_wait(comm, &request, INFINITY, NULL, NULL);
+    }
 }
 
 void sm_broadcast(const sm_comm *comm, void *data, uint64_t bytes)

@@ -1,5 +1,6 @@
 /* Ranks: agreement, exchange and reduction. Every function that takes a communicator is
- * collective. With one rank none of them calls MPI, so planning can do without it. */
+ * collective, unless it says otherwise. With one rank none of them calls MPI, so planning can do
+ * without it. */
 #pragma once
 
 #include "base/text.h"
@@ -7,21 +8,29 @@
 typedef struct {
     MPI_Comm mpi;
     int rank, size;
+    int neighbours; /* the ranks on this one's host, itself included */
     double *waited; /* seconds spent on other ranks are added here; may be NULL */
 } sm_comm;
 
 /* Local. */
 static inline sm_comm sm_comm_alone(void)
 {
-    return (sm_comm){.mpi = MPI_COMM_SELF, .size = 1};
+    return (sm_comm){.mpi = MPI_COMM_SELF, .size = 1, .neighbours = 1};
 }
 
 /* A private copy of `mpi`, so that the caller's messages and ours cannot meet. */
 sm_comm sm_comm_open(MPI_Comm mpi, double *waited);
 void sm_comm_close(sm_comm *comm);
 
-/* How many ranks share this rank's memory. */
-int sm_comm_neighbours(const sm_comm *comm);
+/* Local. */
+static inline bool sm_comm_spans_hosts(const sm_comm *comm)
+{
+    return comm->neighbours < comm->size;
+}
+
+/* Local. Whether MPI-IO can be kept from data sieving. OMPIO takes no hint for that, and needs
+ * what sm_prepare_mpi sets. */
+bool sm_mpi_io_is_prepared(void);
 
 /* Every rank gets the error of the lowest rank that failed, or else that stopped, or SM_OK. */
 sm_status sm_agree_among(const sm_comm *comm, sm_status local, sm_error *err);
@@ -42,9 +51,12 @@ typedef struct {
 sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escape *escape,
                             sm_error *err);
 
-/* Local. Those seconds, and that way out. */
+/* Local. Those seconds. */
 double sm_comm_patience(const sm_comm *comm);
-void sm_comm_abort(const sm_comm *comm, const sm_escape *escape, const sm_error *err);
+
+/* Between two ranks, which must give the same size. Sending waits for the receiver. */
+void sm_send(const sm_comm *comm, int to, const void *data, uint64_t bytes);
+void sm_receive(const sm_comm *comm, int from, void *data, uint64_t bytes);
 
 /* From rank 0. */
 void sm_broadcast(const sm_comm *comm, void *data, uint64_t bytes);

@@ -1,5 +1,5 @@
 /* Settings that Open MPI reads from the environment as it starts. Other MPIs ignore them. */
-#include "base/text.h"
+#include "comm/comm.h"
 
 #include <stdlib.h>
 
@@ -8,6 +8,15 @@ static bool is_one_node(void)
     const char *size = getenv("OMPI_COMM_WORLD_SIZE");
     if (size) return sm_same_text(size, getenv("OMPI_COMM_WORLD_LOCAL_SIZE"));
     return !getenv("PMIX_RANK") && !getenv("PMI_RANK") && !getenv("SLURM_STEP_NUM_TASKS");
+}
+
+bool sm_mpi_io_is_prepared(void)
+{
+#ifdef OPEN_MPI
+    return sm_same_text(getenv("OMPI_MCA_fbtl_posix_write_datasieving"), "0");
+#else
+    return true;
+#endif
 }
 
 void sm_prepare_mpi(void)

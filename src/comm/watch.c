@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <time.h>
+#include <unistd.h>
 
 static void *keep_watch(void *user)
 {
@@ -14,8 +15,10 @@ static void *keep_watch(void *user)
         until.tv_sec++;
         if (pthread_cond_timedwait(&watch->ended, &watch->mutex, &until) != ETIMEDOUT) continue;
         if (watch->cause && ++watch->seconds > sm_comm_patience(watch->comm) &&
-            watch->diagnose(watch->user, *watch->cause, &err) != SM_OK)
-            sm_comm_abort(watch->comm, watch->escape, &err);
+            watch->diagnose(watch->user, *watch->cause, &err) != SM_OK) {
+            watch->escape->last_words(watch->escape->user, &err);
+            _exit(SM_FAILED);
+        }
     }
     pthread_mutex_unlock(&watch->mutex);
     return NULL;

@@ -1,6 +1,7 @@
 /* A watch over collective calls of a library that may never return after an error on one rank, on
  * that rank either. Once a call has lasted some seconds, a thread asks every second whether there
- * is a reason, and if so aborts the job as sm_agree_or_abort does. All local. */
+ * is a reason. If so it calls the escape's `last_words` and ends the process, and the launcher then
+ * ends the others. That thread may not call MPI, not even MPI_Abort. All local. */
 #pragma once
 
 #include "comm/comm.h"

@@ -9,3 +9,4 @@ sources += files(
   'zarr/fill.c', 'zarr/json.c', 'zarr/labels.c', 'zarr/locate.c', 'zarr/metadata.c', 'zarr/node.c',
   'zarr/publish.c', 'zarr/shard.c', 'zarr/sink.c', 'zarr/source.c', 'zarr/text.c')
 sources += files('stamps.c', 'hdf5/links.c', 'zarr/times.c')
+sources += files('funnel.c', 'sharing.c')

@@ -11,6 +11,7 @@
 #include "codec/compressor.h"
 #include "comm/comm.h"
 #include "format/format.h"
+#include "format/sharing.h"
 #include "kernel/copy.h"
 
 /* An array to be written. */
@@ -92,6 +93,7 @@ typedef struct {
 /* A back end's open array begins with this. */
 typedef struct {
     sm_sink_spec spec;
+    sm_write_mode mode; /* unless it is independent, writing is in rounds */
     uint64_t written_bytes;
     uint64_t digest; /* the sum over the files finished since the caller zeroed it */
 } sm_sink;
@@ -101,7 +103,7 @@ typedef struct {
      * while its metadata changes: in `define`, or with a compressed array open. */
     bool one_file;
 
-    /* Pure. Whether every rank must join every write of this array. */
+    /* Pure. Whether every rank must join every write of this array, on any file system. */
     bool (*in_rounds)(const sm_target *);
 
     /* Pure. The memory that writing tiles of this shape takes, the libraries' included. */

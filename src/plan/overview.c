@@ -64,6 +64,11 @@ static json_t *member_json(const char *path, sm_format format, const sm_member *
                   sm_show_compressor(&t->compressor).text, "bytes", count(sm_target_bytes(t)));
     json_object_update(json, rest);
     json_decref(rest);
+    const sm_sink_ops *sink = sm_sink_for(format);
+    if (sink->one_file)
+        json_object_set_new(json, "writes",
+                            json_string(sm_write_mode_name(
+                                sink->in_rounds(t) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT)));
     return json;
 }
 

@@ -45,7 +45,7 @@ static void learn_allowance(sm_context *context)
     const sm_resources_spec *resources = &context->spec.resources;
     if (!resources->memory_bytes)
         context->allowed_bytes = sm_reduce_one(
-            &context->world, sm_allowed_bytes(sm_comm_neighbours(&context->world)), sm_merge_min);
+            &context->world, sm_allowed_bytes(context->world.neighbours), sm_merge_min);
     if (context->purpose == SM_TO_RUN && resources->threads > 1 && sm_allowed_cores() == 1)
         sm_warn(&context->notes,
                 "resources.threads is %d, but a rank is bound to one core; start it with "

@@ -27,6 +27,7 @@ typedef struct {
     sm_comm team; /* the ranks that work on it */
     const sm_sink_ops *ops;
     sm_sink *sink;
+    const char *writes; /* the mode in which several ranks wrote to one file, or NULL */
     sm_comparison comparison;
 
     sm_share mine;           /* of the units that are left */
@@ -224,8 +225,9 @@ static sm_status write_output(loop *l, sm_error *err)
     l->ops = sm_sink_for(l->pass->format);
     if (l->ops->one_file) SM_TRY(begin_file(l, err));
     SM_TRY(l->ops->open(&spec, &l->sink, err));
-    sm_status rc = (l->ops->in_rounds(&l->pass->target) ? work_in_rounds : work_freely)(l, err);
+    sm_status rc = (l->sink->mode == SM_WRITE_INDEPENDENT ? work_freely : work_in_rounds)(l, err);
     l->course->context->written_bytes += l->sink->written_bytes;
+    if (l->ops->one_file && l->team.size > 1) l->writes = sm_write_mode_name(l->sink->mode);
     rc = l->ops->close(l->sink, rc, err);
     if (l->ops->one_file && (rc == SM_OK || rc == SM_STOPPED))
         SM_TRY(settle_file(l, rc == SM_OK, err));
@@ -310,8 +312,8 @@ static void note_time(const loop *l)
         json_array_size(context->pass_times) >= 100)
         return;
     json_array_append_new(context->pass_times,
-                          json_pack("{so sf}", "what", sm_json_string(l->pass->what), "seconds",
-                                    sm_seconds() - l->began));
+                          json_pack("{so sf ss*}", "what", sm_json_string(l->pass->what), "seconds",
+                                    sm_seconds() - l->began, "writes", l->writes));
 }
 
 int sm_pass_count(const sm_pass *pass)

@@ -1,5 +1,6 @@
 #include "run/report.h"
 
+#include "base/file.h"
 #include "run/allowance.h"
 
 #include <unistd.h>
@@ -12,11 +13,31 @@ typedef struct {
     char host[72];
 } account;
 
+/* The planner gives the mode that an array in a shared file needs. Its file system may need a later
+ * one, and across hosts always does. */
+static void add_write_modes(json_t *array)
+{
+    const char *path = json_string_value(json_object_get(array, "path"));
+    sm_path resolved;
+    sm_error ignored; /* the survey has resolved it before */
+    if (!json_object_get(array, "writes") || sm_path_resolve(path, &resolved, &ignored) != SM_OK)
+        return;
+    for (int several = 0; several < 2; several++) {
+        const sm_write_mode mode = sm_safe_write_mode(resolved.text, several);
+        if (mode != SM_WRITE_INDEPENDENT)
+            json_object_set_new(array, several ? "writes_across_hosts" : "writes",
+                                json_string(sm_write_mode_name(mode)));
+    }
+}
+
 json_t *sm_plan_json(const sm_context *context, const sm_survey *survey)
 {
-    return sm_overview_json(&survey->overview, context->ranks,
-                            context->spec.input.generate ? 0 : context->files.count,
-                            survey->outputs, &context->told);
+    json_t *plan = sm_overview_json(&survey->overview, context->ranks,
+                                    context->spec.input.generate ? 0 : context->files.count,
+                                    survey->outputs, &context->told);
+    const json_t *arrays = json_object_get(plan, "arrays");
+    for (size_t i = 0; i < json_array_size(arrays); i++) add_write_modes(json_array_get(arrays, i));
+    return plan;
 }
 
 static json_t *account_json(int rank, const account *a)

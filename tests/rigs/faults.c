@@ -13,6 +13,8 @@
  *   RIG_RANK    the rank that acts; default 0
  *   RIG_AT      the call at which it does, from 1
  *   RIG_LOG     a file that gets "RANK KIND PATH" for each call that counts
+ *   RIG_TRACE   a file that gets "RANK OFFSET BYTES PATH" for each write, whether it counts or not
+ *   RIG_SYSTEM  what the file system says it is: nfs, lustre, gpfs
  *   RIG_LACKS   what the file system cannot do: locks, exchange, fallocate
  *   RIG_SLOW    if set, each read seems to take a second
  *
@@ -29,6 +31,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
@@ -120,11 +123,24 @@ static verdict act(bool writes)
     return PROCEED;
 }
 
-static verdict judge(const char *kind, const char *path)
+static bool is_watched(const char *path)
 {
     const size_t length = strlen(folder);
-    if (!length || strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
-        return PROCEED;
+    return length && strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+/* Fills `path`, which holds PATH_MAX zeros. */
+static bool is_watched_file(int fd, char *path)
+{
+    char link[40];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return *folder && readlink(link, path, PATH_MAX - 1) > 0 && is_watched(path);
+}
+
+static verdict judge(const char *kind, const char *path)
+{
+    if (!is_watched(path)) return PROCEED;
+    const size_t length = strlen(folder);
     const bool writes = strcmp(kind, "write") == 0;
     if (strcmp(kind, "read") == 0 && *setting("RIG_SLOW")) seconds_added++;
     if (over_quota && (writes || strcmp(kind, "reserve") == 0)) return fail_with(EDQUOT);
@@ -137,9 +153,22 @@ static verdict judge(const char *kind, const char *path)
 
 static verdict judge_file(const char *kind, int fd)
 {
-    char link[40], path[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return *folder && readlink(link, path, sizeof path - 1) > 0 ? judge(kind, path) : PROCEED;
+    char path[PATH_MAX] = "";
+    return is_watched_file(fd, path) ? judge(kind, path) : PROCEED;
+}
+
+static void trace(int fd, const struct iovec *parts, int count, off_t offset)
+{
+    char path[PATH_MAX] = "";
+    if (!*setting("RIG_TRACE") || !is_watched_file(fd, path)) return;
+    size_t bytes = 0;
+    for (int i = 0; i < count; i++) bytes += parts[i].iov_len;
+    FILE *log = fopen(setting("RIG_TRACE"), "a");
+    if (!log) abort();
+    fprintf(log, "%ld %lld %zu %s\n", rank,
+            (long long)(offset < 0 ? lseek(fd, 0, SEEK_CUR) : offset), bytes,
+            path + strlen(folder) + 1);
+    fclose(log);
 }
 
 static bool *written_flag(int fd)
@@ -151,6 +180,7 @@ static bool *written_flag(int fd)
 /* An offset of -1 is the file's position. */
 static ssize_t put(int fd, const struct iovec *parts, int count, off_t offset)
 {
+    trace(fd, parts, count, offset);
     const verdict v = judge_file("write", fd);
     *written_flag(fd) = true;
     if (v == FAIL) return -1;
@@ -262,7 +292,9 @@ int fcntl(int fd, int command, ...)
     va_start(rest, command);
     void *argument = va_arg(rest, void *);
     va_end(rest);
-    if ((command == F_OFD_SETLK || command == F_OFD_SETLKW) && lists("RIG_LACKS", "locks"))
+    const bool locks = command == F_OFD_SETLK || command == F_OFD_SETLKW || command == F_SETLK ||
+                       command == F_SETLKW;
+    if (locks && lists("RIG_LACKS", "locks") && is_watched_file(fd, (char[PATH_MAX]){0}))
         return errno = ENOSYS, -1;
     return REAL(fcntl)(fd, command, argument);
 }
@@ -271,6 +303,24 @@ int flock(int fd, int operation);
 int flock(int fd, int operation)
 {
     return lists("RIG_LACKS", "locks") ? errno = ENOSYS, -1 : REAL(flock)(fd, operation);
+}
+
+int statfs(const char *path, struct statfs *system)
+{
+    const int outcome = REAL(statfs)(path, system);
+    if (outcome != 0 || !is_watched(path)) return outcome;
+    if (lists("RIG_SYSTEM", "nfs")) system->f_type = 0x6969;
+    if (lists("RIG_SYSTEM", "lustre")) system->f_type = 0x0BD00BD0;
+    if (lists("RIG_SYSTEM", "gpfs")) system->f_type = 0x47504653;
+    return 0;
+}
+
+/* The program asks for MPI_THREAD_FUNNELED. */
+int MPI_Abort(void *comm, int status);
+int MPI_Abort(void *comm, int status)
+{
+    if (gettid() != getpid()) fputs("rig: MPI was called from a second thread\n", stderr);
+    return REAL(MPI_Abort)(comm, status);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)
@@ -290,3 +340,4 @@ ALSO_64(pread);
 ALSO_64(preadv);
 ALSO_64(fallocate);
 ALSO_64(fcntl);
+ALSO_64(statfs);

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Usage: tests/rigs/two_hosts.sh PROGRAM [ARGUMENT ...]
 #
-# Runs an MPI program with one rank on each of two hosts, hosta and hostb: network namespaces
-# joined by a link of their own, which vanish with this script. They share the file system. Needs
-# the privilege to make namespaces.
+# Runs an MPI program with RANKS_PER_HOST ranks (default 1) on each of two hosts, hosta and hostb:
+# network namespaces joined by a link of their own, which vanish with this script. They share the
+# file system. Needs the privilege to make namespaces.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 [[ ${1-} == --inside ]] || exec unshare --net --mount "$0" --inside "$@"
@@ -37,5 +37,7 @@ chmod +x "$rig/enter"
 agent=plm_ssh_agent
 [[ $(mpirun --version) != *"Open MPI) 4."* ]] || agent=plm_rsh_agent
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-"$rig/enter" hosta exec timeout 120 mpirun --mca "$agent" "$rig/enter" --host hosta,hostb -n 2 \
+each=${RANKS_PER_HOST:-1}
+"$rig/enter" hosta exec timeout 120 mpirun --mca "$agent" "$rig/enter" \
+    --host "hosta:$each,hostb:$each" -n $((2 * each)) \
     --bind-to none --mca pml ob1 --mca btl tcp,self "${@@Q}"

@@ -120,8 +120,11 @@ static void add_pass_row(sm_text *out, const json_t *pass)
 
 static void add_timing_row(sm_text *out, const json_t *pass)
 {
+    sm_phrase time = sm_show_seconds(sm_field_number(pass, "seconds"));
+    if (json_object_get(pass, "writes"))
+        sm_phrase_append(&time, ", with %s writes", sm_field_text(pass, "writes"));
     sm_html_element(out, "td", sm_field_text(pass, "what"));
-    sm_html_element(out, "td", sm_show_seconds(sm_field_number(pass, "seconds")).text);
+    sm_html_element(out, "td", time.text);
 }
 
 /* Shows the first of `items`, which may itself be only the first of `count`. */

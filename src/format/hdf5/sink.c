@@ -1,8 +1,10 @@
-/* Fills in an HDF5 dataset: through MPI-IO, or with the serial driver on one rank. */
+/* Fills in an HDF5 dataset: through MPI-IO, or with the serial driver on one rank, which is alone
+ * or at the end of a funnel. */
 #include "base/checked.h"
 #include "base/file.h"
 #include "codec/encoder.h"
 #include "comm/watch.h"
+#include "format/funnel.h"
 #include "format/hdf5/writing.h"
 
 #include <errno.h>
@@ -17,10 +19,12 @@
 
 typedef struct {
     sm_sink base;
+    bool parallel; /* the file is open on all ranks, through MPI-IO */
     hid_t file, dataset, transfer, type;
     uint64_t reserved_to; /* on rank 0 */
     sm_watch watch;
     sm_bytes gathered;
+    sm_funnel funnel;
 } hdf5_sink;
 
 static bool is_compressed(const sm_target *target)
@@ -37,6 +41,20 @@ static bool hdf5_in_rounds(const sm_target *target)
     const uint64_t chunk_bytes = sm_target_chunk_bytes(target);
     return is_compressed(target) || target->contiguous ||
            sm_grid_count(&whole, target->chunk) > chunk_bytes / 2;
+}
+
+/* Collective. */
+static sm_write_mode choose_mode(const sm_sink_spec *spec)
+{
+    const sm_comm *comm = spec->comm;
+    const sm_write_mode least =
+        hdf5_in_rounds(spec->target) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT;
+    if (comm->size == 1) return least;
+    const sm_write_mode safe =
+        sm_mpi_io_is_prepared()
+            ? sm_safe_write_mode(spec->output->staged, sm_comm_spans_hosts(comm))
+            : SM_WRITE_FUNNELLED;
+    return (sm_write_mode)sm_reduce_one(comm, sm_max(least, safe), sm_merge_max);
 }
 
 static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, int threads)
@@ -69,7 +87,8 @@ static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, i
 static sm_status agree(hdf5_sink *sink, sm_status status, sm_error *err)
 {
     sm_watch_leave(&sink->watch);
-    return sm_agree_or_abort(sink->base.spec.comm, status, sink->base.spec.escape, err);
+    return sm_agree_or_abort(sink->base.spec.comm, status,
+                             sink->parallel ? sink->base.spec.escape : NULL, err);
 }
 
 /* MPI-IO's errors do not carry the system's reason, and some are lost on their way through HDF5.
@@ -125,7 +144,7 @@ static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
     if (sink->dataset >= 0 && (H5Dclose(sink->dataset) < 0 || disk_failed()))
         rc = fail_to_write(sink, &mine);
     /* The index is written apart from closing, which overwrites errno. */
-    const bool indexed = base->spec.comm->size > 1 && is_compressed(base->spec.target);
+    const bool indexed = sink->parallel && is_compressed(base->spec.target);
     if (sink->file >= 0 && indexed &&
         (H5Fflush(sink->file, H5F_SCOPE_LOCAL) < 0 || disk_failed()) && rc == SM_OK)
         rc = fail_to_write(sink, &mine);
@@ -138,29 +157,44 @@ static sm_status hdf5_close(sm_sink *base, sm_status status, sm_error *err)
     rc = agree(sink, rc, &mine);
     sm_watch_end(&sink->watch);
     sm_bytes_free(&sink->gathered);
+    sm_funnel_free(&sink->funnel);
     free(sink);
     if (rc == SM_OK || (status != SM_OK && status != SM_STOPPED)) return status;
     *err = mine;
     return rc;
 }
 
+/* ROMIO would read the gaps between a rank's pieces and write them back, under a lock that other
+ * hosts may not see. Each piece has one writer, so none need pass through an aggregator either. */
+static bool set_mpi_io(const hdf5_sink *sink, hid_t access)
+{
+    const sm_comm *comm = sink->base.spec.comm;
+    MPI_Info hints;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "romio_ds_write", "disable");
+    MPI_Info_set(hints, "romio_cb_write", "disable");
+    const bool set = H5Pset_fapl_mpio(access, comm->mpi, hints) >= 0;
+    MPI_Info_free(&hints);
+    if (!set || sink->base.mode == SM_WRITE_INDEPENDENT) return set;
+
+    /* On one host, only HDF5's own part of a write needs to be collective. */
+    return H5Pset_dxpl_mpio(sink->transfer, H5FD_MPIO_COLLECTIVE) >= 0 &&
+           (sm_comm_spans_hosts(comm) ||
+            H5Pset_dxpl_mpio_collective_opt(sink->transfer, H5FD_MPIO_INDIVIDUAL_IO) >= 0);
+}
+
 static sm_status open_dataset(hdf5_sink *sink, sm_error *err)
 {
     const sm_sink_spec *spec = &sink->base.spec;
-    const bool parallel = spec->comm->size > 1;
+    if (!sink->parallel && spec->comm->rank != 0) return SM_OK;
     const hid_t access = sm_hdf5_access();
     sink->type = sm_hdf5_type(spec->target->type);
     sink->transfer = H5Pcreate(H5P_DATASET_XFER);
 
-    /* Chunks are written whole and once, so a cache of them would only take memory. Each has one
-     * writer, so within a collective call the ranks need not pass data to aggregators. */
-    const bool ready =
-        sm_hdf5_compress_begin(spec->target, spec->kernels, spec->threads) &&
-        H5Pset_cache(access, 0, 1, 0, 1) >= 0 &&
-        (!parallel || H5Pset_fapl_mpio(access, spec->comm->mpi, MPI_INFO_NULL) >= 0) &&
-        (!parallel || !hdf5_in_rounds(spec->target) ||
-         (H5Pset_dxpl_mpio(sink->transfer, H5FD_MPIO_COLLECTIVE) >= 0 &&
-          H5Pset_dxpl_mpio_collective_opt(sink->transfer, H5FD_MPIO_INDIVIDUAL_IO) >= 0));
+    /* Chunks are written whole and once, so a cache of them would only take memory. */
+    const bool ready = sm_hdf5_compress_begin(spec->target, spec->kernels, spec->threads) &&
+                       H5Pset_cache(access, 0, 1, 0, 1) >= 0 &&
+                       (!sink->parallel || set_mpi_io(sink, access));
     sm_watch_enter(&sink->watch);
     if (ready) sink->file = H5Fopen(spec->output->staged, H5F_ACC_RDWR, access);
     if (sink->file >= 0) sink->dataset = H5Dopen2(sink->file, spec->target->name, H5P_DEFAULT);
@@ -180,13 +214,42 @@ static sm_status check_room(const sm_output *output, uint64_t from, uint64_t byt
                : sm_hdf5_reserve(output, from, bytes, err);
 }
 
+/* An array that an interrupted run of another release defined may have other chunks. */
+static bool has_target_chunks(const hdf5_sink *sink)
+{
+    const sm_target *target = sink->base.spec.target;
+    hsize_t chunk[SM_MAX_DIMS];
+    const hid_t creation = H5Dget_create_plist(sink->dataset);
+    bool same = H5Pget_chunk(creation, SM_MAX_DIMS, chunk) == target->ndim;
+    for (int a = 0; same && a < target->ndim; a++) same = chunk[a] == target->chunk[a];
+    sm_hdf5_close(creation);
+    return same;
+}
+
+static sm_funnel_store store_piece;
+
+/* Collective. */
+static void begin_funnel(hdf5_sink *sink)
+{
+    const sm_sink_spec *spec = &sink->base.spec;
+    bool encodes = spec->comm->rank == 0 && is_compressed(spec->target) && has_target_chunks(sink);
+    sm_broadcast(spec->comm, &encodes, sizeof encodes);
+    sink->funnel = (sm_funnel){.spec = spec, .store = store_piece, .user = sink};
+    if (encodes)
+        sink->funnel.encoder = (sm_encoder){.compressor = spec->target->compressor,
+                                            .item_bytes = sm_type_bytes(spec->target->type),
+                                            .kernels = &spec->kernels->bytes,
+                                            .zlib = true};
+}
+
 static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *err)
 {
+    const sm_write_mode mode = choose_mode(spec);
     hdf5_sink *sink = calloc(1, sizeof *sink);
     sm_status rc = sink ? SM_OK : sm_fail_memory(err);
     if (rc == SM_OK && spec->comm->rank == 0) {
         sink->reserved_to = sm_path_bytes(spec->output->staged);
-        rc = (hdf5_in_rounds(spec->target) ? sm_hdf5_reserve : check_room)(spec->output, 0,
+        rc = (mode == SM_WRITE_INDEPENDENT ? check_room : sm_hdf5_reserve)(spec->output, 0,
                                                                            sink->reserved_to, err);
     }
     rc = sm_agree(spec->comm, rc, err);
@@ -194,13 +257,15 @@ static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *er
         free(sink);
         return rc;
     }
-    sink->base.spec = *spec;
+    sink->base = (sm_sink){.spec = *spec, .mode = mode};
+    sink->parallel = spec->comm->size > 1 && mode != SM_WRITE_FUNNELLED;
     sink->file = sink->dataset = H5I_INVALID_HID;
     sink->watch =
         (sm_watch){.comm = spec->comm, .escape = spec->escape, .diagnose = diagnose, .user = sink};
-    sm_watch_begin(&sink->watch);
+    if (sink->parallel) sm_watch_begin(&sink->watch);
     rc = agree(sink, open_dataset(sink, err), err);
     if (rc != SM_OK) return hdf5_close(&sink->base, rc, err);
+    if (mode == SM_WRITE_FUNNELLED) begin_funnel(sink);
     *out = &sink->base;
     return SM_OK;
 }
@@ -266,22 +331,64 @@ static sm_status write_slab(hdf5_sink *sink, const sm_slab *values, sm_error *er
     return rc;
 }
 
+static sm_status store_piece(void *user, const sm_slab *piece, uint64_t encoded_bytes,
+                             sm_error *err)
+{
+    hdf5_sink *sink = user;
+    if (!encoded_bytes) return write_slab(sink, piece, err);
+    hsize_t start[SM_MAX_DIMS];
+    for (int a = 0; a < piece->box.ndim; a++) start[a] = piece->box.start[a];
+    sink->base.written_bytes += sm_box_volume(&piece->box) * sm_type_bytes(piece->type);
+    errno = 0;
+    return H5Dwrite_chunk(sink->dataset, H5P_DEFAULT, 0, start, encoded_bytes, piece->data) >= 0
+               ? SM_OK
+               : fail_to_write(sink, err);
+}
+
 /* HDF5 would make one call for each row of a chunk that is not dense in memory. */
-static sm_status write_chunks(hdf5_sink *sink, const sm_slab *values, sm_error *err)
+static sm_status gather_chunk(hdf5_sink *sink, const sm_slab *values, uint64_t index,
+                              sm_slab *chunk, sm_error *err)
 {
     const uint64_t *shape = sink->base.spec.target->chunk;
-    for (uint64_t i = 0, count = sm_grid_count(&values->box, shape); i < count; i++) {
-        const sm_box box = sm_grid_piece(&values->box, shape, i);
-        sm_slab chunk = sm_slab_part(values, &box);
-        if (!sm_slab_lies_as(&chunk, shape)) {
-            SM_TRY(sm_bytes_reserve(&sink->gathered,
-                                    sm_product(box.ndim, shape) * sm_type_bytes(chunk.type), err));
-            const sm_slab dense = sm_slab_in(sink->gathered.data, chunk.type, &box, shape);
-            sm_copy(sink->base.spec.kernels, &dense, &chunk);
-            chunk.data = dense.data;
-        }
-        chunk = sm_slab_in(chunk.data, chunk.type, &box, shape);
+    const sm_box box = sm_grid_piece(&values->box, shape, index);
+    const sm_slab part = sm_slab_part(values, &box);
+    *chunk = sm_slab_in(part.data, part.type, &box, shape);
+    if (sm_slab_lies_as(&part, shape)) return SM_OK;
+    SM_TRY(sm_bytes_reserve(&sink->gathered, sm_target_chunk_bytes(sink->base.spec.target), err));
+    chunk->data = sink->gathered.data;
+    sm_copy(sink->base.spec.kernels, chunk, &part);
+    return SM_OK;
+}
+
+static sm_status write_chunks(hdf5_sink *sink, const sm_slab *values, sm_error *err)
+{
+    const uint64_t count = sm_grid_count(&values->box, sink->base.spec.target->chunk);
+    for (uint64_t i = 0; i < count; i++) {
+        sm_slab chunk;
+        SM_TRY(gather_chunk(sink, values, i, &chunk, err));
         SM_TRY(write_slab(sink, &chunk, err));
+    }
+    return SM_OK;
+}
+
+/* Collective. */
+static sm_status write_together(hdf5_sink *sink, const sm_slab *values, sm_error *err)
+{
+    sm_watch_enter(&sink->watch);
+    return agree(sink, write_slab(sink, values, err), err);
+}
+
+/* Collective. One chunk of each rank at a time takes no more memory than write_chunks does, so the
+ * plan need not know the hosts. */
+static sm_status write_chunks_together(hdf5_sink *sink, const sm_slab *values, sm_error *err)
+{
+    const sm_sink_spec *spec = &sink->base.spec;
+    const uint64_t count = values ? sm_grid_count(&values->box, spec->target->chunk) : 0;
+    for (uint64_t i = 0, most = sm_reduce_one(spec->comm, count, sm_merge_max); i < most; i++) {
+        sm_slab chunk;
+        SM_TRY(sm_agree(spec->comm, i < count ? gather_chunk(sink, values, i, &chunk, err) : SM_OK,
+                        err));
+        SM_TRY(write_together(sink, i < count ? &chunk : NULL, err));
     }
     return SM_OK;
 }
@@ -289,10 +396,12 @@ static sm_status write_chunks(hdf5_sink *sink, const sm_slab *values, sm_error *
 static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
 {
     hdf5_sink *sink = (hdf5_sink *)base;
-    if (!hdf5_in_rounds(base->spec.target)) return write_chunks(sink, values, err);
+    if (base->mode == SM_WRITE_INDEPENDENT) return write_chunks(sink, values, err);
     if (is_compressed(base->spec.target)) SM_TRY(reserve_round(sink, values, err));
-    sm_watch_enter(&sink->watch);
-    return agree(sink, write_slab(sink, values, err), err);
+    if (base->mode == SM_WRITE_FUNNELLED)
+        return agree(sink, sm_funnel_write(&sink->funnel, values, err), err);
+    return (hdf5_in_rounds(base->spec.target) ? write_together
+                                              : write_chunks_together)(sink, values, err);
 }
 
 /* A file in the newer format is marked while it is open for writing, and after a kill HDF5 refuses
