@@ -5,67 +5,105 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* In nanoseconds. Only their proportions matter. */
 #define PER_BYTE 0.4
 #define PER_DECODED_BYTE 1.2
 #define PER_COPIED_BYTE 0.12
+#define PER_SCATTERED_VALUE 4.0 /* that lists on several axes place by itself */
 #define PER_READ 1500.0
 #define PER_FETCH 15000.0
 #define PER_OPEN 80000.0 /* of an array; its file takes twice as much */
 
-enum { SAMPLED_CUTS = 12 };
+enum { SAMPLED_CUTS = 12, SAMPLED_ENTRIES = 32 };
 
-static void find_periods(sm_reads *reads)
+static void find_periods(const sm_piece *piece, uint64_t *period)
 {
-    const sm_piece *piece = reads->samples;
-    for (int a = 0; a < reads->box.ndim; a++) reads->period[a] = piece->box.count[a];
+    for (int a = 0; a < piece->box.ndim; a++) period[a] = piece->box.count[a];
     for (int s = 0; s < piece->origin.info.ndim && piece->origin.info.layout != SM_LAYOUT_FLAT;
          s++) {
         const int a = piece->view_axis[s];
         if (a < 0 || piece->picks[s].list) continue;
         const uint64_t step = (uint64_t)llabs(piece->picks[s].step);
-        reads->period[a] = sm_min(reads->period[a], sm_ceil_div(piece->origin.info.chunk[s], step));
+        period[a] = sm_min(period[a], sm_ceil_div(piece->origin.info.chunk[s], step));
+    }
+}
+
+/* Those that hold for most of the view. */
+static void choose_periods(sm_reads *reads)
+{
+    uint64_t periods[SM_SAMPLED_PIECES][SM_MAX_DIMS] = {{0}};
+    const sm_sample *sample = &reads->sample;
+    for (int i = 0; i < sample->count; i++) find_periods(&sample->pieces[i], periods[i]);
+    int most_parts = 0;
+    for (int i = 0; i < sample->count; i++) {
+        int parts = 0;
+        for (int j = 0; j < sample->count; j++)
+            if (memcmp(periods[i], periods[j], sizeof *periods) == 0) parts += sample->parts[j];
+        if (parts > most_parts) memcpy(reads->period, periods[i], sizeof *periods);
+        if (parts > most_parts) most_parts = parts;
     }
 }
 
 sm_status sm_reads_sample(const sm_view *view, const sm_view_traits *traits, sm_arena *arena,
                           sm_reads *reads, sm_error *err)
 {
-    *reads = (sm_reads){.box = sm_view_box(view), .traits = *traits, .file_axis = view->file_axis};
-    const uint64_t length = view->file_axis < 0 ? 1 : reads->box.count[view->file_axis];
-    reads->dataset_axis = view->ndim - 1;
-    while (reads->dataset_axis >= 0 && view->axes[reads->dataset_axis].source != SM_FROM_DATASETS)
-        reads->dataset_axis--;
-    sm_piece_cursor cursor = {0};
-    for (uint64_t i = 0; i < SM_SAMPLED_PIECES; i++) {
-        sm_piece *piece = &reads->samples[reads->sample_count];
-        int64_t *room;
-        SM_TRY(SM_NEW(arena, room, sm_view_room(view), err));
-        /* A jump lands inside a file, so the sample is the piece after that one. */
-        if (cursor.along_files < length / SM_SAMPLED_PIECES * i) {
-            cursor.along_files = length / SM_SAMPLED_PIECES * i;
-            sm_view_next_piece(view, &reads->box, &cursor, room, piece);
-        }
-        if (!sm_view_next_piece(view, &reads->box, &cursor, room, piece)) break;
-        reads->sample_count++;
-    }
-    find_periods(reads);
+    *reads = (sm_reads){.box = sm_view_box(view),
+                        .traits = *traits,
+                        .file_axis = view->file_axis,
+                        .dataset_axis = sm_dataset_axis(view)};
+    SM_TRY(sm_sample_view(view, arena, &reads->sample, err));
+    choose_periods(reads);
     return SM_OK;
 }
 
 /* How tiles cut a piece along one axis of the view. */
 typedef struct {
     double tiles;
-    double chunks, splits; /* the chunks touched, and the cuts that fall inside one */
+    double chunks, splits; /* the chunks touched, and how often one is touched again */
+    double listed;         /* of a list: the chunks that one tile touches */
 } crossing;
 
-static double chunks_touched(const sm_pick *pick, uint64_t chunk, uint64_t length)
+/* At most those between its lowest and its highest position, which some entries of a list show. */
+static double chunks_touched(const sm_pick *pick, uint64_t chunk)
 {
-    if (pick->list) return (double)sm_min(pick->count, sm_ceil_div(length, chunk));
-    const uint64_t first = sm_pick_at(pick, 0) / chunk,
-                   last = sm_pick_at(pick, pick->count - 1) / chunk;
-    return (double)sm_min(pick->count, sm_max(first, last) - sm_min(first, last) + 1);
+    uint64_t low = sm_pick_at(pick, pick->count - 1), high = low;
+    const uint64_t step = pick->list ? sm_ceil_div(pick->count, SAMPLED_ENTRIES) : pick->count;
+    for (uint64_t i = 0; i < pick->count; i += step) {
+        low = sm_min(low, sm_pick_at(pick, i));
+        high = sm_max(high, sm_pick_at(pick, i));
+    }
+    return (double)sm_min(pick->count, high / chunk - low / chunk + 1);
+}
+
+bool sm_reads_list_spans_chunks(const sm_reads *reads)
+{
+    for (int i = 0; i < reads->sample.count; i++) {
+        const sm_piece *piece = &reads->sample.pieces[i];
+        const sm_array_info *info = &piece->origin.info;
+        for (int s = 0; s < info->ndim && info->layout != SM_LAYOUT_FLAT; s++)
+            if (piece->picks[s].list && chunks_touched(&piece->picks[s], info->chunk[s]) > 1)
+                return true;
+    }
+    return false;
+}
+
+/* Each tile of a shuffled list touches chunks all along the axis; those of a sorted one do not. */
+static void cross_list(crossing *c, const sm_pick *pick, uint64_t chunk, uint64_t tile)
+{
+    const uint64_t length = sm_min(tile, pick->count), tiles = sm_ceil_div(pick->count, length),
+                   tried = sm_min(tiles, SAMPLED_CUTS);
+    double sum = 0;
+    for (uint64_t i = 0; i < tried; i++) {
+        const uint64_t first = tiles * i / tried * length;
+        const sm_pick part = sm_pick_part(pick, first, sm_min(length, pick->count - first));
+        const double touched = chunks_touched(&part, chunk);
+        c->listed = fmax(c->listed, touched);
+        sum += touched;
+    }
+    c->chunks = fmax(c->chunks, c->listed);
+    c->splits = fmax(0, sum * c->tiles / (double)tried - c->chunks);
 }
 
 static void cross_chunks(crossing *c, const sm_piece *piece, int s, uint64_t tile)
@@ -74,7 +112,11 @@ static void cross_chunks(crossing *c, const sm_piece *piece, int s, uint64_t til
     const uint64_t chunk = piece->origin.info.chunk[s],
                    start = piece->box.start[piece->view_axis[s]];
     const uint64_t cuts = (uint64_t)c->tiles - 1, tried = sm_min(cuts, SAMPLED_CUTS);
-    c->chunks = chunks_touched(pick, chunk, piece->origin.info.shape[s]);
+    c->chunks = chunks_touched(pick, chunk);
+    if (pick->list) {
+        cross_list(c, pick, chunk, tile);
+        return;
+    }
     uint64_t inside = 0;
     for (uint64_t i = 1; i <= tried; i++) {
         const uint64_t at = (start / tile + i) * tile - start;
@@ -83,7 +125,6 @@ static void cross_chunks(crossing *c, const sm_piece *piece, int s, uint64_t til
     /* Tiles shorter than a chunk must split it at least this often. */
     c->splits =
         fmax(tried ? (double)cuts * (double)inside / (double)tried : 0, c->tiles - c->chunks);
-    if (pick->list) c->splits = fmin((double)pick->count, c->tiles * c->chunks) - c->chunks;
 }
 
 static sm_read_cost flat_cost(const sm_piece *piece, const uint64_t *tile)
@@ -116,12 +157,13 @@ static uint64_t use_cache(const sm_reads *reads, const sm_piece *piece, const ui
         along[a] = ceil(axes[a].chunks * (double)reads->box.count[a] / count);
         in_tile[a] = ceil(axes[a].chunks * (double)tile[a] / count) +
                      (axes[a].splits > 0 && reads->period[a] % tile[a]);
-        needed *= in_tile[a] = fmin(in_tile[a], along[a]);
+        needed *= in_tile[a] = fmin(fmax(in_tile[a], axes[a].listed), along[a]);
     }
     /* Along the fastest axis, a tile that straddles two chunks is the last to need the first. */
     int fastest = reads->box.ndim - 1;
     while (fastest > 0 && along[fastest] == 1 && axes[fastest].splits == 0) fastest--;
-    if (needed == 2 && in_tile[fastest] == 2) needed = in_tile[fastest] = 1;
+    if (needed == 2 && in_tile[fastest] == 2 && axes[fastest].listed == 0)
+        needed = in_tile[fastest] = 1;
 
     uint64_t slots = 1;
     for (int a = reads->box.ndim - 1; a >= 0 && needed <= (double)most_slots; a--) {
@@ -203,18 +245,25 @@ static sm_read_cost piece_cost(const sm_reads *reads, const sm_piece *piece, con
     return cost;
 }
 
+static double scattering_work(const sm_piece *piece)
+{
+    int lists = 0;
+    for (int s = 0; s < piece->origin.info.ndim; s++) lists += piece->picks[s].list != NULL;
+    return lists > 1 ? (double)sm_box_volume(&piece->box) * PER_SCATTERED_VALUE : 0;
+}
+
 sm_read_cost sm_reads_cost(const sm_reads *reads, const uint64_t *tile, uint64_t most_slots,
                            uint64_t ranks)
 {
     sm_read_cost sum = {.slots = 1};
-    double sampled = 0;
-    for (const sm_piece *piece = reads->samples; piece < reads->samples + reads->sample_count;
-         piece++) {
+    for (int i = 0; i < reads->sample.count; i++) {
+        const sm_piece *piece = &reads->sample.pieces[i];
         const sm_read_cost cost = piece_cost(reads, piece, tile, most_slots, (double)ranks);
-        sum = (sm_read_cost){sum.work + cost.work, sum.bytes + cost.bytes,
-                             sm_max(sum.slots, cost.slots)};
-        sampled += (double)sm_box_volume(&piece->box);
+        const double scale = (double)sm_box_volume(&reads->box) /
+                             (double)sm_box_volume(&piece->box) * reads->sample.parts[i] /
+                             SM_SAMPLED_PIECES;
+        sum = (sm_read_cost){sum.work + (cost.work + scattering_work(piece)) * scale,
+                             sum.bytes + cost.bytes * scale, sm_max(sum.slots, cost.slots)};
     }
-    const double scale = (double)sm_box_volume(&reads->box) / sampled;
-    return (sm_read_cost){sum.work * scale, sum.bytes * scale, sum.slots};
+    return sum;
 }

@@ -110,7 +110,8 @@ static bool find_range_in_chunk(const sm_pass *pass, const sm_scales *scales, sm
                                 const uint64_t *least)
 {
     if (!range->period || !scales->reads->traits.chunk_bytes || sm_pass_unit_span(pass) ||
-        (pass->drain != SM_DRAIN_NONE && pass->drain != SM_DRAIN_STAGE))
+        (pass->drain != SM_DRAIN_NONE && pass->drain != SM_DRAIN_STAGE) ||
+        sm_reads_list_spans_chunks(scales->reads))
         return false;
     double bytes;
     least_reading(scales, &bytes);
