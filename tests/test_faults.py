@@ -25,7 +25,7 @@ CAUSES = {"fail": "Input/output error", "quota": "Disk quota exceeded"}
 def check_failure(trial, result, call, cause):
     if result.returncode == 0:
         # The result is in place before the journal is removed, and digests only save work.
-        assert call.path.endswith(("~", "/digests")), result.stderr
+        assert call.path.endswith("~") or "/digests" in call.path, result.stderr
         assert contents() == trial.after
         return
     assert result.returncode == 1, result.stderr
@@ -70,6 +70,7 @@ def test_a_failure_that_leaves_every_rank_stuck_in_hdf5(mill):
     trial = Trial(mill, "compressed", "write", ranks=2)
     result = trial.run(ranks=2, status=1, action="quota", calls="write", rank=1, at=2)
     check_failure(trial, result, trial.points(1)[1][1], CAUSES["quota"])
+    assert "second thread" not in result.stderr
 
 
 @pytest.mark.parametrize("lacks", ["", "exchange"])

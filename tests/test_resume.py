@@ -110,6 +110,40 @@ def test_a_stop_loses_no_work(mill, name):
     assert len(first) + count(resume(trial), "read", "in/") <= whole + HEADER_READS
 
 
+def long_units(**output):
+    """The pass that writes also sums, which it cannot save in the middle of a unit."""
+    x = noise(4, 1_000_000).round(1)
+    np.save("x.npy", x)
+    return x, {
+        "input": {"files": "x.npy"},
+        "statistics": {"cov": {"axis": 1}},
+        "output": {"dataset": "x", "chunks": [4, 1000], **output},
+        "resources": {"memory": "4MiB"},
+    }
+
+
+def test_a_stop_inside_a_slow_unit_keeps_the_units_before_it(mill):
+    x, job = long_units(path="o.h5", compressor="gzip")
+    reads = {"calls": "read", "path": "x.npy"}
+    whole = len(logged(mill, job, **reads)[1])
+    os.remove("o.h5")
+    stop = rig(action="USR1", at=whole * 7 // 10, slow=1, **reads)
+    assert "progress saved" in mill.run(job, status=75, env=stop).stderr
+    assert len(logged(mill, job, **reads)[1]) < whole * 0.4
+    assert (read("o.h5", "x") == x).all()
+    np.testing.assert_allclose(read("o.h5", "x_cov"), np.cov(x), atol=1e-12)
+
+
+def test_a_stop_that_cannot_keep_a_pass_says_so(mill):
+    x, job = long_units(path="o.zarr", shards=[4, 1_000_000])
+    stop = rig(action="USR1", calls="read", path="x.npy", at=50, slow=1)
+    said = mill.run(job, status=75, env=stop).stderr
+    assert "could not be saved" in said and "progress saved" not in said
+    mill.run(job)
+    assert (read("o.zarr", "x") == x).all()
+    np.testing.assert_allclose(read("o.zarr", "x_cov"), np.cov(x), atol=1e-12)
+
+
 @pytest.mark.parametrize("name", ["zarr3", "hdf5", "compressed", "wide_compressed"])
 def test_a_finished_reduction_survives_a_kill(mill, name):
     trial = Trial(mill, name)
@@ -237,7 +271,7 @@ def test_a_finished_output_that_was_changed_is_not_taken_for_finished(mill):
     trial.assert_done()
 
 
-@pytest.mark.parametrize("file", ["journal", "units-whole", "digests", "staged"])
+@pytest.mark.parametrize("file", ["journal", "units-whole", "digests*", "staged"])
 def test_a_damaged_journal_costs_only_time(mill, file):
     trial = Trial(mill, "zarr3")
     trial.run(status=75, action="USR1", at=6, **CHUNKS)

@@ -3,7 +3,6 @@
 #include "base/checked.h"
 #include "run/work.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 sm_sink_spec sm_sink_spec_for(const sm_course *course, const sm_comm *comm, const sm_pass *pass)
@@ -16,45 +15,19 @@ sm_sink_spec sm_sink_spec_for(const sm_course *course, const sm_comm *comm, cons
                           pass->threads};
 }
 
-static sm_status open_digests(sm_agenda *agenda, int *fd, sm_error *err)
-{
-    if (!agenda->digests_fd) {
-        sm_path path;
-        SM_TRY(sm_path_print(&path, err, "%s/digests", agenda->folder.text));
-        SM_TRY(sm_file_open(path.text, O_RDWR | O_CREAT, fd, err));
-        agenda->digests_fd = *fd + 1;
-    }
-    *fd = agenda->digests_fd - 1;
-    return SM_OK;
-}
-
-/* A slot that was never written holds 0. */
-static uint64_t slot_for(uint64_t digest)
-{
-    return digest | 1;
-}
-
-sm_status sm_agenda_note_digest(sm_agenda *agenda, uint64_t unit, uint64_t digest, sm_error *err)
-{
-    int fd;
-    const uint64_t slot = slot_for(digest);
-    SM_TRY(open_digests(agenda, &fd, err));
-    return sm_file_write_at(fd, agenda->folder.text, &slot, sizeof slot, unit * sizeof slot, err);
-}
-
 static bool is_whole(const sm_pass *pass, sm_sink *sink, int fd, uint64_t unit)
 {
-    uint64_t slot = 0, digest = 0;
-    if (pread(fd, &slot, sizeof slot, (off_t)(unit * sizeof slot)) != sizeof slot || slot == 0)
-        return false;
+    const uint64_t slot = sm_digests_slot(fd, unit);
+    if (slot == 0) return false;
+    uint64_t digest = 0;
     sm_box boxes[2];
     for (int i = sm_unit_boxes(pass, unit, boxes); i-- > 0;)
         digest += sm_sink_for(pass->format)->digest(sink, &boxes[i]);
-    return slot == slot_for(digest);
+    return slot == sm_digest_as_slot(digest);
 }
 
 /* Local. Reads this rank's share of the files back. */
-static sm_status check_digests(const sm_course *course, const sm_pass *pass, sm_agenda *agenda,
+static sm_status check_digests(const sm_course *course, const sm_pass *pass, int fd,
                                sm_ranges *unwritten, sm_error *err)
 {
     const uint64_t size = (uint64_t)course->comm->size, rank = (uint64_t)course->comm->rank;
@@ -62,8 +35,6 @@ static sm_status check_digests(const sm_course *course, const sm_pass *pass, sm_
     const sm_sink_spec spec = sm_sink_spec_for(course, &alone, pass);
     const sm_sink_ops *ops = sm_sink_for(pass->format);
     sm_sink *sink;
-    int fd;
-    SM_TRY(open_digests(agenda, &fd, err));
     SM_TRY(ops->open(&spec, &sink, err));
     sm_status rc = SM_OK;
     for (uint64_t unit = sm_share_start(pass->unit_count, size, rank);
@@ -78,8 +49,18 @@ static sm_status check_digests(const sm_course *course, const sm_pass *pass, sm_
 static sm_status find_unwritten(const sm_course *course, const sm_pass *pass, sm_agenda *agenda,
                                 sm_error *err)
 {
+    const char *folder = agenda->folder.text;
+    SM_TRY(sm_agree(
+        course->comm,
+        course->comm->rank == 0 ? sm_digests_merge(folder, pass->unit_count, err) : SM_OK, err));
     sm_ranges mine = {0};
-    sm_status rc = sm_agree(course->comm, check_digests(course, pass, agenda, &mine, err), err);
+    int fd;
+    sm_status rc = sm_digests_open(folder, &fd, err);
+    if (rc == SM_OK) {
+        rc = check_digests(course, pass, fd, &mine, err);
+        close(fd);
+    }
+    rc = sm_agree(course->comm, rc, err);
     if (rc == SM_OK) rc = sm_exchange(course->comm, &mine.text, &agenda->unwritten.text, err);
     sm_text_free(&mine.text);
     return rc;
@@ -149,5 +130,5 @@ void sm_agenda_free(sm_agenda *agenda)
     sm_text_free(&agenda->unwritten.text);
     sm_text_free(&agenda->either.text);
     sm_text_free(&agenda->checkpoints);
-    if (agenda->digests_fd) close(agenda->digests_fd - 1);
+    sm_digest_log_close(&agenda->digests);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/ranges.h"
+#include "run/digests.h"
 #include "run/loop.h"
 
 /* Starts zeroed. */
@@ -13,9 +14,9 @@ typedef struct {
     sm_path folder;
     bool journaled, checkpointed, digested;
     sm_ranges uncounted, unwritten, either;
-    uint64_t left;       /* units, on all ranks */
-    sm_text checkpoints; /* on rank 0: those of earlier attempts */
-    int digests_fd;      /* 1 more than it, or 0 */
+    uint64_t left;         /* units, on all ranks */
+    sm_text checkpoints;   /* on rank 0: those of earlier attempts */
+    sm_digest_log digests; /* of this rank */
 } sm_agenda;
 
 /* Collective. */
@@ -23,7 +24,6 @@ sm_status sm_agenda_make(const sm_course *course, const sm_pass *pass, sm_agenda
                          sm_error *err);
 
 /* Local. */
-sm_status sm_agenda_note_digest(sm_agenda *agenda, uint64_t unit, uint64_t digest, sm_error *err);
 void sm_agenda_free(sm_agenda *agenda);
 
 sm_sink_spec sm_sink_spec_for(const sm_course *course, const sm_comm *comm, const sm_pass *pass);

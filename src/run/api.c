@@ -154,7 +154,10 @@ static sm_status execute(sm_purpose purpose, const sm_job *job, MPI_Comm comm,
     context.ranks = context.world.size;
     sm_status rc = prepare(&context, job, &survey, err);
     if (rc == SM_OK) rc = make_outputs(&context, &survey, err);
-    if (rc == SM_STOPPED) rc = sm_fail_stopped(&context, err); /* lower layers know no purpose */
+    if (rc == SM_STOPPED) { /* lower layers know neither the purpose nor what was saved */
+        context.progress_lost = sm_reduce_one(&context.world, context.progress_lost, sm_merge_or);
+        rc = sm_fail_stopped(&context, err);
+    }
     if (rc == SM_OK) rc = sm_report_make(&context, &survey, sm_seconds() - began, err);
     sm_comm_close(&context.world);
     sm_survey_free(&survey);

@@ -17,10 +17,10 @@ void sm_context_enter(sm_context *c, sm_time phase)
 
 sm_status sm_fail_stopped(const sm_context *context, sm_error *err)
 {
-    return sm_fail(err, SM_STOPPED, "%s",
-                   context->purpose == SM_TO_RUN
-                       ? "stopped with the progress saved; run the same job again to continue"
-                       : "stopped before the end");
+    if (context->purpose != SM_TO_RUN) return sm_fail(err, SM_STOPPED, "stopped before the end");
+    return sm_fail(err, SM_STOPPED, "stopped %s; run the same job again to continue",
+                   context->progress_lost ? "in a pass that could not be saved, and may start over"
+                                          : "with the progress saved");
 }
 
 sm_status sm_context_check_stop(sm_context *context, sm_error *err)

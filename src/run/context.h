@@ -52,6 +52,7 @@ typedef struct {
     sm_time phase;
     double phase_began, phase_waited;
     uint64_t written_bytes;
+    bool progress_lost; /* a stop could not save what this rank had done of a pass */
     json_t *pass_times; /* on rank 0 */
 } sm_context;
 

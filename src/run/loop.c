@@ -13,8 +13,10 @@
 
 #define TICKS 4096.0 /* of progress, for one unit */
 
-/* A rank that is asked to stop first finishes a unit that is no older than this. */
+/* Tallies cannot be saved in the middle of a unit. A rank that is asked to stop goes on for this
+ * long to finish it: if only that unit is at stake, and if finished ones are too. */
 #define UNIT_PATIENCE_SECONDS 1.0
+#define UNSAVED_PATIENCE_SECONDS 60.0
 
 /* Redoing a filling that took less than this is cheaper than syncing it. */
 #define BRIEF_SECONDS 5.0
@@ -23,6 +25,7 @@ typedef struct {
     sm_course *course;
     const sm_pass *pass;
     sm_agenda agenda;
+    char writer[48]; /* names this attempt and rank in the journal */
     sm_work work;
     sm_comm team; /* the ranks that work on it */
     const sm_sink_ops *ops;
@@ -34,8 +37,10 @@ typedef struct {
     sm_ranges_cursor cursor; /* in those */
     sm_ranges counted;       /* by this rank in this attempt */
     uint64_t units_done;
+    bool unsaved; /* some of `counted` are in no checkpoint */
     double share; /* of the unit at hand */
-    double began, unit_began, next_save;
+    double began, next_save;
+    double asked_to_stop; /* when, or 0 */
 } loop;
 
 static bool has_more(const loop *l)
@@ -71,11 +76,14 @@ static bool can_save(const loop *l)
     return true;
 }
 
-static sm_status check_stop(const loop *l, bool halted, sm_error *err)
+static sm_status check_stop(loop *l, bool halted, sm_error *err)
 {
-    if (!can_save(l) && sm_seconds() - l->unit_began < UNIT_PATIENCE_SECONDS) return SM_OK;
-    return halted ? sm_fail_stopped(l->course->context, err)
-                  : sm_context_check_stop(l->course->context, err);
+    sm_context *context = l->course->context;
+    if (!halted && sm_context_check_stop(context, err) == SM_OK) return SM_OK;
+    if (l->asked_to_stop == 0) l->asked_to_stop = sm_seconds();
+    const double patience = l->unsaved ? UNSAVED_PATIENCE_SECONDS : UNIT_PATIENCE_SECONDS;
+    if (!can_save(l) && sm_seconds() - l->asked_to_stop < patience) return SM_OK;
+    return sm_fail_stopped(context, err);
 }
 
 static sm_status sync_scratch(loop *l, sm_error *err)
@@ -91,12 +99,11 @@ static sm_status save_progress(loop *l, sm_error *err)
 {
     if (!l->agenda.checkpointed || !l->counted.text.size || !can_save(l)) return SM_OK;
     const double began = sm_seconds();
-    char name[48];
-    snprintf(name, sizeof name, "%016llx-%d", (unsigned long long)l->course->journal->attempt,
-             l->course->comm->rank);
     SM_TRY(sm_text_check(&l->counted.text, err));
     SM_TRY(sync_scratch(l, err));
-    SM_TRY(sm_checkpoint_save(l->agenda.folder.text, name, &l->counted, &l->work.gathered, err));
+    SM_TRY(
+        sm_checkpoint_save(l->agenda.folder.text, l->writer, &l->counted, &l->work.gathered, err));
+    l->unsaved = false;
     const double now = sm_seconds();
     l->next_save = now + fmax(100 * (now - began), fmin(300, (now - l->began) / 4));
     return SM_OK;
@@ -110,7 +117,6 @@ static sm_status compute_step(loop *l, sm_step *step, sm_error *err)
         work->counts = sm_ranges_have(&l->agenda.uncounted, work->unit);
         work->writes =
             l->agenda.digested ? sm_ranges_have(&l->agenda.unwritten, work->unit) : work->counts;
-        l->unit_began = sm_seconds();
     }
     SM_TRY(sm_work_step(work, step, err));
     l->share = step->share;
@@ -124,9 +130,11 @@ static sm_status end_step(loop *l, sm_error *err)
     sm_work *work = &l->work;
     if (work->step) return SM_OK;
     if (l->agenda.digested && work->writes)
-        SM_TRY(sm_agenda_note_digest(&l->agenda, work->unit, l->sink->digest, err));
+        SM_TRY(sm_digest_log_add(&l->agenda.digests, l->agenda.folder.text, l->writer, work->unit,
+                                 l->sink->digest, err));
     if (l->sink) l->sink->digest = 0;
     if (work->counts) sm_ranges_add(&l->counted, work->unit, work->unit + 1);
+    l->unsaved |= work->counts && l->agenda.checkpointed;
     l->units_done++;
     l->share = 0;
     return SM_OK;
@@ -253,7 +261,11 @@ static sm_status do_units(loop *l, sm_error *err)
     sm_comparison_free(&l->comparison);
     sm_work_rest(&l->work);
     rc = sm_agree(course->comm, sm_scratch_close(&l->work.scratch, rc, err), err);
-    if (rc == SM_STOPPED) SM_TRY(sm_agree(course->comm, save_progress(l, err), err));
+    if (rc == SM_STOPPED) {
+        SM_TRY(sm_agree(course->comm, save_progress(l, err), err));
+        /* A rank that is stopped in its first unit keeps nothing of the pass either. */
+        course->context->progress_lost |= l->unsaved || (l->work.step && !l->units_done);
+    }
     if (rc == SM_OK) show_progress(l, (uint64_t)((double)l->agenda.left * TICKS));
     return rc;
 }
@@ -363,6 +375,8 @@ sm_status sm_pass_run(sm_course *course, const sm_pass *pass, sm_error *err)
                        .kept = course->kept,
                        .feed_folder = feed_folder.text}};
     l.work.scratch.folder = l.agenda.folder.text;
+    snprintf(l.writer, sizeof l.writer, "%016llx-%d", (unsigned long long)course->journal->attempt,
+             course->comm->rank);
     const sm_status rc = run_loop(&l, &feed_folder, err);
     sm_work_free(&l.work);
     sm_agenda_free(&l.agenda);

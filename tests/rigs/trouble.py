@@ -301,7 +301,7 @@ class Trial:
         file, the first two and the last stand for all. With `most`, that many are spread evenly."""
         alike = {}
         for at, call in enumerate((call for call in self.calls if call.rank == rank), 1):
-            path = re.sub(r"(/c(/\d+)+|/[\d.]+|-\d\d?|digests)$", "", call.path)
+            path = re.sub(r"(/c(/\d+)+|/[\d.]+|-\d\d?|digests2-\w+-\d+)$", "", call.path)
             alike.setdefault(at if path == call.path else (call.kind, path), []).append((at, call))
         mine = sorted({point for group in alike.values() for point in group[:2] + group[-1:]})
         assert mine
