@@ -4,6 +4,7 @@ import subprocess
 import warnings
 from pathlib import Path
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -56,6 +57,23 @@ def save(data, path, **options):
         else:
             data.to_netcdf(path, **options)
     return str(path)
+
+
+def stored(path, values, dtype, **attrs):
+    """A netCDF file whose `x` holds exactly these values."""
+    with netCDF4.Dataset(path, "w") as file:
+        file.createDimension("time", len(values))
+        x = file.createVariable("x", dtype, ("time",), fill_value=attrs.pop("_FillValue", None))
+        x[:] = np.array(values, dtype)
+        x.setncatts(attrs)
+    return path
+
+
+def timed(path, times, units, calendar=None, dtype="f8"):
+    attrs = {"units": units, "bounds": "edges"} | ({"calendar": calendar} if calendar else {})
+    times = np.array(times, dtype)
+    data = {"x": ("time", np.ones(len(times))), "edges": (("time", "nv"), times[:, None] + [0, 1])}
+    return save(xr.Dataset(data, {"time": ("time", times, attrs)}), path)
 
 
 def load(path, engine=None, **options):

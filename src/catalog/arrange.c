@@ -1,6 +1,7 @@
 /* From the keys of `input` to a view. */
 #include "base/checked.h"
 #include "catalog/scan.h"
+#include "labels/pyramid.h"
 
 static sm_status name_dims(const sm_input_spec *spec, sm_input *input, sm_error *err)
 {
@@ -162,12 +163,25 @@ static sm_status find_starts(sm_catalog *catalog, sm_input *input, sm_error *err
     return SM_OK;
 }
 
+/* An array that input.dims gives other axes is no longer the image's. */
+static sm_status find_level(const sm_input_spec *spec, sm_catalog *catalog, sm_input *input,
+                            sm_error *err)
+{
+    const size_t ndim = (size_t)input->series->outline.ndim;
+    SM_TRY(sm_pyramid_axes(&catalog->attrs, input->series->name, (int)ndim, &catalog->arena,
+                           &input->level_axes, err));
+    for (size_t a = 0; input->level_axes && a < sm_min(ndim, spec->dim_count); a++)
+        if (!sm_same_text(spec->dims[a], input->level_axes[a])) input->level_axes = NULL;
+    return SM_OK;
+}
+
 sm_status sm_join(const sm_scan_options *options, sm_catalog *catalog, sm_input *input,
                   sm_error *err)
 {
     const sm_input_spec *spec = &options->spec->input;
     const sm_outline *outline = &input->outline;
     if (spec->combine == SM_COMBINE_CONCAT) SM_TRY(find_starts(catalog, input, err));
+    SM_TRY(find_level(spec, catalog, input, err));
     input->view.ndim = outline->ndim;
     for (int a = 0; a < outline->ndim; a++)
         input->view.axes[a].pick = sm_pick_range(0, outline->shape[a]);

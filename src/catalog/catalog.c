@@ -131,6 +131,22 @@ static void warn_of_trend(const scan *s, const sm_series *series, const sm_trend
         s->catalog->files.paths[(backwards ? trend->falls_at : trend->repeats_at) - 1]);
 }
 
+/* `series` is NULL for the attributes of the files themselves. */
+static void warn_of_disputes(const scan *s, const sm_series *series, const sm_disputes *disputes)
+{
+    sm_text names = {0};
+    sm_disputes_print(&names, disputes);
+    if (names.data && series)
+        sm_warn(s->options->notes,
+                "the files disagree on %s of '%s'; check that they mean the same, as only the "
+                "first file's attributes can be carried",
+                names.data, *series->name ? series->name : "/");
+    else if (names.data)
+        sm_warn(s->options->notes,
+                "the files disagree on their own %s, which the output will not have", names.data);
+    sm_text_free(&names);
+}
+
 /* `all` has the findings of every rank, from the first series of this input on. */
 static void apply_findings(const scan *s, sm_input *input, const sm_findings *all)
 {
@@ -144,8 +160,9 @@ static void apply_findings(const scan *s, sm_input *input, const sm_findings *al
             sm_trend_append(&sum.trend, &part->trend);
             sum.lacking = sm_max(sum.lacking, part->lacking);
             series.joined |= part->differs;
-            sm_drop_ranges(&series.attrs, part->other_ranges);
+            sm_disputes_append(&sum.disputes, &part->disputes);
         }
+        sm_disputes_settle(&sum.disputes, &series.attrs);
         if (sum.lacking)
             sm_warn(s->options->notes, "the coordinate '%s' is left out, as %s has none that fits",
                     series.name, s->catalog->files.paths[sum.lacking - 1]);
@@ -158,6 +175,7 @@ static void apply_findings(const scan *s, sm_input *input, const sm_findings *al
         if (!parent_kept) continue;
         if (bounds) series.joined = input->series[kept - 1].joined |= series.joined;
         warn_of_trend(s, &series, &sum.trend);
+        warn_of_disputes(s, &series, &sum.disputes);
         input->series[kept++] = series;
     }
     input->series_count = kept;
@@ -174,6 +192,10 @@ static sm_status share_results(scan *s, sm_error *err)
     catalog->stamp = sm_reduce_one(s->comm, s->stamp, sm_merge_add);
 
     sm_reduce(s->comm, s->disagreed, catalog->attrs.count, sizeof *s->disagreed, sm_merge_or);
+    sm_disputes disputes = {0};
+    for (size_t i = 0; i < catalog->attrs.count; i++)
+        if (s->disagreed[i]) sm_disputes_add(&disputes, catalog->attrs.items[i].name);
+    warn_of_disputes(s, NULL, &disputes);
     for (size_t i = catalog->attrs.count; i-- > 0;)
         if (s->disagreed[i]) sm_attrs_remove(&catalog->attrs, catalog->attrs.items[i].name);
 

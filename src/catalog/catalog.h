@@ -8,8 +8,10 @@ typedef struct {
     const char *name;  /* for {name} */
     sm_series *series; /* the datasets that are stacked, or the one; then their coordinates */
     size_t data_count, series_count;
-    sm_view view;       /* selected, transposed and combined */
-    sm_outline outline; /* of the view */
+    sm_view view;            /* selected, transposed and combined */
+    sm_outline outline;      /* of the view */
+    const char **level_axes; /* their names, if it is a level of an OME-Zarr image; else NULL */
+    sm_names namesakes;      /* axes that are named like an array of the first file */
 } sm_input;
 
 /* Starts zeroed. */

@@ -2,8 +2,7 @@
 
 #include "base/checked.h"
 #include "base/file.h"
-#include "labels/calendar.h"
-#include "labels/conventions.h"
+#include "labels/missing.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -29,8 +28,8 @@ sm_phrase sm_show_array(const char *path, const char *name)
     return phrase;
 }
 
-sm_status sm_describe(sm_handles *handles, const char *path, const char *name, bool strict,
-                      sm_arena *arena, sm_description *array, sm_error *err)
+static sm_status describe(sm_handles *handles, const char *path, const char *name, bool strict,
+                          bool coordinate, sm_arena *arena, sm_description *array, sm_error *err)
 {
     sm_open_array *open;
     SM_TRY(sm_handles_array(handles, path, name, &open, err));
@@ -39,21 +38,23 @@ sm_status sm_describe(sm_handles *handles, const char *path, const char *name, b
     for (const char **dim = array->labels.dims; dim < array->labels.dims + array->info.ndim; dim++)
         if (*dim && (!**dim || sm_is_stand_in_name(*dim))) *dim = NULL;
 
-    if (sm_unpacking_from(&array->labels.attrs, array->info.type, &array->unpacking, err) == SM_OK)
+    if (sm_unpacking_from(&array->labels, array->info.type, coordinate, &array->unpacking, err) ==
+        SM_OK)
         return SM_OK;
-    array->unpacking = (sm_unpacking){0};
     sm_error_prefix(err, "%s", sm_show_array(path, name).text);
     return strict ? SM_INVALID : SM_OK;
+}
+
+sm_status sm_describe(sm_handles *handles, const char *path, const char *name, bool strict,
+                      sm_arena *arena, sm_description *array, sm_error *err)
+{
+    return describe(handles, path, name, strict, false, arena, array, err);
 }
 
 sm_status sm_describe_label(sm_handles *handles, const char *path, const char *name,
                             sm_arena *arena, sm_description *array, sm_error *err)
 {
-    SM_TRY(sm_describe(handles, path, name, false, arena, array, err));
-    sm_unpacking *u = &array->unpacking;
-    u->whole = u->missing_count && !u->packed && sm_type_is_integer(array->info.type) &&
-               sm_units_are_time(sm_attrs_text(&array->labels.attrs, "units"));
-    return SM_OK;
+    return describe(handles, path, name, false, true, arena, array, err);
 }
 
 /* Moves `*list` to its next word and gives the length. In "crs: x y" the colon is a gap. */

@@ -131,6 +131,31 @@ static sm_status add_labels(search *s, sm_error *err)
     return add_listed(s, "grid_mapping", SM_SERIES_MAPPING, err);
 }
 
+/* Finds the arrays that a reader may take for an axis's coordinate, be they one or not. */
+static sm_status find_namesakes(search *s, sm_error *err)
+{
+    const sm_input_spec *spec = &s->options->spec->input;
+    sm_names *namesakes = &s->input->namesakes;
+    const bool renamed = spec->dim_count == (size_t)s->data.info.ndim;
+    for (int a = 0; a < s->data.info.ndim; a++) {
+        const char *dim = renamed ? spec->dims[a] : s->data.labels.dims[a], *name = NULL;
+        if (dim)
+            SM_TRY(sm_find_relative(s->source, s->data.name, dim, &s->catalog->arena, &name, err));
+        if (!name || sm_same_text(name, s->data.name)) continue;
+        SM_TRY(SM_PUSH(&s->catalog->arena, namesakes->items, namesakes->count, err));
+        namesakes->items[namesakes->count - 1] = dim;
+        bool told = sm_same_text(dim, s->data.labels.dims[a]) || is_known(s->input, name);
+        for (size_t d = 0; d < spec->dataset_count; d++)
+            told |= sm_same_text(spec->datasets[d], name);
+        if (!told)
+            sm_warn(s->options->notes,
+                    "%s: the input's array '%s' is not carried, as input.dims only names axes; to "
+                    "copy it, give it a job of its own",
+                    spec->dims_where, name);
+    }
+    return SM_OK;
+}
+
 static sm_status read_input(search *s, size_t index, sm_error *err)
 {
     const sm_input_spec *spec = &s->options->spec->input;
@@ -147,7 +172,8 @@ static sm_status read_input(search *s, size_t index, sm_error *err)
                *name = *s->data.name || !given ? s->data.name : given;
     s->input->name = *name && s->input->data_count == 1 ? sm_last_part(name) : "data";
     SM_TRY(sm_handles_source(&s->options->reader->handles, path, &s->source, err));
-    return add_labels(s, err);
+    SM_TRY(add_labels(s, err));
+    return find_namesakes(s, err);
 }
 
 static sm_status make_generated(const sm_recipe *recipe, sm_catalog *catalog, sm_error *err)

@@ -3,7 +3,7 @@
 
 #include "catalog/catalog.h"
 #include "catalog/describe.h"
-#include "labels/conventions.h"
+#include "labels/attributes.h"
 
 /* The pattern that names a data series of an input, or NULL if the job names none. */
 const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series);
@@ -41,9 +41,9 @@ void sm_trend_append(sm_trend *trend, const sm_trend *later);
 /* What the files so far have shown of a series. Starts zeroed. */
 typedef struct {
     sm_trend trend;
-    uint64_t lacking;          /* one more than a file that lacks this coordinate, or 0 */
-    bool differs;              /* and is therefore to be stacked */
-    sm_range_set other_ranges; /* than the first file's */
+    uint64_t lacking;     /* one more than a file that lacks this coordinate, or 0 */
+    bool differs;         /* and is therefore to be stacked */
+    sm_disputes disputes; /* with the first file's attributes */
 } sm_findings;
 
 /* One file's turn in the scan. */

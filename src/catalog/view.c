@@ -38,7 +38,8 @@ void sm_view_as_text(sm_view *view)
 
 sm_view_traits sm_view_survey(const sm_view *view)
 {
-    sm_view_traits traits = {.idle = true, .agree = true};
+    sm_view_traits traits = {.plain = true, .agree = true, .alike = true, .same_scale = true};
+    bool unwritten_integers = false;
     const sm_variant *first = view->series->variants[0];
     for (const sm_series *series = view->series; series < view->series + view->series_count;
          series++) {
@@ -48,16 +49,28 @@ sm_view_traits sm_view_survey(const sm_view *view)
             traits.stored = sm_type_promote(traits.stored, v->type);
             traits.unpacked =
                 sm_type_promote(traits.unpacked, sm_unpacked_type(&v->unpacking, v->type));
-            traits.idle &= sm_unpacking_is_idle(&v->unpacking);
-            traits.agree &=
-                v->type == first->type && sm_unpacking_equal(&v->unpacking, &first->unpacking);
-            traits.masked |= v->unpacking.missing_count > 0;
+            const sm_unpacking *u = &v->unpacking, *w = &first->unpacking;
+            traits.plain &= sm_unpacking_is_plain(u);
+            traits.agree &= v->type == first->type && sm_unpacking_equal(u, w);
+            traits.alike &= u->default_fill == w->default_fill && u->not_a_time == w->not_a_time &&
+                            u->ranged == w->ranged && u->low == w->low && u->high == w->high;
+            traits.same_scale &=
+                u->scale == w->scale && u->offset == w->offset && u->as == w->as && !u->time.factor;
+            traits.default_fill = (sm_default_fill)sm_max(traits.default_fill, u->default_fill);
+            traits.not_a_time |= u->not_a_time;
+            traits.ranged |= u->ranged;
+            unwritten_integers |=
+                u->default_fill == SM_FILL_UNWRITTEN && sm_type_is_integer(v->type);
+            traits.masked |= u->missing_count > 0 || u->default_fill == SM_FILL_UNWRITTEN;
             traits.compressed |= v->compressed;
             traits.chunk_bytes = sm_max(traits.chunk_bytes, sm_variant_chunk_bytes(v));
             traits.work_bytes = sm_max(traits.work_bytes, v->work_bytes);
         }
     }
-    traits.agree |= traits.idle;
+    /* Of the marks that no attribute declares, only the floats' is the same in another type. */
+    traits.alike &= traits.agree;
+    traits.agree |=
+        traits.plain && !unwritten_integers && (!traits.not_a_time || traits.stored == SM_INT64);
     return traits;
 }
 
@@ -134,6 +147,7 @@ bool sm_view_next_piece(const sm_view *view, const sm_box *box, sm_piece_cursor 
     sm_variant_origin(variant, view->files.paths[w.file], &piece->origin);
     piece->origin.recipe = view->recipe;
     piece->origin.memory = view->memory;
+    piece->origin.screened = view->screened;
     piece->origin.unpacking = view->unpacked ? &variant->unpacking : NULL;
 
     sm_pick selected[SM_MAX_DIMS];

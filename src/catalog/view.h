@@ -22,6 +22,7 @@ typedef struct {
 
     sm_type type;
     bool unpacked;
+    bool screened; /* unpacking warns of values that may be no numbers */
     int ndim;
     sm_view_axis axes[SM_MAX_DIMS]; /* an axis of the series that is not here has one position */
     int file_axis;                  /* along which files follow one another, or -1 */
@@ -40,10 +41,14 @@ void sm_view_as_text(sm_view *view);
 
 /* What the arrays of a view have in common. */
 typedef struct {
-    sm_type stored, unpacked;         /* promoted over all */
-    bool idle;                        /* none needs unpacking */
-    bool agree;                       /* one unpacking serves the stored values of all */
-    bool masked, compressed;          /* some are */
+    sm_type stored, unpacked;     /* promoted over all */
+    bool plain;                   /* the attributes of none ask for unpacking */
+    bool agree;                   /* one unpacking serves the stored values of all, */
+    bool alike;                   /* and finds just the same ones missing or doubtful */
+    bool same_scale;              /* a stored number that is not missing means the same in all */
+    sm_default_fill default_fill; /* the most that it is in any */
+    bool not_a_time, ranged;      /* as in sm_unpacking, for some */
+    bool masked, compressed;      /* some are */
     uint64_t chunk_bytes, work_bytes; /* the most that any needs */
 } sm_view_traits;
 

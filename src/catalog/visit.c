@@ -3,6 +3,8 @@
 #include "catalog/fill.h"
 #include "catalog/scan.h"
 #include "labels/calendar.h"
+#include "labels/conventions.h"
+#include "labels/missing.h"
 
 #include <math.h>
 
@@ -112,8 +114,9 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
         return sm_fail(
             err, SM_INVALID,
             "its units differ from the first file's, and its values are not being decoded");
-    visit->findings[variant - visit->variants].other_ranges |=
-        sm_ranges_that_differ(&array->labels.attrs, &series->attrs);
+    if (visit->file > 0)
+        SM_TRY(sm_attrs_match(&array->labels.attrs, &series->attrs,
+                              &visit->findings[variant - visit->variants].disputes, err));
     visit->stamp = sm_hash(visit->stamp, &array->info.stamp, sizeof array->info.stamp);
     SM_TRY(sm_handles_stamps(&visit->options->reader->handles, array->path, array->name,
                              &visit->stamps, err));
@@ -243,7 +246,8 @@ static sm_status visit_label(sm_visit *visit, const sm_input *input, size_t i, s
         sm_description array;
         SM_TRY(sm_describe_label(handles, path, series->name, &visit->arena, &array, err));
         if (series->role == SM_SERIES_BOUNDS)
-            array.unpacking.time = variant_in(variant - 1)->unpacking.time;
+            sm_unpacking_inherit(&array.unpacking, array.info.type,
+                                 &variant_in(variant - 1)->unpacking);
         if (series->role == SM_SERIES_BOUNDS && sm_attrs_text(&series->attrs, "units") &&
             sm_attrs_text(&array.labels.attrs, "units"))
             array.unpacking.time = (sm_retiming){0}; /* they have units of their own */

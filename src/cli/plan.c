@@ -43,6 +43,17 @@ static void add_arrays(sm_text *out, const json_t *plan)
     json_decref(arrays);
 }
 
+static void add_ranges(sm_text *out, const json_t *plan)
+{
+    sm_text lines = {0};
+    sm_describe_ranges(&lines, plan, "  ", sm_console_append);
+    if (lines.size)
+        sm_text_print(out, "\nCoordinates%s\n%s",
+                      sm_field_count(plan, "outputs") > 1 ? " of the first output" : "",
+                      lines.data);
+    sm_text_free(&lines);
+}
+
 static void add_pass(sm_text *out, size_t number, const json_t *pass)
 {
     sm_text_print(out, "  %zu. ", number);
@@ -109,6 +120,7 @@ static sm_status describe(const char *text, bool as_json, sm_text *out, sm_error
         sm_text_print(out, "%s%s", text, text[strlen(text) - 1] == '\n' ? "" : "\n");
     } else {
         add_arrays(out, plan);
+        add_ranges(out, plan);
         add_passes(out, plan);
         add_totals(out, plan);
         add_advice(out, plan);

@@ -49,6 +49,7 @@ void sm_summary_print(const json_t *report)
                   sm_show_seconds(sm_field_number(report, "seconds")).text,
                   sm_show_count(json_array_size(ranks), "rank").text);
     add_arrays(&out, plan, count);
+    sm_describe_ranges(&out, plan, "", sm_console_append);
     sm_text_print(&out, "%s read, ", sm_show_bytes(sm_ranks_total(report, "read_bytes")).text);
     if (!verified)
         sm_text_print(&out, "%s written, ",

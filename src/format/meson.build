@@ -10,3 +10,4 @@ sources += files(
   'zarr/publish.c', 'zarr/shard.c', 'zarr/sink.c', 'zarr/source.c', 'zarr/text.c')
 sources += files('stamps.c', 'hdf5/links.c', 'zarr/times.c')
 sources += files('funnel.c', 'sharing.c')
+sources += files('hdf5/implied.c')

@@ -168,12 +168,14 @@ static void *direct_place(const request *r, const sm_box *box, const sm_slab *pi
 static sm_status place_values(const request *r, const sm_slab *values, const sm_slab *picked,
                               sm_error *err)
 {
+    const sm_screening screening = {r->origin->screened ? r->reader->handles.notes : NULL,
+                                    r->origin->name};
     uint64_t at[SM_MAX_DIMS] = {0};
     for (bool more = true; more;) {
         sm_slab from, to;
         more = sm_walk_run(&r->walk, at, values, picked, &from, &to);
         const sm_status rc = sm_unpack(r->reader->kernels, &to, &from, r->origin->info.swapped,
-                                       r->origin->unpacking, err);
+                                       r->origin->unpacking, screening, err);
         if (rc == SM_OK) continue;
         sm_error_prefix(err, "%s", r->origin->path);
         return rc;

@@ -13,6 +13,7 @@ typedef struct {
     const sm_recipe *recipe;
     sm_array_info info;
     const sm_unpacking *unpacking; /* or NULL */
+    bool screened;                 /* unpacking warns of values that may be no numbers */
 } sm_origin;
 
 /* A C-ordered array that is yet to be given a place. */

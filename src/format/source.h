@@ -48,6 +48,8 @@ typedef struct {
     const char *dims[SM_MAX_DIMS];   /* NULL where an axis has no name */
     const char *scales[SM_MAX_DIMS]; /* "/axes/time", for a scale that is not beside or above it */
     bool captioned;                  /* it has HDF5's dimension labels */
+    bool prefilled; /* what was never written reads as netCDF's default fill value, */
+    bool unwritten; /* and some of it surely was not */
     /* Without the formats' own book-keeping. However the format marks missing values, they are
      * here as _FillValue, in the array's type. */
     sm_attrs attrs;

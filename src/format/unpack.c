@@ -4,55 +4,112 @@
 #include <stdalign.h>
 #include <string.h>
 
+_Static_assert(sizeof(sm_unpacking) == 160, "variants are compared by their bytes");
+
 typedef struct {
     const sm_kernels *kernels;
     const sm_unpacking *unpacking;
     sm_type to, from;
     bool swapped;
+    uint64_t default_fill;
+    bool seeks_fill, seeks_outliers;
+    bool met_ambiguous, met_outlier, met_early;
 } conversion;
 
-static bool is_masked_or_packed(const sm_unpacking *u)
+bool sm_netcdf_default_fill(sm_type type, uint64_t *bits)
 {
-    return u->missing_count || u->packed;
+    static const long double fills[SM_TYPE_COUNT] = {
+        [SM_INT8] = -127,           [SM_INT16] = -32767,          [SM_INT32] = -2147483647,
+        [SM_INT64] = INT64_MIN + 2, [SM_UINT8] = UINT8_MAX,       [SM_UINT16] = UINT16_MAX,
+        [SM_UINT32] = UINT32_MAX,   [SM_UINT64] = UINT64_MAX - 1, [SM_FLOAT32] = 0x1.ep122,
+        [SM_FLOAT64] = 0x1.ep122};
+    *bits = 0;
+    return fills[type] != 0 && sm_value_set(type, bits, fills[type]);
 }
 
-bool sm_unpacking_is_idle(const sm_unpacking *u)
+bool sm_unpacking_is_plain(const sm_unpacking *u)
 {
-    return !is_masked_or_packed(u) && !u->as && !u->time.factor;
+    return !u->missing_count && !u->packed && !u->as && !u->time.factor;
 }
 
 bool sm_unpacking_equal(const sm_unpacking *a, const sm_unpacking *b)
 {
     return a->time.offset == b->time.offset && a->time.factor == b->time.factor &&
            a->time.divisor == b->time.divisor && a->packed == b->packed && a->scale == b->scale &&
-           a->offset == b->offset && a->as == b->as && a->whole == b->whole &&
-           a->missing_count == b->missing_count &&
+           a->offset == b->offset && a->as == b->as && a->missing_count == b->missing_count &&
            memcmp(a->missing, b->missing, sizeof a->missing) == 0;
+}
+
+bool sm_unpacking_is_idle(const sm_unpacking *u)
+{
+    return sm_unpacking_is_plain(u) && !u->default_fill && !u->not_a_time && !u->ranged;
 }
 
 sm_type sm_unpacked_type(const sm_unpacking *u, sm_type stored)
 {
+    const bool masked_or_packed =
+        u->missing_count || u->packed || u->not_a_time || u->default_fill >= SM_FILL_MISSING;
     if (u->whole && u->time.divisor <= 1) return SM_INT64;
     if (u->time.factor)
-        return sm_type_is_integer(stored) && u->time.divisor == 1 && !is_masked_or_packed(u)
-                   ? SM_INT64
-                   : SM_FLOAT64;
-    if (!is_masked_or_packed(u)) return u->as ? (sm_type)u->as : stored;
+        return sm_type_is_integer(stored) && u->time.divisor == 1 && !masked_or_packed ? SM_INT64
+                                                                                       : SM_FLOAT64;
+    if (!masked_or_packed) return u->as ? (sm_type)u->as : stored;
     return !u->packed && sm_type_kind(stored) == 'f' ? stored : SM_FLOAT64;
 }
 
-static void mask(const conversion *c, double *values, const void *stored, size_t count)
-{
-    for (uint32_t m = 0; m < c->unpacking->missing_count; m++) {
-        const uint64_t *missing = &c->unpacking->missing[m];
-        if (c->from == SM_INT64 || c->from == SM_UINT64) { /* float64 would confuse neighbours */
-            for (size_t i = 0; i < count; i++)
-                if (memcmp((const char *)stored + 8 * i, missing, 8) == 0) values[i] = NAN;
-        } else {
-            const double sentinel = (double)sm_value_get(c->from, missing);
-            for (size_t i = 0; i < count; i++) values[i] = values[i] == sentinel ? NAN : values[i];
-        }
+#define DEFINE_HOLDS(word)                                                  \
+    static bool holds_##word(const void *values, size_t count, word wanted) \
+    {                                                                       \
+        word seen = 0;                                                      \
+        _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)          \
+        {                                                                   \
+            word x;                                                         \
+            memcpy(&x, (const char *)values + i * sizeof x, sizeof x);      \
+            seen |= x == wanted ? (word)-1 : 0;                             \
+        }                                                                   \
+        return seen != 0;                                                   \
     }
+
+DEFINE_HOLDS(uint8_t)
+DEFINE_HOLDS(uint16_t)
+DEFINE_HOLDS(uint32_t)
+DEFINE_HOLDS(uint64_t)
+
+/* Whether any stored value has these bytes. Far quicker than masking, which is seldom needed. */
+static bool holds(sm_type type, const void *values, size_t count, uint64_t bits)
+{
+    switch (sm_type_bytes(type)) {
+    case 1: return holds_uint8_t(values, count, (uint8_t)bits);
+    case 2: return holds_uint16_t(values, count, (uint16_t)bits);
+    case 4: return holds_uint32_t(values, count, (uint32_t)bits);
+    default: /* SSE2 compares no 64-bit words, so their upper half is sought first */
+        return holds_uint32_t(values, 2 * count, (uint32_t)(bits >> 32)) &&
+               holds_uint64_t(values, count, bits);
+    }
+}
+
+static void mask(sm_type type, double *values, const void *stored, size_t count, uint64_t missing)
+{
+    if (type == SM_INT64 || type == SM_UINT64) { /* float64 would confuse neighbours */
+        for (size_t i = 0; i < count; i++)
+            if (memcmp((const char *)stored + 8 * i, &missing, 8) == 0) values[i] = NAN;
+    } else {
+        const double sentinel = (double)sm_value_get(type, &missing);
+        for (size_t i = 0; i < count; i++) values[i] = values[i] == sentinel ? NAN : values[i];
+    }
+}
+
+static bool any_outside(const double *values, size_t count, double low, double high)
+{
+    typedef double pair __attribute__((vector_size(16)));
+    typedef int32_t words __attribute__((vector_size(16)));
+    words seen = {0};
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        pair x;
+        memcpy(&x, values + i, sizeof x);
+        seen |= (words)(x < low) | (words)(x > high);
+    }
+    return seen[0] || seen[2] || values[count - 1] < low || values[count - 1] > high;
 }
 
 /* Whole numbers are converted exactly, and may be rounded only so far that they can be told from
@@ -84,26 +141,42 @@ static bool retime(const conversion *c, char *to, const char *from, const double
 
 static bool unpack_step(void *user, void *to, const void *from, size_t count)
 {
-    const conversion *c = user;
+    conversion *c = user;
     const sm_unpacking *u = c->unpacking;
     alignas(64) unsigned char native[SM_COPY_RUN * SM_MAX_ITEM_BYTES];
     if (c->swapped) {
         sm_swap_bytes(native, from, count, c->from);
         from = native;
     }
-    if (!is_masked_or_packed(u) && !u->time.factor)
+    const bool filled = c->seeks_fill && holds(c->from, from, count, c->default_fill),
+               unwritten = filled && u->default_fill >= SM_FILL_MISSING,
+               timeless = u->not_a_time && holds(c->from, from, count, (uint64_t)SM_NO_TIME),
+               changes = u->missing_count || u->packed || u->time.factor || unwritten || timeless;
+    c->met_ambiguous |= filled && !unwritten;
+    if (!changes && !c->seeks_outliers)
         return sm_cast_run(c->kernels, to, c->to, from, c->from, count);
 
-    alignas(64) double values[SM_COPY_RUN];
+    const bool retimes = changes && (u->time.factor || u->whole),
+               direct = !retimes && c->to == SM_FLOAT64 && (uintptr_t)to % sizeof(double) == 0;
+    alignas(64) double room[SM_COPY_RUN];
+    double *values = direct ? to : room;
     c->kernels->widen[c->from](values, from, count);
-    mask(c, values, from, count);
+    for (uint32_t m = 0; m < u->missing_count; m++)
+        mask(c->from, values, from, count, u->missing[m]);
+    if (unwritten) mask(c->from, values, from, count, c->default_fill);
+    if (timeless) mask(c->from, values, from, count, (uint64_t)SM_NO_TIME);
     if (u->packed) c->kernels->scale(values, count, u->scale, u->offset);
-    if (u->time.factor || u->whole) return retime(c, to, from, values, count);
-    return sm_cast_run(c->kernels, to, c->to, values, SM_FLOAT64, count);
+
+    if (c->seeks_outliers && !c->met_outlier)
+        c->met_outlier = any_outside(values, count, u->low, u->high);
+    c->met_early = u->time.bounded && any_outside(values, count, u->time.earliest, INFINITY);
+    if (retimes) return !c->met_early && retime(c, to, from, values, count);
+    return direct || (changes ? sm_cast_run(c->kernels, to, c->to, values, SM_FLOAT64, count)
+                              : sm_cast_run(c->kernels, to, c->to, from, c->from, count));
 }
 
 sm_status sm_unpack(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from, bool swapped,
-                    const sm_unpacking *unpacking, sm_error *err)
+                    const sm_unpacking *unpacking, sm_screening screening, sm_error *err)
 {
     static const sm_unpacking idle;
     if (!unpacking) unpacking = &idle;
@@ -111,10 +184,28 @@ sm_status sm_unpack(const sm_kernels *kernels, const sm_slab *to, const sm_slab 
         sm_copy(kernels, to, from);
         return SM_OK;
     }
-    conversion c = {kernels, unpacking, to->type,
-                    unpacking->as ? (sm_type)unpacking->as : from->type, swapped};
-    if (sm_copy_through(kernels, to, from, unpack_step, &c)) return SM_OK;
-    return sm_fail(err, SM_INVALID,
-                   "its times cannot be put in the first file's units without loss; list a file "
-                   "with finer units first");
+    conversion c = {.kernels = kernels,
+                    .unpacking = unpacking,
+                    .to = to->type,
+                    .from = unpacking->as ? (sm_type)unpacking->as : from->type,
+                    .swapped = swapped,
+                    .seeks_outliers = unpacking->ranged && screening.notes};
+    c.seeks_fill = unpacking->default_fill && sm_netcdf_default_fill(from->type, &c.default_fill);
+    if (!sm_copy_through(kernels, to, from, unpack_step, &c))
+        return sm_fail(err, SM_INVALID, "%s",
+                       c.met_early ? "it has dates before 1582-10-15, where its calendar and the "
+                                     "first file's differ; convert one of them"
+                                   : "its times cannot be put in the first file's units without "
+                                     "loss; list a file with finer units first");
+    if (c.met_ambiguous)
+        sm_warn(screening.notes,
+                "'%s' holds %.0Lf, netCDF's default fill value, which is taken as a number; if it "
+                "marks missing values, make it the variable's _FillValue",
+                screening.name, sm_value_get(from->type, &c.default_fill));
+    if (c.met_outlier)
+        sm_warn(screening.notes,
+                "'%s' holds values outside its valid_range, valid_min or valid_max, which are "
+                "taken as numbers; if they are missing, list them in its missing_value",
+                screening.name);
+    return SM_OK;
 }

@@ -94,6 +94,17 @@ sm_status sm_read_transpose(const sm_parser *in, sm_node *node, sm_axis_list *ax
     return SM_OK;
 }
 
+/* Nobody counts with a decimal point, but a latitude has one. */
+static void warn_if_decimal(const sm_parser *in, const sm_node *node, const char *number,
+                            size_t length)
+{
+    if (memchr(number, '.', length))
+        sm_warn(in->notes,
+                "%s: a number with a decimal point is taken as a position, counted from 0, and "
+                "never as a coordinate's value; `slabmill plan` shows the ranges that are selected",
+                node->place.where);
+}
+
 sm_status sm_read_positions(const sm_parser *in, sm_node *node, sm_selector *selector)
 {
     sm_node *items = sm_node_values(node, &selector->count);
@@ -103,6 +114,7 @@ sm_status sm_read_positions(const sm_parser *in, sm_node *node, sm_selector *sel
     SM_TRY(SM_NEW(in->arena, selector->list, selector->count, in->err));
     for (size_t i = 0; i < selector->count; i++) {
         long double position = 0;
+        warn_if_decimal(in, node, items[i].text, strlen(items[i].text));
         SM_TRY(sm_read_whole(in, &items[i], -INT64_MAX, INT64_MAX, &position));
         selector->list[i] = (int64_t)position;
     }
@@ -135,6 +147,7 @@ static bool take_position(cursor *at, int64_t *position)
     const char *rest = peek(at) ? sm_number_scan(at->next, &number) : NULL;
     if (!rest || !number.whole) return false;
     *position = sm_number_clamp(&number);
+    warn_if_decimal(at->in, at->node, at->next, (size_t)(rest - at->next));
     at->next = rest;
     return true;
 }

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* Sets of operations. */
 enum {
@@ -23,19 +24,21 @@ enum {
 /* What follows if joined files disagree. */
 typedef enum {
     WARN,    /* the first file's is carried, with a warning */
+    DOUBT,   /* the same, but it is dropped if both have it */
     REFUSE,  /* their values mean different things; a warning if one only does not say */
     FLAGS,   /* the same, if a code or a name occurs in both with another partner */
-    CONVERT, /* by sm_match_units and sm_unpacking_from */
+    CONVERT, /* the scan deals with it: see conventions.h and missing.h */
     DROP,    /* it describes one file's values */
     IGNORE   /* bookkeeping */
 } joining;
 
 typedef struct {
     const char *names; /* with spaces between; one that ends in '*' is a prefix */
-    unsigned survives;
+    unsigned survives; /* and a copy, unless it survives nothing */
     joining joining;
     bool calibrates; /* stored numbers become a quantity by all such attributes together */
-    bool defaults;   /* to `otherwise` */
+    bool any_case;
+    bool defaults; /* to `otherwise` */
     double otherwise;
 
     /* Common words have this meaning only where these hold. */
@@ -50,18 +53,18 @@ static const meaning table[] = {
     {"calendar", SAME_QUANTITY, .joining = CONVERT},
     {"month_lengths leap_year leap_month", SAME_QUANTITY, .joining = REFUSE},
     {"units_metadata", SAME_QUANTITY, .joining = WARN},
-    {"standard_name", SAME_QUANTITY, .joining = WARN},
-    {"positive", SAME_QUANTITY | 1 << SM_SUBTRACTED | 1 << SM_SUMMED, .joining = REFUSE},
+    {"standard_name", SAME_QUANTITY, .joining = DOUBT},
+    {"positive", SAME_QUANTITY | 1 << SM_SUBTRACTED | 1 << SM_SUMMED, REFUSE, .any_case = true},
     {"scale_factor add_offset _Unsigned _FillValue missing_value", MOVES, .joining = CONVERT},
     {"valid_range", SAME_VALUES & ~(1 << SM_UNPACKED), .joining = DROP},
     {"valid_min", SAME_VALUES & ~(1 << SM_UNPACKED), .joining = DROP},
     {"valid_max", SAME_VALUES & ~(1 << SM_UNPACKED), .joining = DROP},
     {"actual_range", 1 << SM_MOVED | 1 << SM_CAST, .joining = DROP},
     {"unpacked_valid_range", SAME_VALUES, .joining = DROP},
-    {"cell_methods", (MOVES | ELEMENTWISE) & ~(1 << SM_SCALED), .joining = WARN},
+    {"cell_methods", (MOVES | ELEMENTWISE) & ~(1 << SM_SCALED), .joining = DOUBT},
     {"cell_measures", MOVES | ELEMENTWISE, .joining = WARN},
     {"ancillary_variables", SAME_VALUES | 1 << SM_MASKED, .joining = WARN},
-    {"coordinates bounds climatology _Encoding", ALWAYS, .joining = CONVERT},
+    {"coordinates bounds climatology", ALWAYS, .joining = CONVERT},
     {"least_significant_digit quantization* _Quantize*", SAME_VALUES, .joining = DROP},
     /* The members of an HDF5 enumeration are read as these too. */
     {"flag_values flag_masks flag_meanings", SAME_VALUES | 1 << SM_EXTREME, .joining = FLAGS},
@@ -88,10 +91,10 @@ static const meaning table[] = {
     {"geospatial_* time_coverage_*", 1 << SM_MOVED | ELEMENTWISE, .joining = DROP},
 
     /* Bookkeeping */
-    {"_ChunkSizes", 0, .joining = IGNORE},
+    {"_ChunkSizes .specloc", 0, .joining = IGNORE},
     {"history history_of_appended_files NCO CDO CDI nco_* date_created date_modified date_issued "
      "date_metadata_modified creation_date tracking_id uuid timeStamp TimeStamp file_name "
-     "object_id .specloc slabmill_job slabmill_version",
+     "object_id slabmill_job slabmill_version",
      ALWAYS, .joining = IGNORE},
 };
 
@@ -151,6 +154,7 @@ static bool is_only(const sm_attr *attr, double wanted)
 static bool agrees(const meaning *row, const sm_attr *attr, const sm_attr *namesake)
 {
     if (!namesake) return row->defaults && is_only(attr, row->otherwise);
+    if (row->any_case) return strcasecmp(text_of(attr), text_of(namesake)) == 0;
     return sm_attr_equal(attr, namesake) ||
            (row->joining == REFUSE && sm_attr_near(attr, namesake));
 }
@@ -186,7 +190,8 @@ sm_status sm_attrs_after(const sm_attrs *attrs, sm_operation operation, const sm
     sm_attrs kept = {0};
     for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++) {
         const meaning *row = meaning_of(attr, attrs);
-        if (!(row->survives >> operation & 1) || (row->calibrates && uncalibrated) ||
+        const unsigned survives = row->survives ? row->survives | 1 << SM_COPIED : 0;
+        if (!(survives >> operation & 1) || (row->calibrates && uncalibrated) ||
             (other && !agrees(row, attr, sm_attrs_find(other, attr->name))))
             continue;
         SM_TRY(SM_PUSH(arena, kept.items, kept.count, err));
@@ -320,9 +325,9 @@ static sm_status match_attr(const sm_attr *attr, const sm_attrs *attrs, const sm
                        "things; convert one of them",
                        attr->name, show_value(row, found).text, show_value(row, wanted).text);
     if (row->joining == FLAGS) SM_TRY(match_flags(attrs, first, err));
-    if (row->joining == DROP)
+    if (row->joining == DROP || (row->joining == DOUBT && found && wanted))
         disputes->untrue |= UINT64_C(1) << (row - table);
-    else if (row->joining != CONVERT && row->joining != IGNORE)
+    if (row->joining != DROP && row->joining != CONVERT && row->joining != IGNORE)
         name_in(disputes, attr->name);
     return SM_OK;
 }

@@ -5,9 +5,9 @@
 #include "base/attr.h"
 #include "base/text.h"
 
-/* What is done to an array, as far as its attributes can tell. A plain copy is none of these, and
- * nor is a concatenation of files. */
+/* What is done to an array, as far as its attributes can tell. */
 typedef enum {
+    SM_COPIED,     /* out of its files, which may be concatenated; every array begins with this */
     SM_MOVED,      /* every value stays, on other axes: transposed, reshaped, stacked, broadcast */
     SM_SELECTED,   /* sliced, strided or reordered */
     SM_UNPACKED,   /* by its packing and missing values; sm_attrs_unpacked also keeps the ranges */

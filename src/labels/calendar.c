@@ -1,6 +1,7 @@
 #include "labels/calendar.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -33,6 +34,12 @@ bool sm_same_calendar(const char *a, const char *b)
 {
     const calendar_kind kind = calendar_named(a);
     return kind == calendar_named(b) && (kind != UNKNOWN || strcasecmp(a, b) == 0);
+}
+
+bool sm_calendars_meet(const char *a, const char *b)
+{
+    return sm_same_calendar(a, b) ||
+           (calendar_named(a) <= PROLEPTIC && calendar_named(b) <= PROLEPTIC);
 }
 
 bool sm_units_are_time(const char *units)
@@ -94,6 +101,23 @@ static int64_t unit_named(const char *word, size_t length)
             return units[i].nanoseconds;
     }
     return 0;
+}
+
+/* With no epoch to show that it is a time, a symbol's case counts, and it has no plural: "S" is a
+ * conductance and "ds" a tenth of a second. */
+static int64_t span_named(const char *units)
+{
+    const size_t length = units ? strlen(units) : 0;
+    if (length == 0) return 0;
+    if (length <= 2 && !sm_same_text(units, "d") && !sm_same_text(units, "h") &&
+        !sm_same_text(units, "hr") && !sm_same_text(units + (strchr("mun", *units) != NULL), "s"))
+        return 0;
+    return unit_named(units, length);
+}
+
+bool sm_units_are_span(const char *units)
+{
+    return span_named(units) != 0;
 }
 
 /* Takes one of the `marks` (unless there are none) and the number after it, if both are there. */
@@ -169,15 +193,70 @@ static int64_t common_divisor(int64_t a, sm_int128 b)
     return a;
 }
 
-bool sm_retiming_between(const char *from, const char *to, const char *calendar,
-                         sm_retiming *retiming)
+static sm_retiming retiming_of(time_units a, time_units b)
+{
+    const int64_t common = common_divisor(common_divisor(a.unit, b.unit), a.epoch - b.epoch);
+    return (sm_retiming){.offset = (a.epoch - b.epoch) / common,
+                         .factor = a.unit / common,
+                         .divisor = b.unit / common};
+}
+
+bool sm_retiming_between(const char *from, const char *from_calendar, const char *to,
+                         const char *to_calendar, sm_retiming *retiming)
+{
+    const calendar_kind kind = calendar_named(from_calendar), wanted = calendar_named(to_calendar);
+    time_units a, b;
+    if (kind == UNKNOWN || !sm_calendars_meet(from_calendar, to_calendar) ||
+        !parse_units(from, kind, &a) || !parse_units(to, wanted, &b))
+        return false;
+    *retiming = kind == wanted && a.unit == b.unit && a.epoch == b.epoch ? (sm_retiming){0}
+                                                                         : retiming_of(a, b);
+    if (kind == wanted) return true;
+    const sm_int128 reform = (sm_int128)day_number(PROLEPTIC, 1582, 10, 15) * DAY;
+    retiming->bounded = true;
+    retiming->earliest = (double)((long double)(reform - a.epoch) / a.unit);
+    return true;
+}
+
+bool sm_retiming_of_spans(const char *from, const char *to, sm_retiming *retiming)
+{
+    const time_units a = {.unit = span_named(from)}, b = {.unit = span_named(to)};
+    if (!a.unit || !b.unit) return false;
+    *retiming = a.unit == b.unit ? (sm_retiming){0} : retiming_of(a, b);
+    return true;
+}
+
+static void show_date(calendar_kind calendar, int64_t days, sm_phrase *date)
+{
+    int64_t year = -2000000, month = 12, day = 31;
+    for (int64_t step = 1 << 21; step > 0; step /= 2)
+        if (day_number(calendar, year + step, 1, 1) <= days) year += step;
+    if (year == 0 && (calendar == STANDARD || calendar == JULIAN)) year = -1; /* the same year */
+    while (day_number(calendar, year, month, 1) > days) month--;
+    while (day_number(calendar, year, month, day) != days) day--;
+    sm_phrase_append(date, "%04lld-%02lld-%02lld", (long long)year, (long long)month,
+                     (long long)day);
+}
+
+bool sm_show_time(long double time, const char *units, const char *calendar, sm_phrase *date)
 {
     const calendar_kind kind = calendar_named(calendar);
-    time_units a, b;
-    if (kind == UNKNOWN || !parse_units(from, kind, &a) || !parse_units(to, kind, &b)) return false;
-    const int64_t common = common_divisor(common_divisor(a.unit, b.unit), a.epoch - b.epoch);
-    *retiming = (sm_retiming){0};
-    if (a.unit != b.unit || a.epoch != b.epoch)
-        *retiming = (sm_retiming){(a.epoch - b.epoch) / common, a.unit / common, b.unit / common};
+    time_units parsed;
+    if (kind == UNKNOWN || !sm_units_are_time(units) || !parse_units(units, kind, &parsed) ||
+        !(fabsl(time * parsed.unit + (long double)parsed.epoch) < 3.6e8L * DAY))
+        return false;
+    /* A fraction of the unit comes from a float, whose last digits are noise. */
+    const long double whole = floorl(time), grain = parsed.unit > SECOND ? 1e6L : 1;
+    const sm_int128 at = parsed.epoch + (sm_int128)whole * parsed.unit +
+                         (sm_int128)(rintl((time - whole) * parsed.unit / grain) * grain);
+    const int64_t clock = (int64_t)((at % DAY + DAY) % DAY);
+    *date = (sm_phrase){""};
+    show_date(kind, (int64_t)((at - clock) / DAY), date);
+    const int seconds = (int)(clock / SECOND);
+    if (clock)
+        sm_phrase_append(date, " %02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    int fraction = (int)(clock % SECOND), digits = 9;
+    for (; fraction && fraction % 10 == 0; fraction /= 10) digits--;
+    if (fraction) sm_phrase_append(date, ".%0*d", digits, fraction);
     return true;
 }

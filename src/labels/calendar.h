@@ -3,12 +3,22 @@
 
 #include "format/unpack.h"
 
+/* "days since 2001-01-01", and "days". Both accept NULL. */
 bool sm_units_are_time(const char *units);
+bool sm_units_are_span(const char *units);
 
 /* Whether two names mean one calendar. NULL is the standard one. */
 bool sm_same_calendar(const char *a, const char *b);
 
-/* How to express times in `from` units in `to` units; zeroed if they mean the same. Gives false if
- * the units or the calendar are not understood. */
-bool sm_retiming_between(const char *from, const char *to, const char *calendar,
-                         sm_retiming *retiming);
+/* Whether they are one, or are the two that count the days since 1582-10-15 alike. */
+bool sm_calendars_meet(const char *a, const char *b);
+
+/* How to express times, or spans of time, in `from` units in `to` units; zeroed if they mean the
+ * same. Both give false if the units or the calendars are not understood. */
+bool sm_retiming_between(const char *from, const char *from_calendar, const char *to,
+                         const char *to_calendar, sm_retiming *retiming);
+bool sm_retiming_of_spans(const char *from, const char *to, sm_retiming *retiming);
+
+/* Writes a time as "2001-01-03", or "2001-01-03 12:00:00.5" if it is not midnight. Gives false if
+ * the units or the calendar are not understood, or the year has over six digits. */
+bool sm_show_time(long double time, const char *units, const char *calendar, sm_phrase *date);

@@ -1,1 +1,1 @@
-sources += files('attributes.c', 'calendar.c', 'conventions.c')
+sources += files('attributes.c', 'calendar.c', 'conventions.c', 'missing.c', 'pyramid.c')

@@ -1,8 +1,10 @@
 /* A coordinate is seen through the same picks as its data, and is copied like any array. */
 #include "base/checked.h"
+#include "catalog/decode.h"
 #include "catalog/describe.h"
 #include "catalog/view.h"
-#include "labels/conventions.h"
+#include "labels/attributes.h"
+#include "plan/attrs.h"
 #include "plan/result.h"
 
 #include <string.h>
@@ -88,6 +90,17 @@ static bool has_name_of_other_axis(const gathering *g, const sm_member *m)
     return false;
 }
 
+/* A projection describes the whole grid. */
+static bool is_selected(const gathering *g, const sm_series *series)
+{
+    bool selected = series->role == SM_SERIES_MAPPING && sm_job_selects(g->result->spec);
+    for (int a = 0; a < series->outline.ndim; a++) selected |= series->selectors[a] != NULL;
+    for (int a = 0, source; a < g->frame->ndim; a++)
+        selected |= source_along(g, series, a, &source) &&
+                    !sm_pick_equal(&g->frame->axes[a].pick, &g->result->program.view.axes[a].pick);
+    return selected;
+}
+
 static sm_status add_series(const gathering *g, const sm_series *series, sm_error *err)
 {
     if (!sm_format_holds(g->result->format, series->type)) {
@@ -114,11 +127,12 @@ static sm_status add_series(const gathering *g, const sm_series *series, sm_erro
     SM_TRY(sm_carry_attrs(&series->attrs, &m->target.attrs, g->arena, g->notes, err));
     sm_attrs_remove(&m->target.attrs, "coordinates");
     if (sm_series_is_spelled(series)) join_as_text(series, m);
-    if (!traits.agree) SM_TRY(sm_mark_unpacked(&m->target, &traits, g->arena, err));
-    if (!traits.agree && traits.masked && m->target.type == SM_INT64)
-        SM_TRY(sm_attrs_put_value(&m->target.attrs, g->arena, "_FillValue", SM_INT64,
-                                  &(int64_t){SM_NO_TIME}, err));
-    return sm_fit_fill_value(&m->target.attrs, m->target.type, g->arena, err);
+    sm_attrs *attrs = &m->target.attrs;
+    if (is_selected(g, series))
+        SM_TRY(sm_attrs_after(attrs, SM_SELECTED, NULL, g->arena, attrs, err));
+    if (!traits.agree) SM_TRY(sm_view_unpack_attrs(&m->view, &traits, attrs, g->arena, err));
+    return sm_view_mark_missing(&m->view, &traits, !traits.agree, m->target.type, attrs, g->arena,
+                                err);
 }
 
 static bool is_taken(const sm_result *result, const char *last_part)

@@ -1,3 +1,3 @@
 sources += files(
-  'coordinates.c', 'cost.c', 'layout.c', 'overview.c', 'pass.c', 'program.c', 'reads.c',
+  'attrs.c', 'coordinates.c', 'cost.c', 'layout.c', 'overview.c', 'pass.c', 'program.c', 'reads.c',
   'result.c', 'route.c', 'sample.c', 'schedule.c', 'tiling.c')

@@ -69,6 +69,12 @@ static json_t *member_json(const char *path, sm_format format, const sm_member *
         json_object_set_new(json, "writes",
                             json_string(sm_write_mode_name(
                                 sink->in_rounds(t) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT)));
+    const sm_coordinate_range *range = &member->range;
+    if (range->first)
+        json_object_set_new(json, "range",
+                            json_pack("{so so so}", "first", sm_json_string(range->first), "last",
+                                      sm_json_string(range->last), "units",
+                                      range->units ? sm_json_string(range->units) : json_null()));
     return json;
 }
 

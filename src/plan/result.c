@@ -1,10 +1,11 @@
 #include "plan/result.h"
 
 #include "base/checked.h"
+#include "catalog/decode.h"
 #include "catalog/describe.h"
-#include "labels/conventions.h"
+#include "labels/attributes.h"
+#include "plan/attrs.h"
 
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -13,7 +14,8 @@ typedef struct {
     sm_notes *notes;
     sm_view_traits traits;
     const char *dims[SM_MAX_DIMS]; /* of the frame; NULL where dropped */
-    sm_attrs attrs;                /* of the input */
+    sm_attrs stored,
+        computed; /* the attributes of the values as they are read, and after the steps */
 } labelling;
 
 sm_member *sm_result_array(const sm_result *result)
@@ -32,32 +34,6 @@ sm_status sm_result_add(sm_result *result, sm_role role, const char *last_part, 
                           last_part);
 }
 
-sm_status sm_carry_attrs(const sm_attrs *from, sm_attrs *to, sm_arena *arena, sm_notes *notes,
-                         sm_error *err)
-{
-    for (const sm_attr *attr = from->items; attr < from->items + from->count; attr++) {
-        if (attr->type != SM_TYPE_NONE)
-            SM_TRY(sm_attrs_put(to, arena, attr, err));
-        else
-            sm_warn(notes,
-                    "the attribute '%s' has a type or size that cannot be carried, and is left out",
-                    attr->name);
-    }
-    return SM_OK;
-}
-
-sm_status sm_mark_unpacked(sm_target *target, const sm_view_traits *traits, sm_arena *arena,
-                           sm_error *err)
-{
-    const bool had_fill = traits->masked || sm_attrs_find(&target->attrs, "_FillValue");
-    sm_drop_packing(&target->attrs);
-    sm_drop_ranges(&target->attrs, SM_ALL_RANGES);
-    uint64_t nan = 0;
-    if (!had_fill || sm_type_kind(target->type) != 'f' || !sm_value_set(target->type, &nan, NAN))
-        return SM_OK;
-    return sm_attrs_put_value(&target->attrs, arena, "_FillValue", target->type, &nan, err);
-}
-
 bool sm_format_holds(sm_format format, sm_type type)
 {
     return format != SM_FORMAT_NETCDF4 ||
@@ -70,11 +46,12 @@ static sm_status choose_view_type(labelling *l, sm_error *err)
     sm_result *result = l->result;
     const sm_spec *spec = result->spec;
     sm_view *view = &result->program.view;
-    const bool moves = spec->output.array && !result->program.op_count && !spec->output.type;
-    view->unpacked = spec->input.decode && !l->traits.idle && !(moves && l->traits.agree);
-    view->type = view->unpacked ? l->traits.unpacked : l->traits.stored;
-    if (spec->input.decode && !l->traits.idle && !view->unpacked)
-        result->unpacking = &view->series->variants[0]->unpacking;
+    const sm_view_use use = {.copies = spec->output.array && !result->program.op_count,
+                             .type = spec->output.type,
+                             .computes = result->program.op_count || spec->stat_count};
+    view->type = l->traits.stored;
+    if (spec->input.decode)
+        SM_TRY(sm_view_decode(view, &l->traits, use, l->arena, &result->unpacking, err));
 
     if (sm_type_kind(view->type) != 'c') return SM_OK;
     if (result->program.op_count || result->program.stat_count)
@@ -92,6 +69,8 @@ static sm_status name_axes(labelling *l, sm_error *err)
     const sm_program *p = &l->result->program;
     for (int a = p->dropped; a < p->outline.ndim; a++) {
         l->dims[a] = p->outline.dims[a];
+        if (!l->dims[a] && l->result->level && l->result->format == SM_FORMAT_ZARR3)
+            l->dims[a] = l->result->input->level_axes[a];
         /* One name for two axes fails as soon as their lengths differ. */
         for (int b = p->dropped; b < a; b++)
             if (sm_same_text(l->dims[a], p->outline.dims[b]) &&
@@ -108,14 +87,20 @@ static sm_status name_axes(labelling *l, sm_error *err)
 static sm_status gather_attrs(labelling *l, sm_error *err)
 {
     const sm_input *input = l->result->input;
-    SM_TRY(sm_carry_attrs(&input->series->attrs, &l->attrs, l->arena, l->notes, err));
+    const sm_spec *spec = l->result->spec;
+    SM_TRY(sm_carry_attrs(&input->series->attrs, &l->stored, l->arena, l->notes, err));
+    sm_attrs_remove(&l->stored, "coordinates");
     for (size_t d = 1; d < input->data_count; d++)
-        for (size_t i = l->attrs.count; i-- > 0;)
-            if (!sm_attr_equal(&l->attrs.items[i],
-                               sm_attrs_find(&input->series[d].attrs, l->attrs.items[i].name)))
-                sm_attrs_remove(&l->attrs, l->attrs.items[i].name);
-    sm_attrs_remove(&l->attrs, "coordinates");
-    return SM_OK;
+        SM_TRY(sm_attrs_after(&l->stored, SM_MOVED, &input->series[d].attrs, l->arena, &l->stored,
+                              err));
+    l->computed = l->stored;
+    if (spec->input.decode)
+        SM_TRY(sm_view_unpack_attrs(&input->view, &l->traits, &l->computed, l->arena, err));
+    else if (!l->traits.same_scale) /* not even the units hold for all */
+        SM_TRY(sm_attrs_after(&l->stored, SM_SCALED, NULL, l->arena, &l->computed, err));
+    else
+        SM_TRY(sm_attrs_after(&l->stored, SM_CAST, NULL, l->arena, &l->computed, err));
+    return sm_attrs_after_steps(spec, &l->computed, l->arena, err);
 }
 
 static void keep_axes(const labelling *l, sm_axes reduced, sm_target *target)
@@ -153,6 +138,7 @@ static sm_status add_array(const labelling *l, sm_error *err)
         sm_result_add(l->result, SM_ROLE_ARRAY, sm_last_part(result->dataset), l->arena, &m, err));
     sm_target *target = &m->target;
     keep_axes(l, 0, target);
+    target->named |= result->level;
     target->type = result->spec->output.type ? result->spec->output.type
                    : !computed               ? view->type
                    : view->type == SM_FLOAT16 || view->type == SM_FLOAT32 ? SM_FLOAT32
@@ -162,13 +148,19 @@ static sm_status add_array(const labelling *l, sm_error *err)
                        "%s: netCDF has no %s; set output.dtype, or write another format",
                        result->spec->output.where, sm_type_name(target->type));
 
-    SM_TRY(sm_carry_attrs(&l->attrs, &target->attrs, l->arena, NULL, err));
+    const sm_spec *spec = result->spec;
     if (!computed && !view->unpacked && !l->traits.agree)
         sm_warn(l->notes, "the inputs differ in their packing or missing values, and are not "
                           "decoded, so those attributes are left out");
-    if (computed || view->unpacked || !l->traits.agree)
-        SM_TRY(sm_mark_unpacked(target, &l->traits, l->arena, err));
-    SM_TRY(sm_fit_fill_value(&target->attrs, target->type, l->arena, err));
+    const bool unpacked = computed || view->unpacked || !l->traits.agree;
+    if (unpacked || (spec->input.decode && target->type != view->type)) {
+        SM_TRY(sm_attrs_after(&l->computed, SM_CAST, NULL, l->arena, &target->attrs, err));
+    } else {
+        target->attrs = l->stored;
+        SM_TRY(sm_attrs_after_steps(spec, &target->attrs, l->arena, err));
+    }
+    SM_TRY(sm_view_mark_missing(view, &l->traits, unpacked, target->type, &target->attrs, l->arena,
+                                err));
     return list_coordinates(l, 0, target, err);
 }
 
@@ -210,12 +202,10 @@ static sm_status add_statistic(const labelling *l, size_t index, sm_error *err)
     keep_axes(l, stat->axes, target);
     if (sm_measure_is_matrix(kind)) SM_TRY(make_square(l, target, err));
 
-    SM_TRY(sm_carry_attrs(&l->attrs, &target->attrs, l->arena, NULL, err));
-    SM_TRY(sm_mark_unpacked(target, &l->traits, l->arena, err));
-    if (kind == SM_MEASURE_VAR || kind == SM_MEASURE_COUNT || sm_measure_is_matrix(kind)) {
-        sm_attrs_remove(&target->attrs, "units");
-        sm_attrs_remove(&target->attrs, "standard_name");
-    }
+    target->attrs = l->computed;
+    SM_TRY(sm_attrs_after_statistic(stat->spec->kind, &target->attrs, l->arena, err));
+    SM_TRY(sm_view_mark_missing(&l->result->program.view, &l->traits, true, target->type,
+                                &target->attrs, l->arena, err));
     return list_coordinates(l, axes_lost(&l->result->program, stat), target, err);
 }
 
@@ -263,7 +253,6 @@ static sm_status twin_coordinates(const labelling *l, sm_error *err)
         SM_TRY(sm_arena_print(l->arena, &twin.target.dims[0], err, "%s_2", twin.target.dims[0]));
         SM_TRY(sm_result_add(result, SM_ROLE_COORDINATE, twin.target.dims[0], l->arena, &m, err));
         twin.target.name = m->target.name;
-        twin.target.attrs = (sm_attrs){0};
         SM_TRY(sm_carry_attrs(&result->members[c].target.attrs, &twin.target.attrs, l->arena, NULL,
                               err));
         sm_attrs_remove(&twin.target.attrs, "bounds");
@@ -271,6 +260,23 @@ static sm_status twin_coordinates(const labelling *l, sm_error *err)
         *m = twin;
     }
     return SM_OK;
+}
+
+/* Whether an axis without a coordinate is named like an array of the input. Its scale would be an
+ * array of zeros under that name. */
+static bool hides_namesake(const sm_result *result)
+{
+    const sm_names *namesakes = &result->input->namesakes;
+    for (const char **name = namesakes->items; name < namesakes->items + namesakes->count; name++) {
+        bool used = false, carried = false;
+        for (const sm_member *m = result->members; m < result->members + result->member_count;
+             m++) {
+            carried |= sm_same_text(sm_last_part(m->target.name), *name);
+            for (int a = 0; a < m->target.ndim; a++) used |= sm_same_text(m->target.dims[a], *name);
+        }
+        if (used && !carried) return true;
+    }
+    return false;
 }
 
 /* A scale takes the name of its dimension, so no array can have that name on a later axis. Plain
@@ -288,6 +294,7 @@ static sm_status choose_scales(sm_result *result, sm_error *err)
                                "change one with output.dataset or input.dims",
                                result->spec->output.where, sm_last_part(result->dataset))
                      : SM_OK;
+    clash |= hides_namesake(result);
     for (sm_member *m = result->members; m < result->members + result->member_count; m++) {
         m->target.captioned = m->target.named && (clash || result->input->series->captioned);
         m->target.named &= !clash;
@@ -310,7 +317,11 @@ sm_status sm_result_make(const sm_spec *spec, const sm_input *input, sm_format f
                          const char *dataset, sm_arena *arena, sm_notes *notes, sm_result *result,
                          sm_error *err)
 {
-    *result = (sm_result){.spec = spec, .input = input, .format = format, .dataset = dataset};
+    *result = (sm_result){.spec = spec,
+                          .input = input,
+                          .format = format,
+                          .dataset = dataset,
+                          .level = sm_stays_level(spec, input, format, dataset)};
     labelling l = {
         .result = result, .arena = arena, .notes = notes, .traits = sm_view_survey(&input->view)};
     sm_view last;

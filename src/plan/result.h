@@ -1,6 +1,7 @@
 /* The arrays that one input gives: their names, types, labels and chunks. */
 #pragma once
 
+#include "catalog/range.h"
 #include "format/sink.h"
 #include "plan/program.h"
 
@@ -14,9 +15,10 @@ typedef struct {
     /* Of a coordinate: its values, in which the first `dropped` axes have one position. */
     sm_view view;
     int dropped;
-    sm_axes axes; /* of the frame, that it runs along */
-    bool listed;  /* in the `coordinates` attribute */
-    bool own;     /* it is made for this array, so no other can share it */
+    sm_axes axes;              /* of the frame, that it runs along */
+    bool listed;               /* in the `coordinates` attribute */
+    bool own;                  /* it is made for this array, so no other can share it */
+    sm_coordinate_range range; /* found for the overview alone */
 } sm_member;
 
 typedef struct {
@@ -25,8 +27,10 @@ typedef struct {
     sm_program program;
     sm_format format;
     const char *dataset;
-    const sm_unpacking *unpacking; /* for statistics, if the array keeps its stored values */
-    sm_member *members;            /* coordinates, statistics, the array: the order of publishing */
+    const sm_unpacking *unpacking; /* for arithmetic, of what the view leaves; or NULL */
+    bool level; /* of an OME-Zarr image, whose levels share their axes' names but not their lengths
+                 */
+    sm_member *members; /* coordinates, statistics, the array: the order of publishing */
     size_t member_count;
 } sm_result;
 
@@ -46,13 +50,5 @@ sm_status sm_result_add_coordinates(sm_result *result, const sm_view *view, cons
 /* Appends a zeroed member. Earlier ones may move. */
 sm_status sm_result_add(sm_result *result, sm_role role, const char *last_part, sm_arena *arena,
                         sm_member **member, sm_error *err);
-
-/* The attributes that can be carried, with a warning for the others. */
-sm_status sm_carry_attrs(const sm_attrs *from, sm_attrs *to, sm_arena *arena, sm_notes *notes,
-                         sm_error *err);
-
-/* Makes a target's attributes true of values that were unpacked from a view with these traits. */
-sm_status sm_mark_unpacked(sm_target *target, const sm_view_traits *traits, sm_arena *arena,
-                           sm_error *err);
 
 bool sm_format_holds(sm_format format, sm_type type);

@@ -1,5 +1,6 @@
 /* Makes the arrays of a result in the staged output, and decides which coordinates it brings. */
 #include "format/names.h"
+#include "plan/attrs.h"
 #include "run/destination.h"
 #include "run/making.h"
 #include "run/stored.h"
@@ -96,7 +97,7 @@ static sm_status choose_members(sm_making *m, const sm_entry *entry, const sm_ta
         const sm_member *member = &result->members[i];
         if (member->role == SM_ROLE_COORDINATE)
             SM_TRY(match_coordinate(m, member, &reused[i], err));
-        SM_TRY(match_dims(m, &member->target, err));
+        if (!result->level) SM_TRY(match_dims(m, &member->target, err));
     }
     /* Another job may have published since the survey. */
     bool replaces;
@@ -115,8 +116,13 @@ sm_status sm_making_begin(sm_making *m, const sm_catalog *catalog, sm_error *err
     bool same_files = true;
     for (size_t i = 0; i < lot->count; i++)
         same_files &= lot->entries[i].file == lot->entries->file;
+    const char **datasets;
+    SM_TRY(SM_NEW(&m->arena, datasets, catalog->input_count, err));
+    for (size_t i = 0; i < lot->count && catalog->input_count; i++)
+        datasets[lot->entries[i].input] = lot->entries[i].dataset;
     if (same_files)
-        SM_TRY(sm_carry_attrs(&catalog->attrs, &attrs, &m->arena, &m->context->notes, err));
+        SM_TRY(sm_output_attrs(&m->context->spec, catalog, datasets, m->output.format, &m->arena,
+                               &m->context->notes, &attrs, err));
     if (!sm_path_exists(m->output.path))
         SM_TRY(sm_names_check_attrs(m->output.format, &attrs, err));
     m->begun = true;

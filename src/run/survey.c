@@ -175,6 +175,19 @@ static void weigh(const sm_task *task, sm_entry *entry)
         entry->labelled |= m->target.named || m->role == SM_ROLE_COORDINATE;
 }
 
+/* Only the first arrays are shown. A coordinate that cannot be read will fail the run itself. */
+static void find_ranges(const surveying *s, sm_task *task)
+{
+    enum { MOST_ARRAYS = 64 };
+    sm_result *result = &task->result;
+    sm_error ignored;
+    if (s->overview->sums.arrays >= MOST_ARRAYS) return;
+    for (sm_member *m = result->members; m < result->members + result->member_count; m++)
+        if (m->role == SM_ROLE_COORDINATE && m->view.series->role == SM_SERIES_COORDINATE)
+            (void)sm_view_range(&s->context->reader, &m->view, &task->arena, &m->range, &ignored);
+    sm_reader_release(&s->context->reader);
+}
+
 static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_arena *arena,
                               sm_error *err)
 {
@@ -197,6 +210,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
     if (context->spec.output.per_file && context->spec.output.overwrite)
         SM_TRY(sm_note_loans(input, &s->loans, err));
 
+    find_ranges(s, task);
     sm_overview_add(s->overview, &task->result, &task->schedule, &task->means, entry->path,
                     &context->notes);
     sm_text_append(&s->entries, entry, sizeof *entry);

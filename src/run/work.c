@@ -95,6 +95,8 @@ static sm_status compute(sm_work *work, const sm_box *unit, const sm_slab *fed,
                          const sm_slab *drained, sm_error *err)
 {
     const sm_pass *pass = work->pass;
+    const sm_screening screening = {&work->context->notes,
+                                    pass->unpacking ? pass->view.series->name : NULL};
     SM_TRY(sm_bytes_reserve(&work->cell, sm_product(pass->box.ndim, pass->cell) * sizeof(double),
                             err));
     SM_TRY(sm_ops_begin_tile(work, &fed->box, err));
@@ -102,7 +104,8 @@ static sm_status compute(sm_work *work, const sm_box *unit, const sm_slab *fed,
         const sm_box box = sm_grid_piece(&fed->box, pass->cell, i);
         const sm_slab stored = sm_slab_part(fed, &box),
                       cell = sm_slab_in(work->cell.data, SM_FLOAT64, &box, box.count);
-        SM_TRY(sm_unpack(&work->context->kernels, &cell, &stored, false, pass->unpacking, err));
+        SM_TRY(sm_unpack(&work->context->kernels, &cell, &stored, false, pass->unpacking, screening,
+                         err));
         SM_TRY(sm_ops_apply(work, &cell, err));
         if (work->counts) SM_TRY(sm_reductions_add(work, unit, &fed->box, &cell, err));
         if (!drained) continue;

@@ -93,7 +93,7 @@ static sm_status find_fill(sm_hdf5_array *array, sm_error *err)
         (state == H5D_FILL_VALUE_USER_DEFINED &&
          H5Pget_fill_value(array->creation, array->form.memory, array->fill) < 0))
         return sm_fail_hdf5(err, "cannot read its fill value");
-    return SM_OK;
+    return state == H5D_FILL_VALUE_USER_DEFINED ? SM_OK : sm_hdf5_imply_fill(array, err);
 }
 
 static uint64_t item_bytes_of(const sm_hdf5_array *array)

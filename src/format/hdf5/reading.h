@@ -151,6 +151,15 @@ sm_status sm_hdf5_attr_read(hid_t object, const char *name, sm_arena *arena, sm_
 /* Whether the object has an attribute `name` whose text begins with `prefix`. */
 bool sm_hdf5_attr_begins(hid_t object, const char *name, const char *prefix);
 
+/* implied.c */
+
+/* Gives a netCDF variable for which HDF5 has no fill value the one that netCDF means. */
+sm_status sm_hdf5_imply_fill(sm_hdf5_array *array, sm_error *err);
+
+/* Adds to labels that have their attributes: the default fill, and an enumeration's members. */
+sm_status sm_hdf5_imply_labels(const sm_hdf5_array *array, sm_arena *arena, sm_array_labels *labels,
+                               sm_error *err);
+
 /* scales.c */
 
 /* Whether the dataset only stands for a netCDF dimension that has no values. */

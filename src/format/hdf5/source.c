@@ -159,11 +159,13 @@ static sm_status hdf5_labels(sm_array *base, sm_arena *arena, sm_array_labels *l
 {
     sm_hdf5_array *array = (sm_hdf5_array *)base;
     *labels = (sm_array_labels){0};
-    if (!array->has_attrs) return SM_OK;
+    if (!array->has_attrs)
+        return in_array(sm_hdf5_imply_labels(array, arena, labels, err), array, err);
     const bool netcdf = base->source->format == SM_FORMAT_NETCDF4;
     sm_status rc = sm_hdf5_attrs_read(array->id, netcdf, arena, &labels->attrs, err);
     if (rc == SM_OK) rc = sm_attrs_settle_fill(&labels->attrs, arena, array->info.type, err);
     if (rc == SM_OK) rc = sm_hdf5_name_axes(array, arena, labels, err);
+    if (rc == SM_OK) rc = sm_hdf5_imply_labels(array, arena, labels, err);
     return in_array(rc, array, err);
 }
 
