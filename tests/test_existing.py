@@ -11,8 +11,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import xarray as xr
 import zarr
-from rigs.trouble import errors, held, leftovers, rig
+from rigs.trouble import errors, held, leftovers, noise, rig
 from support import PROGRAM, read
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
@@ -202,3 +203,24 @@ def test_a_run_that_was_stopped_while_it_placed_chunks_goes_on(mill, at):
     mill.run(job, status=75, env=rig(action="TERM", calls="write", path="/staged", at=100 * at))
     mill.run(job)
     assert (read("o.h5", "x") == 1).all() and read("o.h5", "old")[0] == 7 and not leftovers()
+
+
+@pytest.mark.parametrize("path", ["o.zarr", "o.nc"])
+def test_a_statistic_that_outlives_its_array_is_named(mill, path):
+    np.save("x.npy", noise(3, 50))
+    job = {"input": {"files": "x.npy"}, "output": {"path": path, "dataset": "g/x"}}
+    mill.run(job, "output.dataset=g/x_raw")
+    mill.run(job | {"statistics": {"cov": {"axis": 1}, "mean": {"axis": 1}}})
+    job |= {"steps": [{"scale": {"factor": 2}}], "statistics": {"mean": {"axis": 1}}}
+    (warning,) = [w for w in mill.run(job, "--overwrite").stderr.splitlines() if "warning" in w]
+    assert "g/x_cov is an earlier job's" in warning
+    job["statistics"]["cov"] = {"axis": 1}
+    assert "warning" not in mill.run(job, "--overwrite").stderr
+
+
+def test_every_array_of_a_large_group_has_its_say_on_a_dimension(mill):
+    arrays = {f"a{n}": ("lat", [1.0]) for n in range(300)} | {"z": ("time", [1.0, 2.0])}
+    xr.Dataset(arrays).to_netcdf("o.nc", engine="netcdf4")
+    job = constant(1, "o.nc", shape=[3])
+    job["input"]["dims"] = ["time"]
+    assert "'time' with a length of 2" in mill.run(job, status=2).stderr

@@ -98,6 +98,8 @@ typedef struct {
     uint64_t digest; /* the sum over the files finished since the caller zeroed it */
 } sm_sink;
 
+typedef sm_status sm_member_visit(void *user, const char *name, sm_error *);
+
 typedef struct {
     /* The output is one file, which all ranks open together. It is damaged if a run is killed
      * while its metadata changes: in `define`, or with a compressed array open. */
@@ -112,6 +114,11 @@ typedef struct {
     /* Local. What `name` is in the existing output at `path`. It is blocked by a group, by any
      * other thing of that name, or by an array above it. */
     sm_status (*probe)(const char *path, sm_format, const char *name, sm_place *, sm_error *);
+
+    /* Local. Visits the last part of each name in a group of an existing output, of arrays or not.
+     * `group` is "" or ends in a slash, and need not exist. */
+    sm_status (*list)(const char *path, const char *group, sm_member_visit *, void *user,
+                      sm_error *);
 
     /* Local. Whether two names, by whatever paths and links, lead to one array. */
     bool (*same_array)(const char *path, const char *name, const char *other_path,

@@ -101,7 +101,8 @@ static sm_status choose_members(sm_making *m, const sm_entry *entry, const sm_ta
     }
     /* Another job may have published since the survey. */
     bool replaces;
-    SM_TRY(sm_destination_check(m->context, entry, task, reused, &replaces, err));
+    SM_TRY(sm_destination_check(m->context, &m->neighbours, entry, task, reused, &replaces, err));
+    if (entry == &m->lot->entries[m->lot->count - 1]) sm_neighbours_free(&m->neighbours);
     for (size_t i = 0; i < result->member_count && result->members[i].role == SM_ROLE_COORDINATE;
          i++)
         SM_TRY(note_coordinate(m, entry, &result->members[i], reused[i], err));

@@ -10,8 +10,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { MOST_NEIGHBOURS = 256 }; /* that are opened to learn the dimensions of their group */
-
 static sm_format format_by_name(const char *path)
 {
     static const struct {
@@ -119,9 +117,7 @@ typedef struct {
     const sm_catalog *catalog;
     const sm_result *result;
     const sm_sink_ops *sink;
-    sm_arena arena;
-    sm_description *staying; /* the other arrays of the result's group */
-    size_t staying_count;
+    sm_group *group; /* the result's, if it has labels */
 } check;
 
 static bool is_member(const sm_result *result, const char *name)
@@ -131,49 +127,50 @@ static bool is_member(const sm_result *result, const char *name)
     return false;
 }
 
-/* The arrays of the job's other datasets do not stay either, if they are replaced. */
-static bool is_replaced(const check *c, const char *name)
+/* Marks the arrays of the group that the job makes from the entry's file. */
+static void mark_replaced(const check *c, uint64_t mark)
 {
     const sm_spec *spec = &c->context->spec;
     const char *file = c->context->files.paths[c->entry->file];
-    sm_arena arena = {0};
+    sm_group *group = c->group;
     sm_error ignored;
-    bool found = false;
-    for (size_t i = 0; c->entry->may_replace && i < c->catalog->input_count; i++) {
+    for (size_t i = 0; i < c->catalog->input_count; i++) {
+        sm_arena arena = {0};
         sm_entry other = {0};
-        const char *path, *own, *input = c->catalog->inputs[i].name;
-        if (sm_resolve_template(spec->output.path, input, file, &arena, &path, &ignored) != SM_OK ||
-            strcmp(path, c->entry->path) != 0 ||
+        const char *path, *name, *input = c->catalog->inputs[i].name;
+        const bool here =
+            sm_resolve_template(spec->output.path, input, file, &arena, &path, &ignored) == SM_OK &&
+            strcmp(path, c->entry->path) == 0 &&
             sm_resolve_template(spec->output.dataset, input, file, &arena, &other.dataset,
-                                &ignored) != SM_OK)
-            continue;
-        for (size_t n = 0; n < sm_entry_name_count(spec); n++)
-            found |= sm_entry_name(spec, &other, n, &arena, &own, &ignored) == SM_OK &&
-                     strcmp(own, name) == 0;
+                                &ignored) == SM_OK;
+        for (size_t n = 0; here && n < sm_entry_name_count(spec); n++) {
+            if (sm_entry_name(spec, &other, n, &arena, &name, &ignored) != SM_OK) continue;
+            sm_neighbour *array = sm_group_from(group, name);
+            if (array < group->arrays + group->count && strcmp(array->name, name) == 0)
+                array->mark = mark;
+        }
+        sm_arena_free(&arena);
     }
-    sm_arena_free(&arena);
-    return found;
+    group->mark = mark;
 }
 
-static sm_status find_staying(check *c, sm_error *err)
+/* The result's own arrays do not stay, nor those of the job's other datasets if it replaces any. */
+static bool stays(const check *c, const sm_neighbour *array)
 {
-    sm_handles *handles = &c->context->reader.handles;
-    sm_source *source;
-    sm_names names = {0};
-    SM_TRY(sm_handles_source(handles, c->entry->resolved, &source, err));
-    SM_TRY(source->ops->list(source, &c->arena, &names, err));
-    for (size_t i = 0; i < names.count && c->staying_count < MOST_NEIGHBOURS; i++) {
-        sm_description array;
-        sm_error ignored; /* an array that we cannot read is not ours to judge */
-        if (!sm_same_group(names.items[i], c->result->dataset) ||
-            is_member(c->result, names.items[i]) || is_replaced(c, names.items[i]) ||
-            sm_describe(handles, c->entry->resolved, names.items[i], false, &c->arena, &array,
-                        &ignored) != SM_OK)
-            continue;
-        SM_TRY(SM_PUSH(&c->arena, c->staying, c->staying_count, err));
-        c->staying[c->staying_count - 1] = array;
-    }
-    return SM_OK;
+    const uint64_t mark = c->entry->file + 1;
+    if (c->entry->may_replace && c->group->mark != mark) mark_replaced(c, mark);
+    return !(c->entry->may_replace && array->mark == mark) && !is_member(c->result, array->name);
+}
+
+/* A use by an array that stays, or NULL. */
+static const sm_use *find_use(const check *c, sm_use_kind kind, const char *name, uint64_t least,
+                              uint64_t beyond)
+{
+    if (!c->group) return NULL;
+    const sm_uses uses = sm_group_uses(c->group, kind, name, least, beyond);
+    for (const sm_use *use = uses.begin; use < uses.end; use++)
+        if (stays(c, &c->group->arrays[use->array])) return use;
+    return NULL;
 }
 
 static sm_status fail_scalar(const check *c, const char *name, sm_error *err)
@@ -184,30 +181,30 @@ static sm_status fail_scalar(const check *c, const char *name, sm_error *err)
                    c->entry->path, name);
 }
 
-/* Fails if the target does not fit the dimensions of an array that stays. `shared` tells whether
- * one of those has the target as a label. */
-static sm_status match_dims(const check *c, const sm_target *target, bool *shared, sm_error *err)
+/* Fails if the target does not fit the dimensions of an array that stays. */
+static sm_status match_dims(const check *c, const sm_target *target, sm_error *err)
 {
     const char *name = sm_last_part(target->name);
-    *shared = false;
-    for (const sm_description *array = c->staying; array < c->staying + c->staying_count; array++) {
-        *shared |= sm_refers_to(&array->labels.attrs, name);
-        for (int a = 0; array->info.ndim == 0 && a < target->ndim; a++)
-            if (sm_same_text(sm_last_part(array->name), target->dims[a]))
-                return fail_scalar(c, target->dims[a], err);
-        for (int s = 0; s < array->info.ndim; s++) {
-            if (target->ndim == 0 && sm_same_text(array->labels.dims[s], name))
-                return fail_scalar(c, name, err);
-            for (int a = 0; a < target->ndim; a++) {
-                if (!sm_same_text(array->labels.dims[s], target->dims[a])) continue;
-                *shared = true;
-                if (array->info.shape[s] != target->shape[a])
-                    return sm_fail_other_length(c->entry->path, target->dims[a],
-                                                array->info.shape[s], target->shape[a], err);
-            }
-        }
+    if (target->ndim == 0 && find_use(c, SM_USE_DIMENSION, name, 0, UINT64_MAX))
+        return fail_scalar(c, name, err);
+    for (int a = 0; a < target->ndim; a++) {
+        const char *dim = target->dims[a];
+        if (find_use(c, SM_USE_SCALAR, dim, 0, UINT64_MAX)) return fail_scalar(c, dim, err);
+        const sm_use *other = find_use(c, SM_USE_DIMENSION, dim, 0, target->shape[a]);
+        if (!other) other = find_use(c, SM_USE_DIMENSION, dim, target->shape[a] + 1, UINT64_MAX);
+        if (other)
+            return sm_fail_other_length(c->entry->path, dim, other->length, target->shape[a], err);
     }
     return SM_OK;
+}
+
+/* Whether an array that stays has the coordinate as a label. */
+static bool is_shared(const check *c, const sm_target *coordinate)
+{
+    bool shared = find_use(c, SM_USE_LABEL, sm_last_part(coordinate->name), 0, UINT64_MAX);
+    for (int a = 0; a < coordinate->ndim; a++)
+        shared = shared || find_use(c, SM_USE_DIMENSION, coordinate->dims[a], 0, UINT64_MAX);
+    return shared;
 }
 
 static sm_status spare_inputs(const check *c, const sm_target *target, sm_error *err)
@@ -261,14 +258,13 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
     const sm_entry *entry = c->entry;
     const sm_target *target = &member->target;
     sm_place place;
-    bool shared;
     SM_TRY(c->sink->probe(entry->resolved, entry->format, target->name, &place, err));
     if (place == SM_PLACE_BLOCKED)
         return sm_fail(err, SM_INVALID,
                        "cannot write '%s' in %s, as a group or an array is in the way; choose "
                        "another output.dataset",
                        *target->name ? target->name : "/", entry->path);
-    if (place == SM_PLACE_FREE) return match_dims(c, target, &shared, err);
+    if (place == SM_PLACE_FREE) return match_dims(c, target, err);
 
     const bool common = member->role == SM_ROLE_COORDINATE && !member->own;
     sm_difference difference;
@@ -276,30 +272,74 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
         SM_TRY(sm_stored_differs(&c->context->reader, entry->resolved, member, &difference, err));
     *reused = common && !difference.found;
     if (*reused) return SM_OK;
-    if (common && (!entry->may_replace || match_dims(c, target, &shared, err) != SM_OK || shared))
+    if (common &&
+        (!entry->may_replace || match_dims(c, target, err) != SM_OK || is_shared(c, target)))
         return sm_fail_other_coordinate(entry->path, target->name, difference.what.text, err);
     SM_TRY(spare_inputs(c, target, err));
     *replaces = true;
-    if (entry->may_replace) return match_dims(c, target, &shared, err);
+    if (entry->may_replace) return match_dims(c, target, err);
     return fail_exists(c, target, err);
 }
 
-sm_status sm_destination_check(sm_context *context, const sm_entry *entry, const sm_task *task,
-                               bool *reused, bool *replaces, sm_error *err)
+sm_status sm_destination_check(sm_context *context, sm_neighbours *neighbours,
+                               const sm_entry *entry, const sm_task *task, bool *reused,
+                               bool *replaces, sm_error *err)
 {
     *replaces = false;
     if (!sm_path_exists(entry->resolved)) return SM_OK;
     const sm_result *result = &task->result;
-    check c = {.context = context,
-               .entry = entry,
-               .catalog = task->catalog,
-               .result = result,
-               .sink = sm_sink_for(entry->format)};
-    sm_status rc = entry->labelled ? find_staying(&c, err) : SM_OK;
+    check c = {context, entry, task->catalog, result, sm_sink_for(entry->format), NULL};
+    sm_status rc =
+        entry->labelled ? sm_neighbours_of(neighbours, context, entry, true, &c.group, err) : SM_OK;
     /* The main array first, as its message is the one to give. */
     for (size_t i = result->member_count; rc == SM_OK && i-- > 0;)
         if (!reused[i]) rc = check_member(&c, &result->members[i], &reused[i], replaces, err);
     sm_reader_release(&context->reader);
-    sm_arena_free(&c.arena);
     return sm_as_invalid(rc, err);
+}
+
+/* Whether the job that made an array had a statistic called `ending`, or named its sources so. */
+static bool was_made_beside(sm_handles *handles, const char *path, const char *name,
+                            const char *ending)
+{
+    sm_arena arena = {0};
+    sm_source *source;
+    sm_description array;
+    sm_error ignored;
+    const bool readable =
+        sm_handles_source(handles, path, &source, &ignored) == SM_OK &&
+        source->ops->has(source, name) &&
+        sm_describe(handles, path, name, false, &arena, &array, &ignored) == SM_OK;
+    const char *text = readable ? sm_attrs_text(&array.labels.attrs, "slabmill_job") : NULL;
+    json_t *job = text ? json_loads(text, JSON_DECODE_INT_AS_REAL, NULL) : NULL;
+    const bool found =
+        json_object_get(json_object_get(job, "statistics"), ending) ||
+        (job && (strcmp(ending, "source_file") == 0 || strcmp(ending, "source_dataset") == 0));
+    json_decref(job);
+    sm_arena_free(&arena);
+    return found;
+}
+
+sm_status sm_destination_warn_of_stale(sm_context *context, sm_neighbours *neighbours,
+                                       const sm_entry *entry, const sm_task *task, sm_error *err)
+{
+    sm_path prefix;
+    check c = {context, entry, task->catalog, &task->result, sm_sink_for(entry->format), NULL};
+    if (!entry->replaces || !*entry->dataset) return SM_OK;
+    SM_TRY(sm_path_print(&prefix, err, "%s_", entry->dataset));
+    SM_TRY(sm_neighbours_of(neighbours, context, entry, false, &c.group, err));
+    const size_t length = strlen(prefix.text);
+    for (const sm_neighbour *array = sm_group_from(c.group, prefix.text);
+         array < c.group->arrays + c.group->count && strncmp(array->name, prefix.text, length) == 0;
+         array++)
+        if (!is_member(c.result, array->name) &&
+            was_made_beside(&context->reader.handles, entry->resolved, array->name,
+                            array->name + length) &&
+            stays(&c, array))
+            sm_warn(&context->notes,
+                    "%s is an earlier job's, and stays beside a result that it may not be true "
+                    "of; remove it, or have this job make it too",
+                    sm_show_array(entry->path, array->name).text);
+    sm_reader_release(&context->reader);
+    return SM_OK;
 }

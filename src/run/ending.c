@@ -25,7 +25,7 @@ static sm_status check_again(sm_making *m, const sm_entry *entry, sm_task *task,
     SM_TRY(sm_task_scan(m->context, &alone, entry->file, task, err));
     SM_TRY(sm_task_plan(m->context, entry, 1, m->journal.budget_bytes, task, err));
     SM_TRY(SM_NEW(&task->arena, reused, task->result.member_count, err));
-    return sm_destination_check(m->context, entry, task, reused, &replaces, err);
+    return sm_destination_check(m->context, &m->neighbours, entry, task, reused, &replaces, err);
 }
 
 /* A job that adds to the same store may have brought one of our coordinates in the meantime. */

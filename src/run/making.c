@@ -329,6 +329,7 @@ sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, s
     const sm_status rc =
         (m.context->purpose == SM_TO_RUN ? write_output : verify_output)(&m, comm, err);
     sm_footprint_free(&m.footprint);
+    sm_neighbours_free(&m.neighbours);
     sm_arena_free(&m.arena);
     return rc;
 }

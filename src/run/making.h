@@ -5,6 +5,7 @@
 #include "run/deal.h"
 #include "run/journal.h"
 #include "run/lock.h"
+#include "run/neighbours.h"
 
 typedef struct {
     const char *name;
@@ -36,6 +37,7 @@ typedef struct {
     size_t release_count;
     const char *group;           /* a dataset in the group at hand, */
     sm_labels coordinates, dims; /* and what its results have brought */
+    sm_neighbours neighbours;
 } sm_making;
 
 /* Collective. Writes or verifies the lot's output. `context` is an sm_context. */

@@ -17,6 +17,7 @@ typedef struct {
     sm_overview *overview;
     sm_text entries, texts, loans;
     sm_faults faults;
+    sm_neighbours neighbours;
     uint64_t changed;  /* the newest chunk of files that are combined, if old work may be met */
     sm_path recovered; /* the output whose commits were last finished */
 } surveying;
@@ -132,12 +133,15 @@ static sm_status excuse(sm_context *context, sm_status status, const sm_error *e
     return SM_OK;
 }
 
-static sm_status check_place(sm_context *context, sm_task *task, sm_entry *entry, sm_error *err)
+static sm_status check_place(surveying *s, sm_task *task, sm_entry *entry, sm_error *err)
 {
+    sm_context *context = s->context;
     bool *reused;
     if (context->purpose == SM_TO_VERIFY || entry->published) return SM_OK;
     SM_TRY(SM_NEW(&task->arena, reused, task->result.member_count, err));
-    sm_status rc = sm_destination_check(context, entry, task, reused, &entry->replaces, err);
+    sm_status rc =
+        sm_destination_check(context, &s->neighbours, entry, task, reused, &entry->replaces, err);
+    if (rc == SM_OK) rc = sm_destination_warn_of_stale(context, &s->neighbours, entry, task, err);
     if (rc == SM_OK) rc = sm_room_measure(entry, &task->result, err);
     return excuse(context, rc, err);
 }
@@ -206,7 +210,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
                         context->spec.resources.memory_bytes, task, err));
     SM_TRY(check_names(context, entry, &task->result, err));
     weigh(task, entry);
-    SM_TRY(check_place(context, task, entry, err));
+    SM_TRY(check_place(s, task, entry, err));
     if (context->spec.output.per_file && context->spec.output.overwrite)
         SM_TRY(sm_note_loans(input, &s->loans, err));
 
@@ -314,6 +318,7 @@ sm_status sm_survey_make(sm_context *context, sm_survey *survey, sm_error *err)
     if (rc == SM_OK) rc = sm_collect(world, &s.loans, &loans, err);
     if (rc == SM_OK) rc = sm_agree(world, arrange(context, survey, &loans, err), err);
     sm_text_free(&loans);
+    sm_neighbours_free(&s.neighbours);
     sm_text_free(&s.loans);
     sm_text_free(&s.faults.messages);
     sm_text_free(&s.entries);

@@ -46,6 +46,38 @@ sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm
     return SM_OK;
 }
 
+typedef struct {
+    sm_member_visit *visit;
+    void *user;
+    sm_status status;
+    sm_error *err;
+} roll_call;
+
+static herr_t visit_link(hid_t group, const char *name, const sm_hdf5_link *link, void *user)
+{
+    (void)group, (void)link;
+    roll_call *r = user;
+    const size_t prefix = strlen(SM_NON_COORDINATE);
+    if (strncmp(name, SM_NON_COORDINATE, prefix) == 0 && name[prefix]) name += prefix;
+    r->status = r->visit(r->user, name, r->err);
+    return r->status == SM_OK ? H5_ITER_CONT : H5_ITER_STOP;
+}
+
+sm_status sm_hdf5_list(const char *path, const char *group, sm_member_visit *visit, void *user,
+                       sm_error *err)
+{
+    const hid_t file = open_file(path);
+    if (file < 0) return sm_fail_hdf5(err, "cannot open %s", path);
+    const hid_t id = H5Gopen2(file, *group ? group : "/", H5P_DEFAULT);
+    roll_call r = {visit, user, SM_OK, err};
+    if (id >= 0 && sm_hdf5_links_iterate(id, ".", H5_INDEX_NAME, H5_ITER_NATIVE, NULL, visit_link,
+                                         &r, H5P_DEFAULT) < 0)
+        r.status = sm_fail_hdf5(err, "cannot list the arrays in %s", path);
+    sm_hdf5_close(id);
+    sm_hdf5_close(file);
+    return r.status;
+}
+
 static hid_t open_dataset(const char *path, const char *name)
 {
     const hid_t file = open_file(path);

@@ -28,6 +28,27 @@ sm_status sm_zarr_probe(const char *path, sm_format format, const char *name, sm
     }
 }
 
+typedef struct {
+    sm_member_visit *visit;
+    void *user;
+} roll_call;
+
+static sm_status visit_entry(void *user, const char *path, const char *name, sm_error *err)
+{
+    (void)path;
+    const roll_call *r = user;
+    return r->visit(r->user, name, err);
+}
+
+sm_status sm_zarr_list(const char *path, const char *group, sm_member_visit *visit, void *user,
+                       sm_error *err)
+{
+    sm_path folder;
+    SM_TRY(node_path(&folder, path, group, strlen(group), err));
+    if (!sm_path_is_folder(folder.text)) return SM_OK;
+    return sm_folder_each(folder.text, visit_entry, &(roll_call){visit, user}, err);
+}
+
 bool sm_zarr_same_array(const char *path, const char *name, const char *other_path,
                         const char *other_name)
 {

@@ -319,6 +319,7 @@ static bool zarr_in_rounds(const sm_target *target)
 const sm_sink_ops sm_zarr_sink = {.in_rounds = zarr_in_rounds,
                                   .work_bytes = zarr_work_bytes,
                                   .probe = sm_zarr_probe,
+                                  .list = sm_zarr_list,
                                   .same_array = sm_zarr_same_array,
                                   .begin = sm_zarr_begin,
                                   .define = sm_zarr_define,
