@@ -6,7 +6,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from rigs.trouble import rig
 from support import read
+from test_release import release, tree  # noqa: F401  (fixtures)
 
 LARGE = 300_000
 
@@ -51,6 +53,20 @@ def test_the_large_file_is_read_once(mill, lengths, chunks):
     assert rank["read_bytes"] <= sum(path.stat().st_size for path in Path().glob("f*.h5"))
     parts = [read(path, "x") for path in sorted(Path().glob("f*.h5"))]
     assert (read("out.zarr", "x") == np.concatenate(parts, axis=1)).all()
+
+
+@pytest.mark.parametrize("path, at", [("out/o.zarr", 50), ("out/o.h5", 400)])
+def test_a_run_that_the_release_began_with_other_chunks_is_finished(mill, release, path, at):  # noqa: F811
+    job = concat([1, 60_000], path=path, compressor="gzip")
+    assert release.plan(job)["arrays"][0]["chunks"] != mill.plan(job)["arrays"][0]["chunks"]
+    release.run(job, status=75, env=rig(action="USR1", calls="write", path="/staged", at=at))
+    said = mill.run(job, ranks=2, env=rig(system="nfs")).stderr
+    assert "continuing" in said
+    parts = [read(part, "x") for part in sorted(Path().glob("f*.h5"))]
+    assert (read(path, "x") == np.concatenate(parts, axis=1)).all()
+    if path.endswith(".zarr"):
+        assert "written again" in said
+        assert [file.name for file in Path(path, "x/c/0").iterdir()] == ["0"]
 
 
 @pytest.mark.parametrize("odd", [[0], [0, 5, 10, 15, 20], [1, 6, 11, 16, 21], [2, 7, 12, 17, 22]])

@@ -3,6 +3,7 @@
 #include "base/access.h"
 #include "base/checked.h"
 #include "codec/encoder.h"
+#include "format/zarr/metadata.h"
 #include "format/zarr/store.h"
 
 #include <inttypes.h>
@@ -284,6 +285,32 @@ sm_status sm_zarr_begin(const sm_output *output, const sm_attrs *attrs, sm_error
     return define_group(output->staged, output->format, attrs, err);
 }
 
+static sm_status remove_chunks(void *user, const char *path, const char *name, sm_error *err)
+{
+    (void)user;
+    return *name == '.' || strcmp(name, "zarr.json") == 0 ? SM_OK : sm_tree_remove(path, err);
+}
+
+/* An interrupted run of another release may have chosen other chunks. */
+static sm_status clear_other_grid(const sm_output *output, const char *folder,
+                                  const sm_target *target, sm_error *err)
+{
+    const bool v3 = output->format == SM_FORMAT_ZARR3;
+    json_t *document = NULL;
+    sm_zarr_meta old;
+    sm_error ignored; /* metadata that a kill has cut short is simply written again */
+    const bool found =
+        sm_zarr_node_load(folder, v3 ? "zarr.json" : ".zarray", &document, &ignored) == SM_OK &&
+        document && sm_zarr_meta_parse(document, v3 ? 3 : 2, &old, &ignored) == SM_OK;
+    json_decref(document);
+    const size_t extents = (size_t)target->ndim * sizeof *target->chunk;
+    if (!found || (memcmp(old.info.chunk, target->chunk, extents) == 0 &&
+                   (!old.depth || memcmp(old.levels->shape, target->shard, extents) == 0)))
+        return SM_OK;
+    sm_warn(output->notes, "the interrupted run had other chunks, so its array is written again");
+    return sm_folder_each(folder, remove_chunks, NULL, err);
+}
+
 static sm_status define_array(const sm_output *output, const sm_target *target, sm_error *err)
 {
     sm_path folder;
@@ -298,6 +325,7 @@ static sm_status define_array(const sm_output *output, const sm_target *target, 
     }
     SM_TRY(sm_path_print(&folder, err, "%s/%s", output->staged, target->name));
     SM_TRY(sm_folder_make(folder.text, err));
+    SM_TRY(clear_other_grid(output, folder.text, target, err));
     SM_TRY((output->format == SM_FORMAT_ZARR3 ? define_v3 : define_v2)(folder.text, target, err));
     return target->type == SM_TEXT ? write_texts(output, target, err) : SM_OK;
 }
