@@ -6,10 +6,12 @@
 #include "catalog/describe.h"
 #include "job/resolve.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_LIST_BYTES (256 * SM_MIB)
 
@@ -112,11 +114,53 @@ static sm_status add_matches(const sm_spec *spec, const char *pattern, glob_t *m
                    spec->input.files_where, pattern);
 }
 
-/* A folder that cannot be read would leave its files out unnoticed. */
-static int stop_unless_missing(const char *path, int cause)
+/* A folder that cannot be listed or entered would leave its files out unnoticed. glob(3) reports
+ * only the first, so it is given our own calls, which have no argument to note the second in. */
+static _Thread_local struct {
+    int cause;
+    sm_phrase path;
+} obstacle;
+
+static int note_obstacle(const char *path, int cause)
 {
-    (void)path;
-    return cause != ENOENT && cause != ENOTDIR;
+    if (cause == ENOENT || cause == ENOTDIR) return 0;
+    if (!obstacle.cause) sm_phrase_append(&obstacle.path, "%s", path);
+    if (!obstacle.cause) obstacle.cause = cause;
+    return 1;
+}
+
+static int noted(int outcome, const char *path)
+{
+    if (outcome != 0 && errno != ELOOP && errno != ENAMETOOLONG) note_obstacle(path, errno);
+    return outcome;
+}
+
+static int glob_stat(const char *path, struct stat *status)
+{
+    return noted(stat(path, status), path);
+}
+
+static int glob_lstat(const char *path, struct stat *status)
+{
+    return noted(lstat(path, status), path);
+}
+
+static void *glob_opendir(const char *path)
+{
+    return opendir(path);
+}
+
+static struct dirent *glob_readdir(void *folder)
+{
+    errno = 0;
+    struct dirent *entry = readdir(folder);
+    if (!entry && errno) note_obstacle("a folder", errno);
+    return entry;
+}
+
+static void glob_closedir(void *folder)
+{
+    closedir(folder);
 }
 
 static sm_status expand(const sm_spec *spec, const char *pattern, sm_text *paths, sm_error *err)
@@ -125,16 +169,23 @@ static sm_status expand(const sm_spec *spec, const char *pattern, sm_text *paths
         sm_text_append(paths, pattern, strlen(pattern) + 1);
         return SM_OK;
     }
-    glob_t matches = {0};
-    const int outcome = glob(pattern, GLOB_NOSORT, stop_unless_missing, &matches);
+    glob_t matches = {.gl_opendir = glob_opendir,
+                      .gl_readdir = glob_readdir,
+                      .gl_closedir = glob_closedir,
+                      .gl_stat = glob_stat,
+                      .gl_lstat = glob_lstat};
+    memset(&obstacle, 0, sizeof obstacle);
+    const int outcome = glob(pattern, GLOB_NOSORT | GLOB_ALTDIRFUNC, note_obstacle, &matches);
     const char *where = spec->input.files_where;
     const sm_status rc =
-        outcome == 0 ? add_matches(spec, pattern, &matches, paths, err)
+        obstacle.cause ? sm_fail(err, SM_INVALID, "%s: cannot list the files of '%s': %s: %s",
+                                 where, pattern, obstacle.path.text, strerror(obstacle.cause))
+        : outcome == 0 ? add_matches(spec, pattern, &matches, paths, err)
         : outcome == GLOB_NOMATCH
             ? sm_fail(err, SM_INVALID,
                       "%s: no file matches '%s'; paths are relative to the working directory",
                       where, pattern)
-            : sm_fail_errno(err, "%s: cannot list the files of '%s'", where, pattern);
+            : sm_fail_memory(err);
     globfree(&matches);
     return rc;
 }
