@@ -179,6 +179,7 @@ sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pa
     const char *name = nameless ? "" : pattern;
     if (!name || (strchr(name, '*') && !source->ops->has(source, name)))
         SM_TRY(choose(handles, source, path, pattern, arena, &name, err));
+    if (source->ops->check_groups) SM_TRY(source->ops->check_groups(source, name, err));
     SM_TRY(sm_describe(handles, path, name, strict, arena, array, err));
     if (sm_type_is_number(array->info.type)) return SM_OK;
     return sm_fail(err, SM_INVALID, "%s holds strings; only arrays of numbers can be a job's input",

@@ -30,11 +30,14 @@ static const struct {
     [SM_STAGE_DELTA] = {"delta", VALUES, sm_undo_values},
     [SM_STAGE_SCALE_OFFSET] = {"fixedscaleoffset", VALUES, sm_undo_values},
     [SM_STAGE_CAST] = {"astype", VALUES, sm_undo_values},
+    [SM_STAGE_RESCALE] = {"scale_offset", VALUES, sm_undo_values},
+    [SM_STAGE_CONVERT] = {"cast_value", VALUES, sm_undo_values},
     [SM_STAGE_PACKBITS] = {"packbits", BITS, sm_undo_packbits},
     [SM_STAGE_CRC32C] = {"crc32c", CHECKSUM, sm_undo_checksum},
     [SM_STAGE_CRC32] = {"crc32", CHECKSUM, sm_undo_checksum},
     [SM_STAGE_ADLER32] = {"adler32", CHECKSUM, sm_undo_checksum},
     [SM_STAGE_FLETCHER32] = {"fletcher32", CHECKSUM, sm_undo_checksum},
+    [SM_STAGE_LOOKUP3] = {"jenkins_lookup3", CHECKSUM, sm_undo_checksum},
 };
 
 const char *sm_stage_name(sm_stage_kind kind)

@@ -25,12 +25,15 @@ typedef enum {
     SM_STAGE_DELTA,
     SM_STAGE_SCALE_OFFSET,
     SM_STAGE_CAST,
+    SM_STAGE_RESCALE, /* Zarr 3's scale_offset, in the values' own type */
+    SM_STAGE_CONVERT, /* its cast_value */
     SM_STAGE_PACKBITS,
 
     SM_STAGE_CRC32C,
     SM_STAGE_CRC32,
     SM_STAGE_ADLER32,
     SM_STAGE_FLETCHER32,
+    SM_STAGE_LOOKUP3,
     SM_STAGE_COUNT
 } sm_stage_kind;
 
@@ -39,13 +42,36 @@ typedef struct {
     bool swapped;
 } sm_stage_type;
 
+typedef enum {
+    SM_ROUND_EVEN,
+    SM_ROUND_TO_ZERO,
+    SM_ROUND_UP,
+    SM_ROUND_DOWN,
+    SM_ROUND_AWAY
+} sm_rounding;
+typedef enum { SM_OVERFLOW_FAILS, SM_OVERFLOW_CLAMPS, SM_OVERFLOW_WRAPS } sm_overflow;
+
+enum { SM_MAX_MAPPED_VALUES = 8 };
+
+/* How stored values become those of another type. */
+typedef struct {
+    sm_rounding rounding;
+    sm_overflow overflow;
+    int mapped_count;
+    struct {
+        uint64_t stored, plain; /* each holds a value of its type */
+    } mapped[SM_MAX_MAPPED_VALUES];
+} sm_conversion;
+
 typedef struct {
     sm_stage_kind kind;
     bool at_start;               /* a checksum comes before the data */
     uint32_t item_bytes;         /* shuffles; not 0 */
     uint64_t block_bytes;        /* Blosc, bitshuffle, HDF5's LZ4; 0 for the codec's default */
-    sm_stage_type plain, stored; /* delta, scale and offset, cast */
-    double scale, offset;
+    sm_stage_type plain, stored; /* the stages from delta to convert */
+    uint32_t seed;               /* lookup3 */
+    long double scale, offset;
+    sm_conversion conversion;
 } sm_stage;
 
 enum { SM_MAX_STAGES = 8 };

@@ -11,6 +11,10 @@
 /* Larger attributes are not carried. */
 #define SM_ATTR_BYTES SM_MIB
 
+/* An array's warning, for one that holds nothing. */
+#define SM_NO_CHUNKS \
+    "none of its chunks was found, so it reads as its fill value; was it written to the end?"
+
 sm_status sm_hdf5_source_open(const char *path, uint64_t file_bytes, sm_source **source,
                               sm_error *err);
 sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err);

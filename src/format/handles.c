@@ -7,33 +7,17 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A Zarr array with no chunks at all reads as its fill value, which is rarely what is meant. */
-static void warn_if_hollow(sm_handles *handles, const sm_open_file *file, const sm_open_array *open)
-{
-    if (open->found || !open->absent || !sm_format_is_zarr(file->source->format)) return;
-    const uint64_t key = sm_hash_text(sm_hash_text(0, file->path), open->name);
-    if (key == handles->last_surveyed) return;
-    handles->last_surveyed = key;
-
-    sm_array_storage storage;
-    sm_error ignored;
-    if (file->source->ops->storage(open->array, &storage, &ignored) == SM_OK &&
-        !storage.stored_bytes)
-        sm_warn(handles->notes,
-                "%s%s%s: none of its chunks was found, so it reads as its fill value; was it "
-                "written to the end?",
-                file->path, *open->name ? "/" : "", open->name);
-}
-
 static void close_array(sm_handles *handles, const sm_open_file *file, sm_open_array *open)
 {
-    if (open->array) warn_if_hollow(handles, file, open);
+    if (open->name && open->array->warning)
+        sm_warn(handles->notes, "%s%s%s: %s", file->path, *open->name ? "/" : "", open->name,
+                open->array->warning);
     sm_array_close(open->array);
     free(open->name);
     open->name = NULL;
     open->array = NULL;
     open->in_order = false;
-    open->last_use = open->found = open->absent = 0;
+    open->last_use = 0;
 }
 
 static void close_file(sm_handles *handles, sm_open_file *file)

@@ -13,7 +13,6 @@ typedef struct {
     uint64_t last_use;
 
     /* What the caller has learned from its fetches. */
-    uint64_t found, absent;
     bool in_order; /* whole chunks are decoded to their room in C order */
 } sm_open_array;
 
@@ -29,7 +28,6 @@ typedef struct {
 typedef struct {
     sm_open_file files[SM_OPEN_FILES];
     uint64_t clock;
-    uint64_t last_surveyed; /* the array that was last searched for chunks */
     sm_notes *notes;
 } sm_handles;
 

@@ -8,6 +8,8 @@ sources += files(
   'npy/source.c', 'zarr/codecs.c', 'zarr/consolidate.c', 'zarr/define.c', 'zarr/fetch.c',
   'zarr/fill.c', 'zarr/json.c', 'zarr/labels.c', 'zarr/locate.c', 'zarr/metadata.c', 'zarr/node.c',
   'zarr/publish.c', 'zarr/shard.c', 'zarr/sink.c', 'zarr/source.c', 'zarr/text.c')
-sources += files('stamps.c', 'hdf5/links.c', 'zarr/times.c')
+sources += files(
+  'place.c', 'stamps.c', 'hdf5/links.c', 'hdf5/virtual.c', 'zarr/census.c', 'zarr/nczarr.c',
+  'zarr/times.c')
 sources += files('funnel.c', 'sharing.c')
 sources += files('hdf5/implied.c')

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/file.h"
 #include "format/generated/generate.h"
+#include "format/place.h"
 #include "format/spans.h"
 #include "format/walk.h"
 
@@ -170,17 +171,11 @@ static sm_status place_values(const request *r, const sm_slab *values, const sm_
 {
     const sm_screening screening = {r->origin->screened ? r->reader->handles.notes : NULL,
                                     r->origin->name};
-    uint64_t at[SM_MAX_DIMS] = {0};
-    for (bool more = true; more;) {
-        sm_slab from, to;
-        more = sm_walk_run(&r->walk, at, values, picked, &from, &to);
-        const sm_status rc = sm_unpack(r->reader->kernels, &to, &from, r->origin->info.swapped,
-                                       r->origin->unpacking, screening, err);
-        if (rc == SM_OK) continue;
-        sm_error_prefix(err, "%s", r->origin->path);
-        return rc;
-    }
-    return SM_OK;
+    const sm_placing how = {r->reader->kernels, r->origin->info.swapped, r->origin->unpacking,
+                            screening};
+    const sm_status rc = sm_place_values(&how, &r->walk, values, picked, err);
+    if (rc != SM_OK) sm_error_prefix(err, "%s", r->origin->path);
+    return rc;
 }
 
 static sm_status read_span(const request *r, const sm_slab *picked, sm_error *err)
@@ -212,13 +207,14 @@ static sm_status fetch_chunk(const request *r, const sm_box *needed, void *room,
                              sm_error *err)
 {
     sm_reader *reader = r->reader;
-    *fetch = (sm_fetch){
-        .index = r->walk.index, .needed = needed, .room = room, .decoder = &reader->decoder};
+    *fetch = (sm_fetch){.index = r->walk.index,
+                        .needed = needed,
+                        .room = room,
+                        .kernels = reader->kernels,
+                        .decoder = &reader->decoder};
     SM_TRY(r->open->array->source->ops->fetch(r->open->array, fetch, err));
     reader->read_bytes += fetch->read_bytes;
     reader->absent_chunks += fetch->absent;
-    r->open->absent += fetch->absent;
-    r->open->found += !fetch->absent;
     return SM_OK;
 }
 

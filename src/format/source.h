@@ -11,6 +11,7 @@
 #include "codec/decoder.h"
 #include "format/format.h"
 #include "format/stamps.h"
+#include "kernel/kernels.h"
 
 typedef enum {
     SM_LAYOUT_FLAT,    /* one plain run of bytes in the file, read without its back end */
@@ -73,7 +74,8 @@ typedef struct {
     const uint64_t *index; /* of the chunk in its grid */
     const sm_box *needed;  /* inside the chunk and the array */
     void *room;            /* holds one whole chunk */
-    sm_decoder *decoder;   /* with the buffers that all fetches share */
+    const sm_kernels *kernels;
+    sm_decoder *decoder; /* with the buffers that all fetches share */
 
     sm_slab values;      /* covers `needed` at least; in `room`, or in the array's own memory */
     bool absent;         /* never written: `values` repeats the fill value */
@@ -88,7 +90,8 @@ typedef struct {
 
 typedef struct {
     sm_source *source;
-    sm_stamps stamps; /* of the files that `stamp` covers, and of links on the way to them */
+    const char *warning; /* static text that a back end may set at any time, or NULL */
+    sm_stamps stamps;    /* of the files that `stamp` covers, and of links on the way to them */
 } sm_array;
 
 typedef struct sm_source_ops {
@@ -102,6 +105,9 @@ typedef struct sm_source_ops {
 
     /* The attributes of the file itself. */
     sm_status (*attrs)(sm_source *, sm_arena *, sm_attrs *, sm_error *);
+
+    /* Fails if a group above the array `name` may change what that means. May be NULL. */
+    sm_status (*check_groups)(sm_source *, const char *name, sm_error *);
 
     /* Checks all that metadata can show: sizes, codecs, virtual sources. An array whose type or
      * codec cannot be read still opens; `check_readable` tells. */

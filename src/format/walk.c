@@ -4,12 +4,6 @@
 
 #include <stdlib.h>
 
-static sm_walk_entry entry_at(const sm_walk_axis *axis, uint64_t i)
-{
-    if (axis->sorted) return axis->sorted[i];
-    return (sm_walk_entry){axis->first + i * axis->step, axis->reversed ? axis->count - 1 - i : i};
-}
-
 static int compare_entries(const void *a, const void *b)
 {
     const sm_walk_entry *x = a, *y = b;
@@ -21,7 +15,7 @@ static int compare_entries(const void *a, const void *b)
 static void enter_chunk(sm_walk *walk, int a, uint64_t begin)
 {
     sm_walk_axis *axis = &walk->axes[a];
-    const uint64_t first = entry_at(axis, begin).position, index = first / axis->chunk;
+    const uint64_t first = sm_walk_entry_at(axis, begin).position, index = first / axis->chunk;
     const uint64_t beyond = (index + 1) * axis->chunk;
     uint64_t end = begin + 1;
     if (axis->sorted)
@@ -32,7 +26,7 @@ static void enter_chunk(sm_walk *walk, int a, uint64_t begin)
     axis->end = end;
     walk->index[a] = index;
     walk->needed.start[a] = first;
-    walk->needed.count[a] = entry_at(axis, end - 1).position - first + 1;
+    walk->needed.count[a] = sm_walk_entry_at(axis, end - 1).position - first + 1;
 }
 
 sm_status sm_walk_begin(sm_walk *walk, int ndim, const sm_pick *picks, const uint64_t *chunk,
@@ -81,7 +75,8 @@ static uint64_t run_from(const sm_walk_axis *axis, uint64_t first, sm_walk_entry
 {
     *step = (sm_walk_entry){1, 1};
     if (first + 1 == axis->end) return 1;
-    const sm_walk_entry one = entry_at(axis, first), two = entry_at(axis, first + 1);
+    const sm_walk_entry one = sm_walk_entry_at(axis, first),
+                        two = sm_walk_entry_at(axis, first + 1);
     *step = (sm_walk_entry){two.position - one.position, two.place - one.place};
     const sm_walk_entry *list = axis->sorted;
     uint64_t end = list ? first + 2 : axis->end;
@@ -103,7 +98,7 @@ bool sm_walk_run(const sm_walk *walk, uint64_t *at, const sm_slab *values, const
     bool more = false;
     for (int a = walk->ndim - 1; a >= 0; a--) {
         const sm_walk_axis *axis = &walk->axes[a];
-        const sm_walk_entry first = entry_at(axis, axis->begin + at[a]);
+        const sm_walk_entry first = sm_walk_entry_at(axis, axis->begin + at[a]);
         sm_walk_entry step;
         const uint64_t count = run_from(axis, axis->begin + at[a], &step);
         from->data += (int64_t)(first.position - values->box.start[a]) * values->strides[a];
@@ -117,4 +112,17 @@ bool sm_walk_run(const sm_walk *walk, uint64_t *at, const sm_slab *values, const
         at[a] = more ? at[a] + count : 0;
     }
     return more;
+}
+
+uint64_t sm_walk_run_volume(const sm_walk *walk)
+{
+    uint64_t values = 1, runs = 1;
+    for (const sm_walk_axis *axis = walk->axes; axis < walk->axes + walk->ndim; axis++) {
+        sm_walk_entry step;
+        uint64_t along = 0;
+        for (uint64_t at = axis->begin; at < axis->end; at += run_from(axis, at, &step)) along++;
+        values *= axis->end - axis->begin;
+        runs *= sm_max(1, along);
+    }
+    return values / runs;
 }

@@ -31,8 +31,18 @@ sm_status sm_walk_begin(sm_walk *walk, int ndim, const sm_pick *picks, const uin
                         sm_text *room, sm_error *err);
 bool sm_walk_next(sm_walk *walk);
 
+/* The position, and the place, of the `i`th of an axis's entries. */
+static inline sm_walk_entry sm_walk_entry_at(const sm_walk_axis *axis, uint64_t i)
+{
+    if (axis->sorted) return axis->sorted[i];
+    return (sm_walk_entry){axis->first + i * axis->step, axis->reversed ? axis->count - 1 - i : i};
+}
+
 /* The picked values of a chunk come in *runs*, which are evenly spaced on every axis. Slices give
  * one run; lists may give more. `at` starts zeroed. Sets `from` and `to` to the run's part of the
  * chunk's `values` and of the slab for all that is `picked`, and gives whether more follow. */
 bool sm_walk_run(const sm_walk *walk, uint64_t *at, const sm_slab *values, const sm_slab *picked,
                  sm_slab *from, sm_slab *to);
+
+/* The mean number of values in those runs. */
+uint64_t sm_walk_run_volume(const sm_walk *walk);

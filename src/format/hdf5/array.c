@@ -117,6 +117,7 @@ static sm_status study_contiguous(sm_hdf5_array *array, sm_error *err)
     H5D_space_status_t state;
     if (H5Dget_space_status(array->id, &state) < 0)
         return sm_fail_hdf5(err, "cannot find its values");
+    array->unallocated = !external && state != H5D_SPACE_STATUS_ALLOCATED;
     if (external || !array->form.exact || array->elsewhere || info->type == SM_TYPE_NONE ||
         state != H5D_SPACE_STATUS_ALLOCATED) {
         read_in_pieces(array);
@@ -215,6 +216,10 @@ sm_status sm_hdf5_array_make(sm_hdf5_file *file, hid_t id, const char *name, con
                             .link = strdup(link),
                             .depth = depth,
                             .has_attrs = sm_hdf5_has_attrs(id)};
+    if (file->unclosed)
+        made->base.warning =
+            "its file is open in a SWMR writer, or that died; it is read as far as "
+            "it was flushed";
     if (!made->name || !made->link) return sm_fail_memory(err);
     return describe(made, err);
 }
@@ -225,6 +230,8 @@ void sm_hdf5_array_close(sm_hdf5_array *array)
     sm_hdf5_close(array->form.memory);
     sm_hdf5_close(array->creation);
     sm_hdf5_close(array->id);
+    sm_hdf5_close_source(array);
+    sm_text_free(&array->mapped);
     sm_stamps_free(&array->base.stamps);
     free(array->name);
     free(array->link);

@@ -52,7 +52,7 @@ static const char *in_plain_words(const char *description)
         {"metadata checksum", "its metadata fails a checksum"},
         {"bad version number",
          "it is damaged, or in a format too new for HDF5 " H5_PACKAGE_VERSION},
-        {"already open for write", "a program is writing it, or died while doing so"},
+        {"already open for write", SM_HDF5_UNCLOSED},
     };
     const char *number = strstr(description, "errno = ");
     const int code = number ? (int)strtol(number + strlen("errno = "), NULL, 10) : 0;

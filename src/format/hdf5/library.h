@@ -29,6 +29,9 @@ void sm_hdf5_leave(const sm_hdf5_state *before);
  * which forgets the cause. */
 #define sm_fail_hdf5(err, ...) (sm_error_set_hdf5(err, __VA_ARGS__), (sm_status)SM_FAILED)
 
+/* The cause that it gives for a file which is marked as open for writing. */
+#define SM_HDF5_UNCLOSED "a program is writing it, or died while doing so"
+
 void sm_error_set_hdf5(sm_error *err, const char *format, ...) SM_PRINTF(2, 3);
 
 /* A new little-endian type as h5py stores it; negative on failure. The caller closes it. */

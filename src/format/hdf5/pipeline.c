@@ -157,8 +157,8 @@ sm_status sm_hdf5_pipeline_study(sm_hdf5_array *array, sm_error *err)
     }
     array->chain.count = ours ? count : 0;
     array->info.compressed = !ours || sm_chain_compresses(&array->chain);
-    array->raw = ours && array->form.exact && array->depth == 0;
-    return array->raw ? SM_OK : provide_all(array->creation, count, err);
+    array->raw = ours && array->form.exact;
+    return array->raw && array->depth == 0 ? SM_OK : provide_all(array->creation, count, err);
 }
 
 static void show_filter(const filter *shown, sm_phrase *phrase)

@@ -94,6 +94,16 @@ static uint64_t stored_bytes_of(const sm_hdf5_array *array, const sm_box *box,
     return H5Dget_chunk_storage_size(array->id, corner, &bytes) < 0 ? 0 : bytes;
 }
 
+/* Adding up the sizes walks the whole index. Asking for one chunk fails if it alone is absent, and
+ * gives no size if there is no index. */
+static bool has_no_chunks(const sm_hdf5_array *array)
+{
+    const hsize_t first[SM_MAX_DIMS] = {0};
+    hsize_t bytes = 0;
+    return H5Dget_chunk_storage_size(array->id, first, &bytes) >= 0 && bytes == 0 &&
+           H5Dget_storage_size(array->id) == 0;
+}
+
 static bool crosses(const sm_box *box, const uint64_t *extent)
 {
     for (int a = 0; a < box->ndim; a++)
@@ -157,6 +167,8 @@ static sm_status fetch_chunk(sm_hdf5_array *array, sm_fetch *fetch, sm_error *er
     fetch->read_bytes = stored_bytes_of(array, &box, corner);
     /* Only a read tells a chunk that is absent from one that cannot be found. */
     fetch->absent = fetch->read_bytes == 0;
+    if (fetch->absent && !array->base.warning && has_no_chunks(array))
+        array->base.warning = SM_NO_CHUNKS;
     if (fetch->absent || !array->raw) return fetch_by_library(array, fetch, err);
 
     const sm_status rc = decode_chunk(array, &box, corner, fetch, err);
@@ -171,7 +183,12 @@ static sm_status fetch_chunk(sm_hdf5_array *array, sm_fetch *fetch, sm_error *er
 
 sm_status sm_hdf5_fetch(sm_hdf5_array *array, sm_fetch *fetch, sm_error *err)
 {
-    if (array->info.layout == SM_LAYOUT_CHUNKED) return fetch_chunk(array, fetch, err);
+    if (array->mapped.size) return sm_hdf5_virtual_fetch(array, fetch, err);
+    if (array->layout == H5D_CHUNKED && array->info.layout == SM_LAYOUT_CHUNKED)
+        return fetch_chunk(array, fetch, err);
+    /* A scalar that is never written is netCDF's way to hold attributes. */
+    if (array->unallocated && array->info.ndim > 0)
+        array->base.warning = "it was never written, so it reads as its fill value";
     fetch->absent = false;
     fetch->read_bytes = array->form.item_bytes * sm_box_volume(fetch->needed);
     return fetch_by_library(array, fetch, err);

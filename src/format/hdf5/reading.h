@@ -32,6 +32,7 @@ typedef struct {
     hid_t id;
     uint64_t bytes, stamp;
     bool has_attrs;
+    bool unclosed; /* a SWMR writer has it open, or died */
     sm_hdf5_scale scales[16];
     size_t scales_seen;
     char path[];
@@ -48,7 +49,7 @@ typedef struct {
     hid_t memory; /* the type to read as; to be closed */
 } sm_hdf5_form;
 
-typedef struct {
+typedef struct sm_hdf5_array {
     sm_array base;
     hid_t id, creation;
     char *name, *link; /* as it was asked for, and as the file has it */
@@ -67,6 +68,12 @@ typedef struct {
     bool hinted;
     sm_chain chain;
     int sources_open; /* about how many files the library holds for a virtual dataset */
+    bool unallocated; /* contiguous, and never written */
+
+    /* For a virtual dataset that is read without the library; else empty. */
+    sm_text mapped;               /* each mapping's start and count in it */
+    struct sm_hdf5_array *source; /* the latest, with a file of its own */
+    uint64_t source_key;          /* stands for that; not 0 */
 } sm_hdf5_array;
 
 static inline sm_hdf5_file *sm_hdf5_file_of(const sm_hdf5_array *array)
@@ -127,6 +134,29 @@ sm_status sm_hdf5_each_source(hid_t creation, const uint64_t *extent, sm_hdf5_so
 
 /* Where the library finds the source file `name` of a virtual dataset in the file `own`. */
 sm_status sm_hdf5_locate_source(const char *own, const char *name, sm_path *path, sm_error *err);
+
+/* Makes the source of a mapping, which does not number its sources, the array's latest. */
+sm_status sm_hdf5_open_source(sm_hdf5_array *array, size_t mapping, sm_error *err);
+void sm_hdf5_close_source(sm_hdf5_array *array);
+
+/* virtual.c */
+
+/* A box of a source that is a box of the virtual dataset, but for axes of length 1. */
+typedef struct {
+    sm_box from, to;
+    int source_axis[SM_MAX_DIMS]; /* for each axis of `to`, or -1 */
+} sm_hdf5_mapping;
+
+/* Gives false unless the mapping is such, and the source's chunks can be read as they are stored.
+ */
+bool sm_hdf5_mapping_of(const sm_hdf5_array *array, size_t number, const sm_hdf5_array *source,
+                        sm_hdf5_mapping *mapping);
+
+/* Whether each chunk of the virtual dataset that it touches is one chunk of the source. */
+bool sm_hdf5_mapping_keeps_chunks(const sm_hdf5_mapping *mapping, const sm_array_info *source,
+                                  const sm_array_info *virtual);
+
+sm_status sm_hdf5_virtual_fetch(sm_hdf5_array *array, sm_fetch *fetch, sm_error *err);
 
 /* read.c */
 sm_status sm_hdf5_fetch(sm_hdf5_array *array, sm_fetch *fetch, sm_error *err);

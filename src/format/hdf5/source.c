@@ -222,13 +222,28 @@ static bool limit_caches(hid_t access)
     return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 0, 0, 0) >= 0;
 }
 
+/* A SWMR writer keeps its file consistent at all times, so a reader of that kind may open it. The
+ * library then leaves it to us to see that the file is whole. */
+static sm_status open_unclosed(sm_hdf5_file *file, hid_t access, sm_error *err)
+{
+    file->id = H5Fopen(file->path, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
+    if (file->id < 0) return SM_FAILED;
+    haddr_t end = 0;
+    file->unclosed = true;
+    if (H5Fget_eoa(file->id, &end) >= 0 && end <= file->bytes) return SM_OK;
+    sm_hdf5_close(file->id);
+    return sm_fail(err, SM_FAILED, "cannot open %s: the file is cut short", file->path);
+}
+
 static sm_status open_file(sm_hdf5_file *file, sm_error *err)
 {
     sm_hdf5_start();
     const hid_t access = sm_hdf5_access();
     if (access >= 0 && H5Pset_fapl_sec2(access) >= 0 && limit_caches(access))
         file->id = H5Fopen(file->path, H5F_ACC_RDONLY, access);
-    const sm_status rc = file->id > 0 ? SM_OK : sm_fail_hdf5(err, "cannot open %s", file->path);
+    sm_status rc = file->id > 0 ? SM_OK : sm_fail_hdf5(err, "cannot open %s", file->path);
+    if (rc != SM_OK && strstr(err->message, SM_HDF5_UNCLOSED))
+        rc = open_unclosed(file, access, err);
     sm_hdf5_close(access);
     return rc;
 }

@@ -65,12 +65,74 @@ static bool option_type(const codec *from, const char *key, sm_stage_type usual,
     return type->type >= SM_BOOL && type->type <= SM_FLOAT64;
 }
 
-static bool option_real(const codec *from, const char *key, double *value)
+/* Gives false for an option that is there, but is no value of `type`. */
+static bool option_value(const codec *from, const char *key, sm_type type, long double *number)
 {
-    long double number = 0;
-    const bool given = sm_json_get_number(option(from, key), &number) != SM_TYPE_NONE;
-    *value = (double)number;
-    return given;
+    unsigned char value[SM_MAX_ITEM_BYTES];
+    if (!option(from, key)) return true;
+    if (!sm_zarr_parse_value(option(from, key), type, value)) return false;
+    *number = sm_value_get(type, value);
+    return true;
+}
+
+/* The place of a text option among `choices`: 0 if it is left out, and -1 if it is none of them. */
+static int option_choice(const codec *from, const char *key, const char *const *choices, int count)
+{
+    if (!option(from, key) || json_is_null(option(from, key))) return 0;
+    while (count-- > 0)
+        if (choices[count] && sm_same_text(option_text(from, key), choices[count])) break;
+    return count;
+}
+
+static bool configure_rescale(const codec *from, sm_stage_type current, sm_stage *stage)
+{
+    stage->plain = stage->stored = current;
+    stage->scale = 1;
+    return current.type > SM_BOOL && current.type <= SM_FLOAT64 &&
+           option_value(from, "scale", current.type, &stage->scale) &&
+           option_value(from, "offset", current.type, &stage->offset) && stage->scale != 0;
+}
+
+static bool configure_conversion(const codec *from, sm_stage_type current, sm_stage *stage)
+{
+    static const char *const roundings[] = {[SM_ROUND_EVEN] = "nearest-even",
+                                            [SM_ROUND_TO_ZERO] = "towards-zero",
+                                            [SM_ROUND_UP] = "towards-positive",
+                                            [SM_ROUND_DOWN] = "towards-negative",
+                                            [SM_ROUND_AWAY] = "nearest-away"};
+    static const char *const overflows[] = {
+        [SM_OVERFLOW_CLAMPS] = "clamp", [SM_OVERFLOW_WRAPS] = "wrap"};
+    const int rounding = option_choice(from, "rounding", roundings, SM_COUNT(roundings)),
+              overflow = option_choice(from, "out_of_range", overflows, SM_COUNT(overflows));
+    const json_t *pairs = json_object_get(option(from, "scalar_map"), "decode");
+    stage->plain = current;
+    if (current.type <= SM_BOOL || current.type > SM_FLOAT64 || rounding < 0 || overflow < 0 ||
+        !option_type(from, "data_type", (sm_stage_type){0}, &stage->stored) ||
+        (pairs && !json_is_array(pairs)) || json_array_size(pairs) > SM_MAX_MAPPED_VALUES)
+        return false;
+
+    sm_conversion *how = &stage->conversion;
+    *how = (sm_conversion){(sm_rounding)rounding, (sm_overflow)overflow,
+                           .mapped_count = (int)json_array_size(pairs)};
+    for (size_t i = 0; i < json_array_size(pairs); i++) {
+        const json_t *pair = json_array_get(pairs, i);
+        if (!sm_zarr_parse_value(json_array_get(pair, 0), stage->stored.type,
+                                 &how->mapped[i].stored) ||
+            !sm_zarr_parse_value(json_array_get(pair, 1), current.type, &how->mapped[i].plain))
+            return false;
+    }
+    return true;
+}
+
+/* netCDF-C quotes numbers, and writes 0 for the size of the array's type. */
+static bool configure_shuffle(const codec *from, sm_stage_type current, sm_stage *stage)
+{
+    long double bytes = 4;
+    if (!option_value(from, "elementsize", SM_UINT32, &bytes)) return false;
+    if (bytes == 0 && sm_type_is_number(current.type))
+        bytes = (long double)sm_type_bytes(current.type);
+    stage->item_bytes = bytes < 1 ? 1 : (uint32_t)bytes;
+    return true;
 }
 
 /* `current` is the type of the values that the stage is given. */
@@ -80,23 +142,26 @@ static bool configure_values(const codec *from, sm_stage_type current, sm_stage 
     if (!option_type(from, cast ? "decode_dtype" : "dtype", current, &stage->plain) ||
         !option_type(from, cast ? "encode_dtype" : "astype", stage->plain, &stage->stored))
         return false;
-    return stage->kind != SM_STAGE_SCALE_OFFSET || (option_real(from, "scale", &stage->scale) &&
-                                                    option_real(from, "offset", &stage->offset));
+    return stage->kind != SM_STAGE_SCALE_OFFSET ||
+           (option(from, "scale") && option_value(from, "scale", SM_FLOAT64, &stage->scale) &&
+            option(from, "offset") && option_value(from, "offset", SM_FLOAT64, &stage->offset));
 }
 
 static bool configure(const codec *from, sm_stage_type current, sm_stage *stage)
 {
     const char *location = option_text(from, "location");
-    uint64_t number = 4;
     switch (stage->kind) {
     case SM_STAGE_BLOSC:
-        (void)sm_json_get_count(option(from, "blocksize"), &stage->block_bytes);
+        (void)sm_zarr_parse_value(option(from, "blocksize"), SM_UINT64, &stage->block_bytes);
         return true;
     case SM_STAGE_LZMA: return json_integer_value(option(from, "format")) != 3; /* raw */
-    case SM_STAGE_SHUFFLE:
-        (void)sm_json_get_count(option(from, "elementsize"), &number);
-        stage->item_bytes = (uint32_t)sm_max(1, number);
-        return number <= UINT32_MAX;
+    case SM_STAGE_SHUFFLE: return configure_shuffle(from, current, stage);
+    case SM_STAGE_RESCALE: return configure_rescale(from, current, stage);
+    case SM_STAGE_CONVERT: return configure_conversion(from, current, stage);
+    case SM_STAGE_LOOKUP3:
+        return (!option(from, "prefix") || json_is_null(option(from, "prefix"))) &&
+               (!option(from, "initval") ||
+                sm_zarr_parse_value(option(from, "initval"), SM_UINT32, &stage->seed));
     case SM_STAGE_CRC32C: stage->at_start = sm_same_text(location, "start"); return true;
     case SM_STAGE_CRC32:
     case SM_STAGE_ADLER32: stage->at_start = !sm_same_text(location, "end"); return true;
@@ -107,14 +172,15 @@ static bool configure(const codec *from, sm_stage_type current, sm_stage *stage)
     }
 }
 
-/* numcodecs' names. Gives SM_STAGE_COUNT for others. */
+/* Gives SM_STAGE_COUNT for a name that no stage has. */
 static sm_stage_kind kind_of(const codec *from)
 {
     static const sm_stage_kind kinds[] = {
-        SM_STAGE_ZLIB,   SM_STAGE_GZIP,  SM_STAGE_ZSTD,         SM_STAGE_BLOSC,
-        SM_STAGE_LZ4,    SM_STAGE_BZ2,   SM_STAGE_LZMA,         SM_STAGE_SHUFFLE,
-        SM_STAGE_DELTA,  SM_STAGE_CAST,  SM_STAGE_SCALE_OFFSET, SM_STAGE_PACKBITS,
-        SM_STAGE_CRC32C, SM_STAGE_CRC32, SM_STAGE_ADLER32,      SM_STAGE_FLETCHER32};
+        SM_STAGE_ZLIB,    SM_STAGE_GZIP,    SM_STAGE_ZSTD,         SM_STAGE_BLOSC,
+        SM_STAGE_LZ4,     SM_STAGE_BZ2,     SM_STAGE_LZMA,         SM_STAGE_SHUFFLE,
+        SM_STAGE_DELTA,   SM_STAGE_CAST,    SM_STAGE_SCALE_OFFSET, SM_STAGE_PACKBITS,
+        SM_STAGE_CRC32C,  SM_STAGE_CRC32,   SM_STAGE_ADLER32,      SM_STAGE_FLETCHER32,
+        SM_STAGE_LOOKUP3, SM_STAGE_RESCALE, SM_STAGE_CONVERT};
     for (size_t i = 0; i < SM_COUNT(kinds); i++)
         if (is(from, sm_stage_name(kinds[i]))) return kinds[i];
     return is(from, "quantize") ? SM_STAGE_CAST : SM_STAGE_COUNT;
@@ -131,6 +197,11 @@ static sm_status add_stage(const codec *from, sm_stage_type current, sm_chain *c
     return SM_OK;
 }
 
+bool sm_zarr_is_text_codec(const char *name)
+{
+    return sm_same_text(name, "vlen-utf8") || sm_same_text(name, "vlen-bytes");
+}
+
 static bool is_variable_text(const sm_zarr_meta *meta)
 {
     return meta->dtype.type == SM_TEXT && meta->dtype.text_form == SM_TEXT_VARIABLE;
@@ -139,7 +210,8 @@ static bool is_variable_text(const sm_zarr_meta *meta)
 static sm_status add_v2_codec(const json_t *json, sm_zarr_meta *meta, sm_error *err)
 {
     const codec next = {sm_zarr_extension_name(json_object_get(json, "id")), json};
-    if (is(&next, "vlen-utf8") && is_variable_text(meta) && meta->chain.count == 0) return SM_OK;
+    if (sm_zarr_is_text_codec(next.name) && is_variable_text(meta) && meta->chain.count == 0)
+        return SM_OK;
     show(&next, &meta->compression);
     if (is(&next, "bitround")) return SM_OK;
     return add_stage(&next, (sm_stage_type){meta->dtype.type, meta->dtype.swapped}, &meta->chain,
@@ -241,7 +313,7 @@ static sm_status parse_endian(const codec *from, bool *swapped, sm_error *err)
 
 static sm_status add_bytes(const codec *from, sm_zarr_meta *meta, sm_error *err)
 {
-    if (is(from, "vlen-utf8") != is_variable_text(meta)) return misused(from, err);
+    if (sm_zarr_is_text_codec(from->name) != is_variable_text(meta)) return misused(from, err);
     if (flattens_transposed(meta)) return misused(&(codec){.name = "transpose"}, err);
     bool swapped;
     SM_TRY(parse_endian(from, &swapped, err));
@@ -328,7 +400,7 @@ static sm_status parse_list(const json_t *list, sm_zarr_meta *meta, sm_error *er
     for (size_t i = 0; i < json_array_size(list); i++) {
         const codec next = v3_codec(list, i);
         if (is(&next, "sharding_indexed")) return add_level(list, i, meta, err);
-        if (is_bytes(&next) || is(&next, "vlen-utf8")) {
+        if (is_bytes(&next) || sm_zarr_is_text_codec(next.name)) {
             SM_TRY(add_bytes(&next, meta, err));
             return add_byte_stages(list, i + 1, &meta->chain, &meta->compression, err);
         }

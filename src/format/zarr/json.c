@@ -5,10 +5,12 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The mark is U+FDD0, which Unicode sets aside for a program's own use. A string that begins with
  * the mark and "=" is a bare token. Anywhere else the mark stands for the backslash of a \u
@@ -144,6 +146,75 @@ sm_status sm_json_load(const char *path, json_t **out, sm_error *err)
         if (rc != SM_OK) sm_error_prefix(err, "%s", path);
     }
     sm_bytes_free(&content);
+    return rc;
+}
+
+/* Copies a document, block by block, but for the value of one member of its outermost object. */
+typedef struct {
+    const char *member;
+    sm_text kept;
+    int64_t depth;
+    bool in_string, escaped, dropping;
+} sieve;
+
+static bool ends_with_member(const sieve *s)
+{
+    const size_t length = strlen(s->member);
+    size_t end = s->kept.failed ? 0 : s->kept.size;
+    while (end > 0 && isspace((unsigned char)s->kept.data[end - 1])) end--;
+    if (end < length + 3) return false;
+    const char *key = s->kept.data + end - length - 2;
+    return key[-1] != '\\' && key[0] == '"' && strncmp(key + 1, s->member, length) == 0;
+}
+
+static void sift(sieve *s, const char *block, size_t bytes)
+{
+    size_t from = 0;
+    for (size_t at = 0; at < bytes; at++) {
+        const char c = block[at];
+        if (s->in_string) {
+            s->in_string = s->escaped || c != '"';
+            s->escaped = !s->escaped && c == '\\';
+            continue;
+        }
+        s->in_string = c == '"';
+        if (s->depth == 1 && s->dropping && (c == ',' || c == '}')) {
+            s->dropping = false;
+            from = at;
+        } else if (s->depth == 1 && !s->dropping && c == ':') {
+            sm_text_append(&s->kept, block + from, at - from);
+            from = at;
+            s->dropping = ends_with_member(s);
+            if (s->dropping) APPEND(&s->kept, ":null");
+        }
+        s->depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+    }
+    if (!s->dropping) sm_text_append(&s->kept, block + from, bytes - from);
+}
+
+sm_status sm_json_load_without(const char *path, const char *member, json_t **out, sm_error *err)
+{
+    *out = NULL;
+    int fd;
+    SM_TRY(sm_file_open(path, O_RDONLY, &fd, err));
+    sieve s = {.member = member};
+    sm_status rc = SM_OK;
+    for (ssize_t got = 1; rc == SM_OK && got != 0;) {
+        char block[64 * SM_KIB];
+        got = read(fd, block, sizeof block);
+        if (got > 0) sift(&s, block, (size_t)got);
+        if (got < 0 && errno != EINTR) rc = sm_fail_errno(err, "cannot read %s", path);
+        if (s.kept.size > LIMIT_BYTES)
+            rc = sm_fail(err, SM_FAILED, "%s is larger than the limit of %s", path,
+                         sm_show_bytes(LIMIT_BYTES).text);
+    }
+    close(fd);
+    if (rc == SM_OK) rc = sm_text_check(&s.kept, err);
+    if (rc == SM_OK) {
+        rc = parse(s.kept.data, s.kept.size, out, err);
+        if (rc != SM_OK) sm_error_prefix(err, "%s", path);
+    }
+    sm_text_free(&s.kept);
     return rc;
 }
 

@@ -14,6 +14,10 @@
 sm_status sm_json_load(const char *path, json_t **out, sm_error *err);
 sm_status sm_json_parse(const char *text, size_t bytes, json_t **out, sm_error *err);
 
+/* Loads an object with null for the value of `member`, which is never held and may have any size.
+ */
+sm_status sm_json_load_without(const char *path, const char *member, json_t **out, sm_error *err);
+
 sm_status sm_json_save(const char *path, const json_t *json, sm_error *err);
 
 /* Appends the value to `text`, on one line. */

@@ -117,7 +117,8 @@ sm_status sm_zarr_group_attrs(const char *folder, int version, sm_arena *arena, 
                               sm_error *err)
 {
     json_t *json;
-    SM_TRY(sm_zarr_node_load(folder, version == 2 ? ".zattrs" : "zarr.json", &json, err));
+    SM_TRY(version == 2 ? sm_zarr_node_load(folder, ".zattrs", &json, err)
+                        : sm_zarr_node_load_own(folder, "zarr.json", &json, err));
     sm_status rc = SM_OK;
     if (version == 2 || sm_zarr_node_described(json) == SM_NODE_GROUP)
         rc =
@@ -126,11 +127,12 @@ sm_status sm_zarr_group_attrs(const char *folder, int version, sm_arena *arena, 
     return rc;
 }
 
-static sm_status name_axes(const json_t *list, int ndim, sm_arena *arena, const char **names,
-                           sm_error *err)
+static sm_status name_axes(const json_t *list, bool paths, int ndim, sm_arena *arena,
+                           const char **names, sm_error *err)
 {
     for (int a = 0; json_array_size(list) == (size_t)ndim && a < ndim; a++) {
         const char *name = sm_json_get_string(json_array_get(list, (size_t)a));
+        if (name && paths) name = sm_last_part(name);
         if (sm_is_axis_name(name)) SM_TRY(sm_json_copy_string(name, arena, &names[a], err));
     }
     return SM_OK;
@@ -169,7 +171,9 @@ static sm_status retype(json_t *object, const char *key, sm_type type, sm_arena 
 static bool fill_marks_missing(const sm_zarr_array *array, const json_t *object)
 {
     const sm_zarr_meta *meta = &array->meta;
-    return array->version == 2 && meta->has_fill && json_object_get(object, "_ARRAY_DIMENSIONS") &&
+    return array->version == 2 && meta->has_fill &&
+           (json_object_get(object, "_ARRAY_DIMENSIONS") ||
+            sm_nczarr_dimensions(array->document, object)) &&
            sm_value_get(meta->info.type, meta->fill) != 0;
 }
 
@@ -193,7 +197,9 @@ static sm_status find_labels(const sm_zarr_array *array, json_t *object, sm_aren
 {
     const json_t *names = json_object_get(array->document, "dimension_names");
     if (!json_is_array(names)) names = json_object_get(object, "_ARRAY_DIMENSIONS");
-    SM_TRY(name_axes(names, array->info.ndim, arena, labels->dims, err));
+    const bool paths = json_array_size(names) == 0;
+    if (paths) names = sm_nczarr_dimensions(array->document, object);
+    SM_TRY(name_axes(names, paths, array->info.ndim, arena, labels->dims, err));
     SM_TRY(put_attrs(object, arena, &labels->attrs, err));
     SM_TRY(mark_missing(array, object, arena, &labels->attrs, err));
     return sm_dtype_put_attrs(&array->meta.dtype, arena, &labels->attrs, err);

@@ -71,6 +71,8 @@ static sm_status open_file(sm_zarr_array *array, const uint64_t *position, sm_er
     if (fd < 0 && (errno != ENOENT || array->folder_fd < 0))
         return sm_fail_errno(err, "cannot open it");
     if (fd < 0) SM_TRY(check_absent(array, key, err));
+    if (fd < 0 && !array->counted) SM_TRY(sm_zarr_take_census(array, err));
+    array->counted = true;
     array->file.known = true;
     array->file.fd = fd;
     array->file.number = number;

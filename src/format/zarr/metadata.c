@@ -1,6 +1,7 @@
 #include "format/zarr/metadata.h"
 
 #include "format/backend.h"
+#include "format/zarr/node.h"
 
 #include <string.h>
 
@@ -92,7 +93,10 @@ static sm_status parse_v2(const json_t *document, sm_zarr_meta *meta, sm_error *
     if (!spelling && !json_is_array(json_object_get(document, "dtype")))
         return bad_member("dtype", err);
     const char *first = member_text(json_array_get(json_object_get(document, "filters"), 0), "id");
-    const bool text = sm_same_text(spelling, "|O") && sm_same_text(first, "vlen-utf8");
+    const bool text = sm_same_text(spelling, "|O") && sm_zarr_is_text_codec(first);
+    /* netCDF-C 4.9.0 names its characters so, though they take one byte. */
+    if (sm_same_text(spelling, "<U1") && json_object_get(document, "_NCZARR_ARRAY"))
+        spelling = "S1";
     meta->dtype = text ? variable_text() : sm_dtype_parse(spelling ? spelling : "");
     sm_dtype_describe(&meta->dtype, spelling, &meta->info);
 
@@ -108,7 +112,9 @@ static sm_status parse_v2(const json_t *document, sm_zarr_meta *meta, sm_error *
 static sm_dtype parse_v3_type(const json_t *type)
 {
     const char *name = sm_zarr_extension_name(type);
-    if (strcmp(name, "string") == 0) return variable_text();
+    if (strcmp(name, "string") == 0 || strcmp(name, "bytes") == 0 ||
+        strcmp(name, "variable_length_bytes") == 0)
+        return variable_text();
     const bool time = strcmp(name, "numpy.datetime64") == 0;
     if (time || strcmp(name, "numpy.timedelta64") == 0) {
         const bool single = json_integer_value(extension_option(type, "scale_factor")) == 1;
@@ -146,27 +152,16 @@ static sm_status parse_v3(const json_t *document, sm_zarr_meta *meta, sm_error *
     return parse_separator(extension_option(keys, "separator"), "chunk_key_encoding", meta, err);
 }
 
-static bool is_v3_member(const char *key)
+/* An extension may change what the chunks mean, unless it says otherwise. */
+static sm_status check_v3_extensions(const json_t *document, sm_error *err)
 {
     static const char *const known[] = {
         "zarr_format",         "node_type",  "shape",  "data_type",  "chunk_grid",
         "chunk_key_encoding",  "fill_value", "codecs", "attributes", "dimension_names",
         "storage_transformers"};
-    for (size_t i = 0; i < SM_COUNT(known); i++)
-        if (strcmp(key, known[i]) == 0) return true;
-    return false;
-}
-
-/* An extension may change what the chunks mean, unless it says otherwise. */
-static sm_status check_v3_extensions(const json_t *document, sm_error *err)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach((json_t *)document, key, value)
-    {
-        if (!is_v3_member(key) && !json_is_false(json_object_get(value, "must_understand")))
-            return sm_fail(err, SM_INVALID, "its metadata has the unknown member '%.60s'", key);
-    }
+    const char *unknown = sm_zarr_unknown_member(document, known, SM_COUNT(known));
+    if (unknown)
+        return sm_fail(err, SM_INVALID, "its metadata has the unknown member '%.60s'", unknown);
     const json_t *transformer =
         json_array_get(json_object_get(document, "storage_transformers"), 0);
     if (!transformer) return SM_OK;

@@ -45,6 +45,9 @@ sm_status sm_zarr_meta_parse(const json_t *document, int version, sm_zarr_meta *
 sm_status sm_zarr_parse_v2_codecs(const json_t *document, sm_zarr_meta *meta, sm_error *err);
 sm_status sm_zarr_parse_v3_codecs(const json_t *document, sm_zarr_meta *meta, sm_error *err);
 
+/* Whether a codec stores strings of varying length. Accepts NULL. */
+bool sm_zarr_is_text_codec(const char *name);
+
 /* Version 3 names an extension by a string, or by an object that may configure it. Gives "" for
  * anything else. */
 const char *sm_zarr_extension_name(const json_t *extension);

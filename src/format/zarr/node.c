@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 sm_node_kind sm_zarr_node(const char *folder, sm_format format)
 {
@@ -13,7 +14,8 @@ sm_node_kind sm_zarr_node(const char *folder, sm_format format)
                                                      : SM_NODE_NONE;
     json_t *document;
     sm_error ignored;
-    if (sm_zarr_node_load(folder, "zarr.json", &document, &ignored) != SM_OK) return SM_NODE_NONE;
+    if (sm_zarr_node_load_own(folder, "zarr.json", &document, &ignored) != SM_OK)
+        return SM_NODE_NONE;
     const sm_node_kind node = sm_zarr_node_described(document);
     json_decref(document);
     return node;
@@ -41,6 +43,52 @@ sm_status sm_zarr_node_load(const char *folder, const char *file, json_t **docum
     *document = NULL;
     SM_TRY(sm_path_print(&path, err, "%s/%s", folder, file));
     return sm_path_exists(path.text) ? sm_json_load(path.text, document, err) : SM_OK;
+}
+
+sm_status sm_zarr_document_load(const char *path, json_t **document, sm_error *err)
+{
+    return sm_json_load_without(path, "consolidated_metadata", document, err);
+}
+
+sm_status sm_zarr_node_load_own(const char *folder, const char *file, json_t **document,
+                                sm_error *err)
+{
+    sm_path path;
+    *document = NULL;
+    SM_TRY(sm_path_print(&path, err, "%s/%s", folder, file));
+    return sm_path_exists(path.text) ? sm_zarr_document_load(path.text, document, err) : SM_OK;
+}
+
+const char *sm_zarr_unknown_member(const json_t *document, const char *const *known, size_t count)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)document, key, value)
+    {
+        bool harmless = json_is_false(json_object_get(value, "must_understand"));
+        for (size_t i = 0; i < count; i++) harmless |= strcmp(key, known[i]) == 0;
+        if (!harmless) return key;
+    }
+    return NULL;
+}
+
+sm_status sm_zarr_group_check(const char *folder, sm_error *err)
+{
+    static const char *const known[] = {"zarr_format", "node_type", "attributes",
+                                        "consolidated_metadata"};
+    json_t *document;
+    SM_TRY(sm_zarr_node_load_own(folder, "zarr.json", &document, err));
+    const char *unknown = sm_zarr_node_described(document) == SM_NODE_GROUP
+                              ? sm_zarr_unknown_member(document, known, SM_COUNT(known))
+                              : NULL;
+    const sm_status rc =
+        unknown ? sm_fail(err, SM_INVALID,
+                          "%s: the group's metadata has the unknown member '%.60s', which may "
+                          "change what its arrays mean",
+                          folder, unknown)
+                : SM_OK;
+    json_decref(document);
+    return rc;
 }
 
 sm_zarr_key sm_zarr_key_of(bool prefix, char separator, int ndim, const uint64_t *index)

@@ -19,6 +19,18 @@ bool sm_zarr_node_has(const char *folder, const char *file);
 /* The caller owns `*document`, which is NULL if there is no such file. */
 sm_status sm_zarr_node_load(const char *folder, const char *file, json_t **document, sm_error *err);
 
+/* Both load a node's own metadata: its "consolidated_metadata" is null, however large it was. */
+sm_status sm_zarr_document_load(const char *path, json_t **document, sm_error *err);
+sm_status sm_zarr_node_load_own(const char *folder, const char *file, json_t **document,
+                                sm_error *err);
+
+/* The first member of a version 3 document that is not among the `known` and has to be
+ * understood, or NULL. */
+const char *sm_zarr_unknown_member(const json_t *document, const char *const *known, size_t count);
+
+/* Fails if the folder is a version 3 group with such a member. */
+sm_status sm_zarr_group_check(const char *folder, sm_error *err);
+
 typedef struct {
     char text[21 * SM_MAX_DIMS + 2];
 } sm_zarr_key;

@@ -23,6 +23,7 @@ typedef struct {
     unsigned char fill[SM_MAX_ITEM_BYTES]; /* in the array's byte order */
     uint64_t serial;                       /* unique in the process; not 0 */
 
+    bool counted;  /* a chunk has been found, or the census taken */
     int folder_fd; /* held once a chunk is asked for, so that a rename cannot hide the rest; or -1
                     */
 
@@ -87,6 +88,18 @@ void sm_zarr_hint_chunk(sm_zarr_array *array, const uint64_t *index);
 
 /* Releases the folder, the file and the indexes. */
 void sm_zarr_release(sm_zarr_array *array);
+
+/* census.c: for an array that lacks a chunk. Warns if it has none, and fails if its chunks lie
+ * under other keys than its metadata says. It looks no further than the first chunk. */
+sm_status sm_zarr_take_census(sm_zarr_array *array, sm_error *err);
+
+/* nczarr.c */
+
+/* netCDF-C's list of the paths of an array's dimensions, or NULL. */
+const json_t *sm_nczarr_dimensions(const json_t *document, const json_t *attributes);
+
+/* netCDF-C stores a scalar with the shape [1]. Takes that axis out of `meta`. */
+void sm_nczarr_restore_scalar(sm_zarr_array *array);
 
 /* fetch.c */
 

@@ -2,6 +2,7 @@
  * never read, since it can be out of date. */
 #include "format/zarr/reading.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 typedef struct {
     sm_source base;
     bool v2_array; /* the root is one */
+    bool root_known, root_is_array;
+    uint64_t checked_group; /* a hash of the latest that check_groups passed, or 0 */
     char path[];
 } zarr_store;
 
@@ -20,8 +23,8 @@ static sm_status load_array(const char *folder, json_t **document, int *version,
     *document = NULL;
     *version = sm_zarr_node_has(folder, "zarr.json") ? 3 : 2;
     SM_TRY(sm_path_print(path, err, "%s/%s", folder, *version == 3 ? "zarr.json" : ".zarray"));
-    if (*version == 2 && !sm_path_exists(path->text)) return SM_OK;
-    SM_TRY(sm_json_load(path->text, document, err));
+    if (*version == 2 && !sm_path_exists(path->text) && errno != EACCES) return SM_OK;
+    SM_TRY(sm_zarr_document_load(path->text, document, err));
     if (*version == 3 && sm_zarr_node_described(*document) == SM_NODE_GROUP) {
         json_decref(*document);
         *document = NULL;
@@ -29,10 +32,12 @@ static sm_status load_array(const char *folder, json_t **document, int *version,
     return SM_OK;
 }
 
-/* Damaged metadata counts as an array, so that opening it can say what is wrong. */
+/* Damaged metadata, or a folder that cannot be entered, counts as an array, so that opening it can
+ * say what is wrong. */
 static bool is_array(const char *folder)
 {
-    if (!sm_zarr_node_has(folder, "zarr.json")) return sm_zarr_node_has(folder, ".zarray");
+    if (!sm_zarr_node_has(folder, "zarr.json"))
+        return errno == EACCES || sm_zarr_node_has(folder, ".zarray");
     json_t *document;
     int version;
     sm_path path;
@@ -94,9 +99,31 @@ static sm_status zarr_list(sm_source *source, sm_arena *arena, sm_names *names, 
 
 static bool zarr_has(sm_source *source, const char *name)
 {
+    zarr_store *store = (zarr_store *)source;
     sm_path folder;
     sm_error ignored;
-    return folder_of(source, name, &folder, &ignored) == SM_OK && is_array(folder.text);
+    if (*name) return folder_of(source, name, &folder, &ignored) == SM_OK && is_array(folder.text);
+    /* The root's metadata can list every array of the store, so it is read once. */
+    if (!store->root_known) store->root_is_array = is_array(store->path);
+    store->root_known = true;
+    return store->root_is_array;
+}
+
+static sm_status zarr_check_groups(sm_source *source, const char *name, sm_error *err)
+{
+    zarr_store *store = (zarr_store *)source;
+    const size_t length = (size_t)(sm_last_part(name) - name);
+    const uint64_t group = sm_hash(0, name, length) | 1;
+    if (!*name || source->format != SM_FORMAT_ZARR3 || group == store->checked_group) return SM_OK;
+    if (!store->checked_group) SM_TRY(sm_zarr_group_check(store->path, err));
+    for (size_t end = 0; end < length; end++) {
+        if (name[end] != '/') continue;
+        sm_path folder;
+        SM_TRY(sm_path_print(&folder, err, "%s/%.*s", store->path, (int)end, name));
+        SM_TRY(sm_zarr_group_check(folder.text, err));
+    }
+    store->checked_group = group;
+    return SM_OK;
 }
 
 static sm_status zarr_attrs(sm_source *source, sm_arena *arena, sm_attrs *attrs, sm_error *err)
@@ -125,6 +152,7 @@ static sm_status describe(sm_zarr_array *array, const char *name, sm_error *err)
     if (!array->document) return sm_fail_no_array(source, ((zarr_store *)source)->path, name, err);
     const sm_status rc = sm_zarr_meta_parse(array->document, array->version, &array->meta, err);
     SM_TRY(sm_in_array(rc, array->path, "", err));
+    sm_nczarr_restore_scalar(array);
     sm_zarr_prepare(array);
     array->info.stamp = sm_path_stamp(0, path.text);
     sm_stamps_add(&array->base.stamps, path.text, array->info.stamp);
@@ -218,6 +246,7 @@ static const sm_source_ops zarr_ops = {.close = zarr_close,
                                        .list = zarr_list,
                                        .has = zarr_has,
                                        .attrs = zarr_attrs,
+                                       .check_groups = zarr_check_groups,
                                        .open_array = zarr_open_array,
                                        .close_array = zarr_close_array,
                                        .check_readable = zarr_check_readable,

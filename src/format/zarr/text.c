@@ -128,7 +128,8 @@ static sm_status find_fill(reading *all, sm_error *err)
     const char *text = sm_json_get_string(json_object_get(all->array->document, "fill_value"));
     all->fill = "";
     if (!text) return SM_OK;
-    if (all->array->meta.dtype.text_form != SM_TEXT_BYTES)
+    const char *type = sm_zarr_extension_name(json_object_get(all->array->document, "data_type"));
+    if (all->array->meta.dtype.text_form != SM_TEXT_BYTES && !strstr(type, "bytes"))
         return sm_json_copy_string(text, all->arena, &all->fill, err);
     const int64_t bytes = sm_zarr_parse_base64(text, all->chunk.data, all->room_bytes);
     if (bytes <= 0) return SM_OK;
