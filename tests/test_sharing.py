@@ -44,6 +44,11 @@ def component(name):
     return {"OMPI_MCA_io": found[1]}
 
 
+def collective_under(io):
+    """Open MPI 5 drops the hint that keeps its ROMIO from sieving."""
+    return "funnelled" if component(io)["OMPI_MCA_io"] == "romio341" else "collective"
+
+
 def traced(mill, job, hosts, each, env=None, status=0, **settings):
     """Runs a job with `each` ranks on each host, and gives its result and its writes."""
     trace = Path("trace.log").resolve()
@@ -95,10 +100,13 @@ def columns(layout, path="out.h5"):
 
 
 def assert_no_sieving(writes, x):
-    """The ranks write the values once, and some metadata."""
+    """Several ranks write the values once, and some metadata; or there is only one writer."""
     staged = [write for write in writes if write.path.endswith("/staged")]
-    assert len(writers(staged, "")) > 1
-    assert sum(write.size for write in staged) < x.nbytes * 1.1
+    if modes_used() == {"funnelled"}:
+        assert writers(staged, "") == {0}
+    else:
+        assert len(writers(staged, "")) > 1
+        assert sum(write.size for write in staged) < x.nbytes * 1.1
 
 
 @pytest.mark.parametrize(
@@ -138,7 +146,7 @@ def test_across_hosts_with_coherent_caches_writes_are_collective(mill, layout, s
     x, job = columns(layout)
     writes = traced(mill, job, 2, 1, component(io), system=system)[1]
     assert (read("out.h5", "x") == x).all()
-    assert modes_used() == {"collective"}
+    assert modes_used() == {collective_under(io)}
     assert_no_sieving(writes, x)
 
 
@@ -148,7 +156,7 @@ def test_romio_does_not_sieve_on_one_host(mill, layout, mode):
     writes = traced(mill, job, 1, 3, component("romio"))[1]
     assert (read("out.h5", "x") == x).all()
     assert_no_sieving(writes, x)
-    assert modes_used() == {mode}
+    assert modes_used() == {collective_under("romio") if mode == "collective" else mode}
 
 
 @pytest.mark.parametrize(

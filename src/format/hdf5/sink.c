@@ -242,9 +242,9 @@ static void begin_funnel(hdf5_sink *sink)
                                             .zlib = true};
 }
 
-static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *err)
+static sm_status open_in_mode(const sm_sink_spec *spec, sm_write_mode mode, sm_sink **out,
+                              sm_error *err)
 {
-    const sm_write_mode mode = choose_mode(spec);
     hdf5_sink *sink = calloc(1, sizeof *sink);
     sm_status rc = sink ? SM_OK : sm_fail_memory(err);
     if (rc == SM_OK && spec->comm->rank == 0) {
@@ -268,6 +268,31 @@ static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *er
     if (mode == SM_WRITE_FUNNELLED) begin_funnel(sink);
     *out = &sink->base;
     return SM_OK;
+}
+
+/* Open MPI 5 does not pass the hints of an open on to ROMIO, and HDF5 would undo any set later.
+ * Only collective writes have gaps to sieve. */
+static bool would_sieve(const hdf5_sink *sink)
+{
+    if (!sink->parallel || sink->base.mode != SM_WRITE_COLLECTIVE) return false;
+    void *file;
+    MPI_Info hints;
+    if (H5Fget_vfd_handle(sink->file, H5P_DEFAULT, &file) < 0 ||
+        MPI_File_get_info(*(MPI_File *)file, &hints) != MPI_SUCCESS)
+        return true;
+    char value[16];
+    int known;
+    MPI_Info_get(hints, "romio_ds_write", sizeof value - 1, value, &known);
+    MPI_Info_free(&hints);
+    return known && !sm_same_text(value, "disable");
+}
+
+static sm_status hdf5_open(const sm_sink_spec *spec, sm_sink **out, sm_error *err)
+{
+    SM_TRY(open_in_mode(spec, choose_mode(spec), out, err));
+    if (!sm_reduce_one(spec->comm, would_sieve((hdf5_sink *)*out), sm_merge_or)) return SM_OK;
+    SM_TRY(hdf5_close(*out, SM_OK, err));
+    return open_in_mode(spec, SM_WRITE_FUNNELLED, out, err);
 }
 
 /* Collective. Compressed chunks get their space as they are written, so it is set aside for each
