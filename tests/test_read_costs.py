@@ -98,3 +98,21 @@ def test_shuffled_lists_on_several_axes(mill, form):
     output = {"path": "out.h5", "dataset": "x", "dtype": "float64"}
     mill.run({"input": source, "output": output})
     assert_array_equal(read("out.h5", "x"), x[rows][:, ::-1][:, :, columns])
+
+
+@pytest.mark.parametrize("ranks, step", [(1, False), (3, True)])
+def test_shuffled_lists_decode_each_chunk_about_once(mill, ranks, step):
+    x = RNG.integers(0, 9, (1500, 1400)).astype("f8")
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("x", data=x, chunks=(100, 100), compression=1)
+    rows, columns = RNG.integers(-1500, 1500, 1450), RNG.permutation(1400)
+    select = {"select": {0: rows.tolist(), 1: columns.tolist()}}
+    job = {
+        "input": {"files": "in.h5"} | ({} if step else select),
+        "steps": [select] if step else [],
+        "output": {"path": "out.zarr"},
+        "resources": {"memory": "6MiB"},
+    }
+    mill.run(job, "--report", "run.json", ranks=ranks)
+    assert json.loads(Path("run.json").read_text())["plan"]["read_bytes"] < 3 * x.nbytes
+    assert_array_equal(read("out.zarr", "x"), x[np.ix_(rows, columns)])

@@ -151,6 +151,13 @@ static double pieces_of(const sm_box *box, const uint64_t *one, const uint64_t *
     return pieces;
 }
 
+static double staged_pieces(const sm_pass *filling, const uint64_t *parcel)
+{
+    uint64_t shape[SM_MAX_DIMS];
+    sm_pass_staged_shape(filling, shape);
+    return pieces_of(&filling->box, shape, parcel);
+}
+
 static void hold(sm_cost *cost, uint64_t count, uint64_t item_bytes)
 {
     cost->memory_bytes = sm_add(cost->memory_bytes, sm_mul(count, item_bytes));
@@ -295,7 +302,7 @@ static void weigh_drain(sm_pass *pass, double tiles)
         sm_mul(sm_box_volume(&pass->box), sm_type_bytes(sm_pass_drained_type(pass)));
     if (pass->drain == SM_DRAIN_OUTPUT) weigh_output(pass, tiles);
     if (pass->drain == SM_DRAIN_STAGE)
-        write_scratch(&pass->cost, bytes, pieces_of(&pass->box, pass->tile, pass->parcel));
+        write_scratch(&pass->cost, bytes, staged_pieces(pass, pass->parcel));
     if (pass->drain == SM_DRAIN_PANELS)
         write_scratch(
             &pass->cost, bytes,
@@ -310,7 +317,7 @@ static void weigh_feed(sm_pass *pass, const sm_scales *scales, bool in_order)
     const uint64_t bytes = sm_mul(sm_box_volume(&pass->box), sm_type_bytes(pass->type));
     pass->cache_slots = pass->chunk_bytes = 0;
     if (pass->feed == SM_FEED_STAGE)
-        read_scratch(cost, bytes, pieces_of(&pass->box, pass->tile, pass->filling->tile));
+        read_scratch(cost, bytes, staged_pieces(pass->filling, pass->tile));
     if (pass->feed == SM_FEED_STORE && !pass->source.in_memory) read_scratch(cost, bytes, 0);
     if (pass->feed != SM_FEED_VIEW) return;
 

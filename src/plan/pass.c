@@ -44,6 +44,12 @@ bool sm_pass_endangers_file(const sm_pass *pass)
            pass->target.compressor.kind != SM_COMPRESS_NONE;
 }
 
+void sm_pass_staged_shape(const sm_pass *filling, uint64_t *shape)
+{
+    for (int a = 0; a < filling->box.ndim; a++)
+        shape[a] = filling->sorting.places && a == filling->sorting.axis ? 1 : filling->tile[a];
+}
+
 uint64_t sm_pass_tile_count(const sm_pass *pass)
 {
     uint64_t count = 1;
@@ -104,6 +110,7 @@ uint64_t sm_pass_signature(const sm_pass *pass)
     const size_t extents = (size_t)pass->box.ndim * sizeof(uint64_t);
     uint64_t hash = sm_hash_text(pass->drain, pass->member ? pass->target.name : "");
     hash = sm_hash(hash, &pass->serves, sizeof pass->serves);
+    if (pass->sorting.places) hash = sm_hash(hash, &pass->sorting.axis, sizeof pass->sorting.axis);
     if (pass->matrix) hash = sm_hash_text(hash, pass->matrix->spec->name);
     hash = sm_hash(sm_hash(hash, pass->unit, extents), pass->tile, extents);
     hash = sm_hash(sm_hash(hash, pass->cell, extents), pass->parcel, extents);

@@ -8,6 +8,7 @@
 
 #include "base/checked.h"
 #include "plan/result.h"
+#include "plan/sorting.h"
 #include "stats/moments.h"
 
 /* A C-ordered float64 array that one pass leaves for later ones. */
@@ -84,6 +85,7 @@ typedef struct sm_pass {
     uint64_t parcel[SM_MAX_DIMS];      /* in scratch: the reader's tile, or the box of a panel */
     uint64_t parcel_unit[SM_MAX_DIMS]; /* of a stage: the reader's unit, which its tiles cut */
     uint64_t serves;                   /* of a stage: the signature of the pass that reads it */
+    sm_sorting sorting;                /* of a stage: how its view differs from the reader's */
     const sm_stat *matrix;             /* that the panels are for */
 
     uint64_t unit[SM_MAX_DIMS], tile[SM_MAX_DIMS], cell[SM_MAX_DIMS];
@@ -116,6 +118,9 @@ static inline uint64_t sm_nested_count(uint64_t length, uint64_t unit, uint64_t 
 {
     return length / unit * sm_ceil_div(unit, tile) + sm_ceil_div(length % unit, tile);
 }
+
+/* The shape of what a filling puts in its stage at once: a tile, or a slice of a sorted one. */
+void sm_pass_staged_shape(const sm_pass *filling, uint64_t *shape);
 
 uint64_t sm_pass_tile_count(const sm_pass *pass);
 

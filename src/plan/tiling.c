@@ -167,7 +167,7 @@ static void fit_filling(sm_pass *pass, const sm_scales *scales)
     choose_tile(pass->filling, scales);
 }
 
-static void put_behind_stage(sm_pass *pass, sm_pass *filling, const char *why,
+static void put_behind_stage(sm_pass *pass, sm_pass *filling, const char *why, sm_sorting sorting,
                              const sm_scales *scales)
 {
     *filling = (sm_pass){.what = "copy the input to scratch",
@@ -175,6 +175,7 @@ static void put_behind_stage(sm_pass *pass, sm_pass *filling, const char *why,
                          .box = pass->box,
                          .type = pass->type,
                          .view = pass->view,
+                         .sorting = sorting,
                          .drain = SM_DRAIN_STAGE,
                          .threads = 1};
     pass->feed = SM_FEED_STAGE;
@@ -222,13 +223,22 @@ sm_status sm_pass_fit(sm_pass *pass, const sm_scales *scales, sm_arena *arena, s
 
     /* Each side's best tile depends on the other's. */
     sm_pass staged = *pass, filling;
+    sm_sorting sorting;
+    sm_reads sorted;
+    sm_scales filled = *scales;
+    SM_TRY(sm_view_sort(&staged.view, scales->reads, arena, &sorting, err));
+    if (sorting.places) {
+        SM_TRY(sm_reads_sample(&staged.view, &scales->reads->traits, arena, &sorted, err));
+        filled.reads = &sorted;
+    }
     sm_shape_range range;
     find_range(&staged, false, &range, staged.tile);
     put_behind_stage(&staged, &filling,
                      "the input's grid crosses the next pass's, which would read it many times",
-                     scales);
+                     sorting, &filled);
+    staged.view = pass->view;
     choose_tile(&staged, scales);
-    fit_filling(&staged, scales);
+    fit_filling(&staged, &filled);
     sm_pass_weigh(&staged, scales);
     return prefer(pass, &staged, 1, scales, arena, err);
 }
@@ -240,7 +250,8 @@ sm_status sm_pass_spread(sm_pass *pass, const sm_scales *scales, sm_arena *arena
     sm_pass staged = *pass, filling;
     const sm_scales alone = {scales->reads, scales->room_bytes, 1};
     put_behind_stage(&staged, &filling,
-                     "the ranks could not share the reading well on the next pass's grid", &alone);
+                     "the ranks could not share the reading well on the next pass's grid",
+                     (sm_sorting){0}, &alone);
     sm_pass_weigh(&filling, scales);
     sm_pass_weigh(&staged, scales);
     const bool brief = pass->cost.work < 1e8;

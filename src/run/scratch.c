@@ -173,7 +173,19 @@ sm_status sm_stage_put(sm_scratch *scratch, const sm_pass *filling, const sm_sla
                        sm_error *err)
 {
     transfer t = {filling, tile, .scratch = scratch};
-    return each_piece(&tile->box, filling->parcel_unit, filling->parcel, put_piece, &t, err);
+    const sm_sorting *sorting = &filling->sorting;
+    if (!sorting->places)
+        return each_piece(&tile->box, filling->parcel_unit, filling->parcel, put_piece, &t, err);
+    for (uint64_t i = 0; i < tile->box.count[sorting->axis]; i++) {
+        sm_slab slice = *tile;
+        slice.data += (int64_t)i * tile->strides[sorting->axis];
+        slice.box.start[sorting->axis] =
+            (uint64_t)sorting->places[tile->box.start[sorting->axis] + i];
+        slice.box.count[sorting->axis] = 1;
+        transfer one = {filling, &slice, .scratch = scratch};
+        SM_TRY(each_piece(&slice.box, filling->parcel_unit, filling->parcel, put_piece, &one, err));
+    }
+    return SM_OK;
 }
 
 static sm_status get_piece(void *user, const sm_box *piece, sm_error *err)
@@ -194,7 +206,9 @@ sm_status sm_stage_get(sm_reader *reader, const char *folder, const sm_pass *fil
                        const sm_slab *tile, sm_error *err)
 {
     transfer t = {filling, tile, folder, .reader = reader};
-    return each_piece(&tile->box, filling->unit, filling->tile, get_piece, &t, err);
+    uint64_t shape[SM_MAX_DIMS];
+    sm_pass_staged_shape(filling, shape);
+    return each_piece(&tile->box, filling->unit, shape, get_piece, &t, err);
 }
 
 sm_status sm_stage_remove(const char *folder, int first, int step, sm_error *err)
