@@ -1,4 +1,4 @@
-sources += files('names.c')
+sources += files('names.c', 'zarr/ancestors.c')
 sources += files(
   'backend.c', 'dtype.c', 'handles.c', 'reader.c', 'source.c', 'spans.c', 'unpack.c', 'walk.c',
   'generated/generate.c', 'hdf5/array.c', 'hdf5/attrs.c', 'hdf5/define.c', 'hdf5/filters.c',

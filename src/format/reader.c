@@ -54,6 +54,11 @@ sm_status sm_reader_prepare(sm_reader *reader, uint64_t slots, uint64_t chunk_by
 void sm_reader_release(sm_reader *reader)
 {
     sm_handles_close(&reader->handles);
+    sm_reader_trim(reader);
+}
+
+void sm_reader_trim(sm_reader *reader)
+{
     sm_decoder_free(&reader->decoder);
     sm_bytes_free(&reader->span);
     sm_bytes_free(&reader->chunks);

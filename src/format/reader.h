@@ -39,6 +39,9 @@ sm_status sm_reader_prepare(sm_reader *reader, uint64_t slots, uint64_t chunk_by
 /* Closes the files and frees the buffers; the reader can be prepared again. */
 void sm_reader_release(sm_reader *reader);
 
+/* Frees the buffers, and leaves the files open. */
+void sm_reader_trim(sm_reader *reader);
+
 /* `to` has the origin's axes, and the picks' counts. */
 sm_status sm_reader_read(sm_reader *reader, const sm_origin *origin, const sm_pick *picks,
                          const sm_slab *to, sm_error *err);

@@ -62,6 +62,13 @@ typedef struct {
     bool unbounded; /* they are not known */
 } sm_guard;
 
+/* What `define` in one file has learned of netCDF's numbers for dimensions, and need not search the
+ * file for again. Starts zeroed. */
+typedef struct {
+    bool known, numbered;
+    int highest;
+} sm_numbering;
+
 typedef struct {
     sm_format format;
     const char *path;   /* where the output will be */
@@ -69,6 +76,8 @@ typedef struct {
     sm_notes *notes;
     const volatile sig_atomic_t *stop; /* ends a long `begin` or `define`; may be NULL */
     sm_guard *guard;                   /* for `define` in one file */
+    sm_numbering *numbering;           /* the same */
+    bool announced_later; /* to a store that it lies in, so `publish` need not do that */
 } sm_output;
 
 typedef enum { SM_PLACE_FREE, SM_PLACE_ARRAY, SM_PLACE_BLOCKED } sm_place;

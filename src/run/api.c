@@ -3,6 +3,7 @@
 #include "format/hdf5/library.h"
 #include "kernel/cpu.h"
 #include "run/allowance.h"
+#include "run/announce.h"
 #include "run/making.h"
 #include "run/receipt.h"
 #include "run/report.h"
@@ -86,7 +87,8 @@ static sm_status make_outputs(sm_context *context, const sm_survey *survey, sm_e
                         survey->count - survey->pending, survey->count);
 
     const int blas_threads = sm_blas_use_threads(1);
-    const sm_status rc = sm_deal(context, world, lots, count, sm_output_run, context, err);
+    sm_status rc = sm_deal(context, world, lots, count, sm_output_run, context, err);
+    if (context->purpose == SM_TO_RUN) rc = sm_announce(world, survey, rc, err);
     sm_blas_use_threads(blas_threads);
     sm_context_tell_warnings(context);
     SM_TRY(rc);

@@ -50,8 +50,11 @@ static sm_status match_coordinate(sm_making *m, const sm_member *member, bool *r
     if (!known) return SM_OK;
     sm_difference difference;
     *reused = true;
-    SM_TRY(sm_stored_differs(&m->context->reader, known->staged ? m->output.staged : m->output.path,
-                             member, &difference, err));
+    /* The staged output changes, so it must not stay open. */
+    sm_reader *reader =
+        known->staged ? &m->context->reader : sm_neighbours_reader(&m->neighbours, m->context);
+    SM_TRY(sm_stored_differs(reader, known->staged ? m->output.staged : m->output.path, member,
+                             &difference, err));
     return difference.found
                ? sm_fail_other_coordinate(m->lot->entries->path, name, difference.what.text, err)
                : SM_OK;
@@ -165,6 +168,7 @@ static sm_status define_in_file(sm_making *m, sm_task *task, uint64_t key, const
     sm_undo undo;
     SM_TRY(sm_undo_begin_define(&undo, &m->journal, key, m->begun, err));
     m->output.guard = &undo.guard;
+    m->output.numbering = &m->numbering;
     sm_status rc = define_targets(m, task, reused, arena, err);
     m->output.guard = NULL;
     if (rc == SM_OK) rc = sm_sink_for(m->output.format)->sync(&m->output, err);

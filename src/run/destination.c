@@ -1,7 +1,7 @@
 #include "run/destination.h"
 
 #include "base/file.h"
-#include "format/zarr/node.h"
+#include "format/zarr/ancestors.h"
 #include "run/commit.h"
 #include "run/stored.h"
 
@@ -29,20 +29,13 @@ static sm_format format_by_name(const char *path)
     return SM_FORMAT_NONE;
 }
 
-static sm_format zarr_version(const char *folder)
-{
-    return sm_zarr_node(folder, SM_FORMAT_ZARR3)   ? SM_FORMAT_ZARR3
-           : sm_zarr_node(folder, SM_FORMAT_ZARR2) ? SM_FORMAT_ZARR2
-                                                   : SM_FORMAT_NONE;
-}
-
 static sm_status format_of_existing(const sm_output_spec *output, const char *path,
                                     sm_format *format, sm_error *err)
 {
     sm_source *source = NULL;
     const bool folder = sm_path_is_folder(path);
     const sm_status rc = folder ? SM_OK : sm_source_open(path, &source, err);
-    *format = folder ? zarr_version(path) : rc == SM_OK ? source->format : SM_FORMAT_NONE;
+    *format = folder ? sm_zarr_version(path) : rc == SM_OK ? source->format : SM_FORMAT_NONE;
     sm_source_close(source);
     if (rc == SM_FAILED) {
         sm_error_prefix(err, "%s: the output exists, and cannot be added to", output->path_where);
@@ -84,8 +77,13 @@ sm_status sm_destination_format(const sm_output_spec *output, const char *path,
     if (to_write) SM_TRY(sm_commit_check_idle(path, err));
     if (sm_path_exists(resolved)) return format_of_existing(output, path, format, err);
     *format = output->format ? output->format : format_by_name(path);
-    const sm_format around = zarr_version(sm_path_parent(resolved).text);
+    const sm_format around = sm_zarr_version_above(resolved);
     if (!output->format && around && (!*format || *format == SM_FORMAT_ZARR3)) *format = around;
+    if (around && sm_format_is_zarr(*format) &&
+        sm_zarr_check_nesting(resolved, *format, err) != SM_OK) {
+        sm_error_prefix(err, "%s", output->path_where);
+        return SM_INVALID;
+    }
     if (*format) return SM_OK;
     return sm_fail(err, SM_INVALID,
                    "%s: the name %s does not tell the format; end it in .zarr, .h5 or .nc, or set "
@@ -117,6 +115,7 @@ typedef struct {
     const sm_catalog *catalog;
     const sm_result *result;
     const sm_sink_ops *sink;
+    sm_reader *reader;
     sm_group *group; /* the result's, if it has labels */
 } check;
 
@@ -238,7 +237,7 @@ static sm_status fail_exists(const check *c, const sm_target *target, sm_error *
     sm_array_info old;
     sm_array *array = NULL;
     const bool known =
-        sm_handles_source(&c->context->reader.handles, c->entry->resolved, &source, err) == SM_OK &&
+        sm_handles_source(&c->reader->handles, c->entry->resolved, &source, err) == SM_OK &&
         source->ops->open_array(source, target->name, &old, &array, err) == SM_OK;
     sm_array_close(array);
     sm_error_set(err, SM_INVALID, "%s exists already",
@@ -268,8 +267,7 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
 
     const bool common = member->role == SM_ROLE_COORDINATE && !member->own;
     sm_difference difference;
-    if (common)
-        SM_TRY(sm_stored_differs(&c->context->reader, entry->resolved, member, &difference, err));
+    if (common) SM_TRY(sm_stored_differs(c->reader, entry->resolved, member, &difference, err));
     *reused = common && !difference.found;
     if (*reused) return SM_OK;
     if (common &&
@@ -288,13 +286,19 @@ sm_status sm_destination_check(sm_context *context, sm_neighbours *neighbours,
     *replaces = false;
     if (!sm_path_exists(entry->resolved)) return SM_OK;
     const sm_result *result = &task->result;
-    check c = {context, entry, task->catalog, result, sm_sink_for(entry->format), NULL};
+    check c = {context,
+               entry,
+               task->catalog,
+               result,
+               sm_sink_for(entry->format),
+               sm_neighbours_reader(neighbours, context),
+               NULL};
     sm_status rc =
         entry->labelled ? sm_neighbours_of(neighbours, context, entry, true, &c.group, err) : SM_OK;
     /* The main array first, as its message is the one to give. */
     for (size_t i = result->member_count; rc == SM_OK && i-- > 0;)
         if (!reused[i]) rc = check_member(&c, &result->members[i], &reused[i], replaces, err);
-    sm_reader_release(&context->reader);
+    sm_reader_trim(c.reader);
     return sm_as_invalid(rc, err);
 }
 
@@ -324,7 +328,13 @@ sm_status sm_destination_warn_of_stale(sm_context *context, sm_neighbours *neigh
                                        const sm_entry *entry, const sm_task *task, sm_error *err)
 {
     sm_path prefix;
-    check c = {context, entry, task->catalog, &task->result, sm_sink_for(entry->format), NULL};
+    check c = {context,
+               entry,
+               task->catalog,
+               &task->result,
+               sm_sink_for(entry->format),
+               sm_neighbours_reader(neighbours, context),
+               NULL};
     if (!entry->replaces || !*entry->dataset) return SM_OK;
     SM_TRY(sm_path_print(&prefix, err, "%s_", entry->dataset));
     SM_TRY(sm_neighbours_of(neighbours, context, entry, false, &c.group, err));
@@ -333,13 +343,13 @@ sm_status sm_destination_warn_of_stale(sm_context *context, sm_neighbours *neigh
          array < c.group->arrays + c.group->count && strncmp(array->name, prefix.text, length) == 0;
          array++)
         if (!is_member(c.result, array->name) &&
-            was_made_beside(&context->reader.handles, entry->resolved, array->name,
+            was_made_beside(&c.reader->handles, entry->resolved, array->name,
                             array->name + length) &&
             stays(&c, array))
             sm_warn(&context->notes,
                     "%s is an earlier job's, and stays beside a result that it may not be true "
                     "of; remove it, or have this job make it too",
                     sm_show_array(entry->path, array->name).text);
-    sm_reader_release(&context->reader);
+    sm_reader_trim(c.reader);
     return SM_OK;
 }

@@ -35,6 +35,7 @@ static sm_status match_coordinates(sm_making *m, sm_error *err)
     if (sm_sink_for(m->output.format)->one_file) return SM_OK;
     for (size_t i = 0; i < m->release_count; i++)
         met |= m->releases[i].shared && inode_in(m, m->output.path, m->releases[i].name);
+    sm_neighbours_free(&m->neighbours);
     for (size_t i = 0; met && i < m->lot->count; i++) {
         sm_task task = {0};
         const sm_status rc = check_again(m, &m->lot->entries[i], &task, err);

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "run/announce.h"
 #include "run/loop.h"
 #include "run/receipt.h"
 #include "run/survey.h"
@@ -323,7 +324,8 @@ sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, s
                            .path = lot->entries->resolved,
                            .staged = m.journal.staged.text,
                            .notes = &m.context->notes,
-                           .stop = m.context->options.stop};
+                           .stop = m.context->options.stop,
+                           .announced_later = sm_announce_can_wait(m.context->survey, lot)};
     m.journal.budget_bytes = budget_of(context, lot);
     sm_context_enter(context, SM_TIME_PUBLISH);
     const sm_status rc =

@@ -38,6 +38,7 @@ typedef struct {
     const char *group;           /* a dataset in the group at hand, */
     sm_labels coordinates, dims; /* and what its results have brought */
     sm_neighbours neighbours;
+    sm_numbering numbering;
 } sm_making;
 
 /* Collective. Writes or verifies the lot's output. `context` is an sm_context. */

@@ -114,9 +114,9 @@ static sm_status add_uses(sm_group *g, uint32_t index, const sm_description *arr
     return SM_OK;
 }
 
-static sm_status describe_members(sm_context *context, const char *path, sm_group *g, sm_error *err)
+static sm_status describe_members(sm_context *context, sm_handles *handles, const char *path,
+                                  sm_group *g, sm_error *err)
 {
-    sm_handles *handles = &context->reader.handles;
     g->uses.size = 0;
     for (uint32_t i = 0; i < g->count; i++) {
         sm_source *source;
@@ -137,6 +137,13 @@ static sm_status describe_members(sm_context *context, const char *path, sm_grou
     qsort(g->uses.data, g->uses.size / sizeof(sm_use), sizeof(sm_use), compare_uses);
     g->described = true;
     return SM_OK;
+}
+
+sm_reader *sm_neighbours_reader(sm_neighbours *neighbours, sm_context *context)
+{
+    neighbours->reader.kernels = &context->kernels;
+    neighbours->reader.handles.notes = &context->notes;
+    return &neighbours->reader;
 }
 
 static void free_group(void *group)
@@ -177,7 +184,8 @@ sm_status sm_neighbours_of(sm_neighbours *neighbours, sm_context *context, const
     else
         SM_TRY(add_group(neighbours, context, entry, wanted.key, group, err));
     if (!described || (*group)->described) return SM_OK;
-    SM_TRY(describe_members(context, entry->resolved, *group, err));
+    SM_TRY(describe_members(context, &sm_neighbours_reader(neighbours, context)->handles,
+                            entry->resolved, *group, err));
     neighbours->bytes += (*group)->uses.capacity;
     return SM_OK;
 }
@@ -185,5 +193,7 @@ sm_status sm_neighbours_of(sm_neighbours *neighbours, sm_context *context, const
 void sm_neighbours_free(sm_neighbours *neighbours)
 {
     tdestroy(neighbours->tree, free_group);
-    *neighbours = (sm_neighbours){0};
+    neighbours->tree = NULL;
+    neighbours->bytes = 0;
+    sm_reader_release(&neighbours->reader);
 }

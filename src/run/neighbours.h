@@ -39,7 +39,12 @@ typedef struct {
 typedef struct {
     void *tree;
     uint64_t bytes;
+    sm_reader reader;
 } sm_neighbours;
+
+/* For looking at existing outputs. It keeps them open from one result to the next, as opening one
+ * can take time in proportion to its arrays. */
+sm_reader *sm_neighbours_reader(sm_neighbours *neighbours, sm_context *context);
 
 /* The group that an entry goes to, until the next call. It has its uses if `described` is set. */
 sm_status sm_neighbours_of(sm_neighbours *neighbours, sm_context *context, const sm_entry *entry,

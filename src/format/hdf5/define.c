@@ -162,16 +162,21 @@ static bool is_wide_scale(const sm_output *output, const sm_target *target)
 static sm_status define_in_group(const sm_output *output, hid_t file, hid_t group,
                                  const sm_target *const *targets, size_t count, sm_error *err)
 {
-    bool scales = false, numbered = false;
+    bool scales = false, wide = false;
     for (size_t i = 0; i < count; i++) {
         scales |= sm_hdf5_has_scales(output, targets[i]);
-        numbered |= is_wide_scale(output, targets[i]);
+        wide |= is_wide_scale(output, targets[i]);
     }
-    numbered = numbered || (scales && sm_hdf5_has_numbers(file));
+    sm_numbering *numbering = output->numbering;
+    if (scales && !sm_hdf5_learn_numbering(file, wide, numbering))
+        return sm_fail_hdf5(err, "cannot write %s", output->path);
     SM_TRY(clear_places(group, targets, count, err));
     for (size_t i = 0; i < count; i++) SM_TRY(replace_dataset(output, group, targets[i], err));
 
-    bool written = !numbered || sm_hdf5_number_scales(file);
+    bool written = true;
+    for (size_t i = 0; written && numbering->numbered && i < count; i++)
+        written = !sm_hdf5_has_scales(output, targets[i]) ||
+                  sm_hdf5_number_dims(group, targets[i], numbering);
     for (size_t i = 0; written && i < count; i++)
         written = sm_hdf5_widen_model(output, file, targets[i]) &&
                   (!is_wide_scale(output, targets[i]) || sm_hdf5_list_numbers(group, targets[i]));

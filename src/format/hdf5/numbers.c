@@ -57,18 +57,32 @@ static herr_t give_next(hid_t scale, int *highest)
                                                                          : H5_ITER_ERROR;
 }
 
-bool sm_hdf5_has_numbers(hid_t file)
+bool sm_hdf5_learn_numbering(hid_t file, bool needed, sm_numbering *numbering)
 {
-    tour t = {take_first, -1};
-    return each_scale(file, &t) && t.number >= 0;
-}
-
-bool sm_hdf5_number_scales(hid_t file)
-{
+    if (!numbering->known && !needed) {
+        tour first = {take_first, -1};
+        needed = each_scale(file, &first) && first.number >= 0;
+    }
+    numbering->known = true;
+    if (!needed || numbering->numbered) return true;
     tour t = {take_highest, -1};
     if (!each_scale(file, &t)) return false;
     t.visit = give_next;
-    return each_scale(file, &t);
+    if (!each_scale(file, &t)) return false;
+    numbering->numbered = true;
+    numbering->highest = t.number;
+    return true;
+}
+
+bool sm_hdf5_number_dims(hid_t group, const sm_target *target, sm_numbering *numbering)
+{
+    bool written = true;
+    for (int a = 0; written && a < target->ndim; a++) {
+        const hid_t scale = H5Dopen2(group, target->dims[a], H5P_DEFAULT);
+        written = scale >= 0 && give_next(scale, &numbering->highest) == H5_ITER_CONT;
+        sm_hdf5_close(scale);
+    }
+    return written;
 }
 
 bool sm_hdf5_list_numbers(hid_t group, const sm_target *target)

@@ -7,6 +7,48 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Removes the entries that begin with `address` at `offset`, and gives how many are left. */
+static hsize_t drop_entries(char *entries, hsize_t count, size_t entry_bytes, size_t offset,
+                            hobj_ref_t address)
+{
+    hsize_t kept = 0;
+    for (const char *entry = entries; count-- > 0; entry += entry_bytes)
+        if (memcmp(entry + offset, &address, sizeof address) != 0)
+            memmove(entries + kept++ * entry_bytes, entry, entry_bytes);
+    return kept;
+}
+
+/* Takes a dataset off a scale's list of users. H5DSdetach_scale would open all before it in the
+ * list. Gives false for a list that is not of plain addresses, which is left as it is. */
+static bool strike_off(hid_t scale, hobj_ref_t address)
+{
+    static const char name[] = "REFERENCE_LIST";
+    hid_t attr = H5Aopen(scale, name, H5P_DEFAULT), space = H5Aget_space(attr);
+    const hid_t type = H5Aget_type(attr), reference = H5Tget_member_type(type, 0);
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    const bool plain = count > 0 && H5Tequal(reference, H5T_STD_REF_OBJ) > 0;
+    char *entries = plain ? calloc((size_t)count, H5Tget_size(type)) : NULL;
+    bool done = entries && H5Aread(attr, type, entries) >= 0;
+    sm_hdf5_close(space);
+    sm_hdf5_close(attr);
+
+    const hsize_t kept = done ? drop_entries(entries, (hsize_t)count, H5Tget_size(type),
+                                             H5Tget_member_offset(type, 0), address)
+                              : 0;
+    done = done && H5Adelete(scale, name) >= 0;
+    if (done && kept) {
+        space = H5Screate_simple(1, &kept, NULL);
+        attr = H5Acreate2(scale, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+        done = H5Awrite(attr, type, entries) >= 0;
+        sm_hdf5_close(attr);
+        sm_hdf5_close(space);
+    }
+    free(entries);
+    sm_hdf5_close(reference);
+    sm_hdf5_close(type);
+    return done;
+}
+
 static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept)
 {
     (void)dataset, (void)axis;
@@ -17,14 +59,19 @@ static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept)
 static void detach_scales(hid_t dataset)
 {
     hsize_t shape[H5S_MAX_RANK];
+    hobj_ref_t address = 0;
+    if (H5Aexists(dataset, "DIMENSION_LIST") <= 0) return;
+    H5Rcreate(&address, dataset, ".", H5R_OBJECT, H5I_INVALID_HID);
     for (int a = sm_hdf5_dataset_extent(dataset, shape, NULL) - 1; a >= 0; a--) {
-        for (int left = H5DSget_num_scales(dataset, (unsigned)a); left > 0; left--) {
+        for (int index = H5DSget_num_scales(dataset, (unsigned)a) - 1; index >= 0; index--) {
             hid_t scale = H5I_INVALID_HID;
-            if (H5DSiterate_scales(dataset, (unsigned)a, NULL, keep_scale, &scale) > 0)
+            if (H5DSiterate_scales(dataset, (unsigned)a, &(int){index}, keep_scale, &scale) > 0 &&
+                !strike_off(scale, address))
                 H5DSdetach_scale(dataset, scale, (unsigned)a);
             sm_hdf5_close(scale);
         }
     }
+    H5Adelete(dataset, "DIMENSION_LIST"); /* it may live on under another name */
 }
 
 static hid_t open_user(hid_t near, const sm_hdf5_scale_use *use)
@@ -32,12 +79,12 @@ static hid_t open_user(hid_t near, const sm_hdf5_scale_use *use)
     return H5Rdereference2(near, H5P_DEFAULT, H5R_OBJECT, &use->address);
 }
 
-/* Keeps the uses that are real, and ends them if `detach` is set. */
+/* Keeps the uses that are real and ends them if `detach` is set, and otherwise the first. */
 static sm_status find_users(hid_t scale, bool detach, sm_hdf5_legacy *legacy, sm_error *err)
 {
     uint64_t listed;
     SM_TRY(sm_hdf5_scale_uses(scale, &legacy->uses, &listed, err));
-    for (uint64_t i = 0; i < listed; i++) {
+    for (uint64_t i = 0; i < listed && (detach || !legacy->count); i++) {
         const sm_hdf5_scale_use use = legacy->uses[i];
         const hid_t user = open_user(scale, &use);
         if (user >= 0 && H5DSis_attached(user, scale, (unsigned)use.axis) > 0) {

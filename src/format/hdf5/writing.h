@@ -66,9 +66,10 @@ bool sm_hdf5_inherit(hid_t dataset, const sm_hdf5_legacy *legacy);
 bool sm_hdf5_is_in_use(hid_t group, const char *name);
 
 /* netCDF-C counts dimensions as it meets them, unless they have numbers. So either all in a file
- * have one or none does, and they get them only where a coordinate has several axes. */
-bool sm_hdf5_has_numbers(hid_t file);
-bool sm_hdf5_number_scales(hid_t file);
+ * have one or none does, and they get them only where a coordinate has several axes, which
+ * `needed` says. Learning gives a number to those in the file that lack one. */
+bool sm_hdf5_learn_numbering(hid_t file, bool needed, sm_numbering *numbering);
+bool sm_hdf5_number_dims(hid_t group, const sm_target *target, sm_numbering *numbering);
 bool sm_hdf5_set_number(hid_t scale, int number);
 
 /* Lists the numbers of the dimensions of a scale, since it can have none attached. */

@@ -1,94 +1,167 @@
 /* Consolidated metadata: a group's copy of the documents of all nodes below it. Readers trust it,
- * so an array that it lacks is invisible. */
+ * so an array that it lacks is invisible, and one that it misdescribes is misread. It is written as
+ * the nodes are found, so one document is in memory at a time. */
 #include "base/access.h"
 #include "format/zarr/store.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 enum { MAX_DEPTH = 128 }; /* links can make a store endless */
+
+#define BUFFER_BYTES (256 * SM_KIB)
 
 typedef struct {
     sm_format format;
     size_t root_length;
-    json_t *documents;
     int depth;
-} survey;
+    const char *path; /* of the file being written */
+    int fd;
+    uint64_t written_bytes, documents;
+    sm_text buffer;
+} listing;
 
-static json_t *inline_metadata(json_t *documents)
+static sm_status flush(listing *l, sm_error *err)
 {
-    return json_pack("{ss sb so}", "kind", "inline", "must_understand", 0, "metadata", documents);
+    SM_TRY(sm_text_check(&l->buffer, err));
+    SM_TRY(sm_file_write_at(l->fd, l->path, l->buffer.data, l->buffer.size, l->written_bytes, err));
+    l->written_bytes += l->buffer.size;
+    l->buffer.size = 0;
+    return SM_OK;
 }
 
-static sm_status add_document(survey *s, const char *folder, const char *file, sm_node_kind node,
-                              sm_error *err)
+/* `file` is "" in version 3, which lists nodes and not their files. */
+static sm_status add_document(listing *l, const char *folder, const char *file,
+                              const json_t *document, sm_error *err)
 {
-    const char *name = folder[s->root_length] ? folder + s->root_length + 1 : "";
-    const bool v3 = s->format == SM_FORMAT_ZARR3;
+    const char *name = folder[l->root_length] ? folder + l->root_length + 1 : "";
     sm_path key;
+    SM_TRY(sm_path_print(&key, err, "%s%s%s", name, *name && *file ? "/" : "", file));
+    json_t *quoted = sm_json_text(key.text);
+    sm_text_print(&l->buffer, "%s\n", l->documents++ ? "," : "");
+    sm_json_print(&l->buffer, quoted);
+    sm_text_print(&l->buffer, ": ");
+    sm_json_print(&l->buffer, document);
+    json_decref(quoted);
+    return l->buffer.size < BUFFER_BYTES ? SM_OK : flush(l, err);
+}
+
+static sm_status add_v2(listing *l, const char *folder, sm_node_kind *node, sm_error *err)
+{
+    *node = sm_zarr_node(folder, SM_FORMAT_ZARR2);
+    const char *const files[] = {*node == SM_NODE_ARRAY ? ".zarray" : ".zgroup", ".zattrs"};
+    for (size_t i = 0; *node != SM_NODE_NONE && i < SM_COUNT(files); i++) {
+        json_t *document;
+        SM_TRY(sm_zarr_node_load(folder, files[i], &document, err));
+        const sm_status rc = document ? add_document(l, folder, files[i], document, err) : SM_OK;
+        json_decref(document);
+        SM_TRY(rc);
+    }
+    return SM_OK;
+}
+
+static sm_status add_v3(listing *l, const char *folder, sm_node_kind *node, sm_error *err)
+{
     json_t *document;
-    SM_TRY(sm_path_print(&key, err, "%s%s%s", name, *name && !v3 ? "/" : "", v3 ? "" : file));
-    SM_TRY(sm_zarr_node_load(folder, file, &document, err));
-    if (!document) return SM_OK;
+    sm_error ignored; /* what has no readable document is no node */
+    (void)sm_zarr_node_load_own(folder, "zarr.json", &document, &ignored);
+    *node = sm_zarr_node_described(document);
+    sm_status rc = SM_OK;
     /* The list is flat, so a group in it holds an empty one. */
-    int failed =
-        v3 && node == SM_NODE_GROUP &&
-        json_object_set_new(document, "consolidated_metadata", inline_metadata(json_object()));
-    failed |= json_object_set_new(s->documents, key.text, document);
-    return failed ? sm_fail(err, SM_FAILED, "cannot list %s in consolidated metadata", folder)
-                  : SM_OK;
+    if (*node == SM_NODE_GROUP &&
+        json_object_set_new(
+            document, "consolidated_metadata",
+            json_pack("{ss sb s{}}", "kind", "inline", "must_understand", 0, "metadata")) != 0)
+        rc = sm_fail_memory(err);
+    if (rc == SM_OK && *node != SM_NODE_NONE) rc = add_document(l, folder, "", document, err);
+    json_decref(document);
+    return rc;
 }
 
 static sm_status add_node(void *user, const char *folder, const char *name, sm_error *err)
 {
-    survey *s = user;
-    const sm_node_kind node = sm_zarr_node(folder, s->format);
-    if (node == SM_NODE_NONE || s->depth > MAX_DEPTH) return SM_OK;
-    if (s->format == SM_FORMAT_ZARR2) {
-        SM_TRY(add_document(s, folder, node == SM_NODE_ARRAY ? ".zarray" : ".zgroup", node, err));
-        SM_TRY(add_document(s, folder, ".zattrs", node, err));
-    } else if (*name) {
-        SM_TRY(add_document(s, folder, "zarr.json", node, err));
-    }
-    if (node == SM_NODE_ARRAY) return SM_OK;
-    s->depth++;
-    const sm_status rc = sm_folder_each(folder, add_node, s, err);
-    s->depth--;
+    (void)name;
+    listing *l = user;
+    sm_node_kind node;
+    SM_TRY((l->format == SM_FORMAT_ZARR3 ? add_v3 : add_v2)(l, folder, &node, err));
+    if (node != SM_NODE_GROUP || l->depth == MAX_DEPTH) return SM_OK;
+    l->depth++;
+    const sm_status rc = sm_folder_each(folder, add_node, l, err);
+    l->depth--;
     return rc;
 }
 
-static sm_status rewrite(const char *group, survey *s, json_t *document, const char *spare,
-                         sm_error *err)
+/* All that comes before the first document. */
+static sm_status begin_listing(listing *l, const char *group, sm_error *err)
 {
-    const bool v3 = s->format == SM_FORMAT_ZARR3;
-    SM_TRY(add_node(s, group, "", err));
-    const int failed =
-        v3 ? json_object_set_new(document, "consolidated_metadata",
-                                 inline_metadata(json_incref(s->documents)))
-           : json_object_set_new(document, "zarr_consolidated_format", json_integer(1)) ||
-                 json_object_set(document, "metadata", s->documents);
-    if (failed) return sm_fail_memory(err);
+    if (l->format == SM_FORMAT_ZARR2) {
+        sm_text_print(&l->buffer, "{\"zarr_consolidated_format\": 1, \"metadata\": {");
+        return SM_OK;
+    }
+    json_t *own;
+    SM_TRY(sm_zarr_node_load_own(group, "zarr.json", &own, err));
+    json_object_del(own, "consolidated_metadata");
+    sm_json_print(&l->buffer, own);
+    json_decref(own);
+    SM_TRY(sm_text_check(&l->buffer, err));
+    l->buffer.size--; /* its closing brace */
+    sm_text_print(&l->buffer, ",\n\"consolidated_metadata\": {\"kind\": \"inline\", "
+                              "\"must_understand\": false, \"metadata\": {");
+    return SM_OK;
+}
 
+static sm_status write_listing(const char *group, sm_format format, const char *path, sm_error *err)
+{
+    const bool v3 = format == SM_FORMAT_ZARR3;
+    listing l = {.format = format, .root_length = strlen(group), .path = path, .fd = -1};
+    sm_status rc = begin_listing(&l, group, err);
+    if (rc == SM_OK) rc = sm_file_open(path, O_WRONLY | O_CREAT | O_TRUNC, &l.fd, err);
+    if (rc == SM_OK)
+        rc = v3 ? sm_folder_each(group, add_node, &l, err) : add_node(&l, group, "", err);
+    sm_text_print(&l.buffer, "\n}}%s\n", v3 ? "}" : "");
+    if (rc == SM_OK) rc = flush(&l, err);
+    sm_text_free(&l.buffer);
+    return sm_file_close(l.fd, path, rc, err);
+}
+
+static sm_status listing_path(const char *group, sm_format format, sm_path *path, sm_error *err)
+{
+    return sm_path_print(path, err, "%s/%s", group,
+                         format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zmetadata");
+}
+
+sm_status sm_zarr_consolidate(const char *group, sm_format format, sm_error *err)
+{
     sm_path path;
-    SM_TRY(sm_path_print(&path, err, "%s/%s", group, v3 ? "zarr.json" : ".zmetadata"));
-    if (!spare) return sm_json_save(path.text, document, err);
-    SM_TRY(sm_json_save(spare, document, err));
+    SM_TRY(listing_path(group, format, &path, err));
+    return write_listing(group, format, path.text, err);
+}
+
+static sm_status replace_listing(const char *group, sm_format format, const char *spare,
+                                 sm_error *err)
+{
+    sm_path path;
+    SM_TRY(listing_path(group, format, &path, err));
+    SM_TRY(sm_tree_remove(spare, err));
+    SM_TRY(write_listing(group, format, spare, err));
     SM_TRY(sm_access_copy(path.text, spare, true, NULL, err));
     SM_TRY(sm_file_sync(spare, err));
     SM_TRY(sm_file_rename(spare, path.text, err));
     return sm_file_sync(group, err);
 }
 
-sm_status sm_zarr_consolidate(const char *group, sm_format format, bool always, const char *spare,
-                              sm_error *err)
+sm_status sm_zarr_reconsolidate(const char *group, const char *spare, sm_error *err)
 {
-    json_t *document = NULL;
-    if (format == SM_FORMAT_ZARR3) SM_TRY(sm_zarr_node_load(group, "zarr.json", &document, err));
-    const bool has = document ? json_is_object(json_object_get(document, "consolidated_metadata"))
-                              : sm_zarr_node_has(group, ".zmetadata");
-    if (!document) document = json_object();
-    survey s = {.format = format, .root_length = strlen(group), .documents = json_object()};
-    const sm_status rc = has || always ? rewrite(group, &s, document, spare, err) : SM_OK;
-    json_decref(s.documents);
-    json_decref(document);
+    const bool v2 = sm_zarr_node_has(group, ".zmetadata"), v3 = sm_zarr_node_is_consolidated(group);
+    if (!v2 && !v3) return SM_OK;
+    /* Outputs at different paths in one store have different journals, and so no common lock. */
+    int fd;
+    SM_TRY(sm_file_open(group, O_RDONLY, &fd, err));
+    (void)flock(fd, LOCK_EX);
+    sm_status rc = v2 ? replace_listing(group, SM_FORMAT_ZARR2, spare, err) : SM_OK;
+    if (rc == SM_OK && v3) rc = replace_listing(group, SM_FORMAT_ZARR3, spare, err);
+    close(fd);
     return rc;
 }

@@ -278,6 +278,7 @@ static sm_status define_group(const char *folder, sm_format format, const sm_att
 
 sm_status sm_zarr_begin(const sm_output *output, const sm_attrs *attrs, sm_error *err)
 {
+    SM_TRY(sm_zarr_group_check(output->path, err));
     /* Arrays grow outside the store, but get the group and the default ACL that it hands down. */
     SM_TRY(sm_folder_make(output->staged, err));
     if (sm_path_exists(output->path))

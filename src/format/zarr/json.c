@@ -155,6 +155,7 @@ typedef struct {
     sm_text kept;
     int64_t depth;
     bool in_string, escaped, dropping;
+    bool may_end, ended; /* at that value, if it is an object */
 } sieve;
 
 static bool ends_with_member(const sieve *s)
@@ -178,6 +179,12 @@ static void sift(sieve *s, const char *block, size_t bytes)
             continue;
         }
         s->in_string = c == '"';
+        if (s->may_end && s->dropping && c == '{' && !s->kept.failed) {
+            s->kept.size -= LENGTH("null");
+            APPEND(&s->kept, "{}}");
+            s->ended = true;
+            return;
+        }
         if (s->depth == 1 && s->dropping && (c == ',' || c == '}')) {
             s->dropping = false;
             from = at;
@@ -192,16 +199,15 @@ static void sift(sieve *s, const char *block, size_t bytes)
     if (!s->dropping) sm_text_append(&s->kept, block + from, bytes - from);
 }
 
-sm_status sm_json_load_without(const char *path, const char *member, json_t **out, sm_error *err)
+static sm_status load_sifted(const char *path, sieve s, json_t **out, sm_error *err)
 {
     *out = NULL;
     int fd;
     SM_TRY(sm_file_open(path, O_RDONLY, &fd, err));
-    sieve s = {.member = member};
     sm_status rc = SM_OK;
-    for (ssize_t got = 1; rc == SM_OK && got != 0;) {
+    for (ssize_t got = 1; rc == SM_OK && got != 0 && !s.ended;) {
         char block[64 * SM_KIB];
-        got = read(fd, block, sizeof block);
+        got = read(fd, block, s.may_end && !s.kept.size ? 4 * SM_KIB : sizeof block);
         if (got > 0) sift(&s, block, (size_t)got);
         if (got < 0 && errno != EINTR) rc = sm_fail_errno(err, "cannot read %s", path);
         if (s.kept.size > LIMIT_BYTES)
@@ -216,6 +222,16 @@ sm_status sm_json_load_without(const char *path, const char *member, json_t **ou
     }
     sm_text_free(&s.kept);
     return rc;
+}
+
+sm_status sm_json_load_without(const char *path, const char *member, json_t **out, sm_error *err)
+{
+    return load_sifted(path, (sieve){.member = member}, out, err);
+}
+
+sm_status sm_json_load_until(const char *path, const char *member, json_t **out, sm_error *err)
+{
+    return load_sifted(path, (sieve){.member = member, .may_end = true}, out, err);
 }
 
 static size_t unmark_string(sm_text *out, const char *start)

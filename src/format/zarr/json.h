@@ -18,6 +18,9 @@ sm_status sm_json_parse(const char *text, size_t bytes, json_t **out, sm_error *
  */
 sm_status sm_json_load_without(const char *path, const char *member, json_t **out, sm_error *err);
 
+/* The same, but where the value is an object it reads no further, and gives an empty one for it. */
+sm_status sm_json_load_until(const char *path, const char *member, json_t **out, sm_error *err);
+
 sm_status sm_json_save(const char *path, const json_t *json, sm_error *err);
 
 /* Appends the value to `text`, on one line. */

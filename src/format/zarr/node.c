@@ -6,19 +6,36 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Only a group has consolidated metadata, so no time is spent on reading past it. */
+static sm_node_kind peek(const char *folder, bool *consolidated)
+{
+    sm_path path;
+    json_t *document = NULL;
+    sm_error ignored;
+    if (sm_path_print(&path, &ignored, "%s/zarr.json", folder) == SM_OK)
+        (void)sm_json_load_until(path.text, "consolidated_metadata", &document, &ignored);
+    const sm_node_kind node = sm_zarr_node_described(document);
+    *consolidated =
+        node != SM_NODE_ARRAY && json_is_object(json_object_get(document, "consolidated_metadata"));
+    json_decref(document);
+    return *consolidated ? SM_NODE_GROUP : node;
+}
+
+bool sm_zarr_node_is_consolidated(const char *folder)
+{
+    bool consolidated;
+    peek(folder, &consolidated);
+    return consolidated;
+}
+
 sm_node_kind sm_zarr_node(const char *folder, sm_format format)
 {
     if (format == SM_FORMAT_ZARR2)
         return sm_zarr_node_has(folder, ".zarray")   ? SM_NODE_ARRAY
                : sm_zarr_node_has(folder, ".zgroup") ? SM_NODE_GROUP
                                                      : SM_NODE_NONE;
-    json_t *document;
-    sm_error ignored;
-    if (sm_zarr_node_load_own(folder, "zarr.json", &document, &ignored) != SM_OK)
-        return SM_NODE_NONE;
-    const sm_node_kind node = sm_zarr_node_described(document);
-    json_decref(document);
-    return node;
+    bool consolidated;
+    return peek(folder, &consolidated);
 }
 
 sm_node_kind sm_zarr_node_described(const json_t *document)

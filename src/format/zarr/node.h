@@ -11,6 +11,9 @@ typedef enum { SM_NODE_NONE, SM_NODE_ARRAY, SM_NODE_GROUP } sm_node_kind;
 /* What the folder is in that version of Zarr. */
 sm_node_kind sm_zarr_node(const char *folder, sm_format format);
 
+/* Whether it is a version 3 group with consolidated metadata. */
+bool sm_zarr_node_is_consolidated(const char *folder);
+
 /* What the content of a zarr.json says it is. Accepts NULL. */
 sm_node_kind sm_zarr_node_described(const json_t *document);
 

@@ -1,5 +1,6 @@
 /* Moves a staged Zarr store, or its arrays, into place. */
 #include "base/access.h"
+#include "format/zarr/ancestors.h"
 #include "format/zarr/store.h"
 
 #include <errno.h>
@@ -65,7 +66,7 @@ static sm_status consolidate_tree(void *user, const char *folder, const char *na
     (void)name;
     if (sm_zarr_node(folder, output->format) != SM_NODE_GROUP) return SM_OK;
     SM_TRY(sm_folder_each(folder, consolidate_tree, user, err));
-    return sm_zarr_consolidate(folder, output->format, true, NULL, err);
+    return sm_zarr_consolidate(folder, output->format, err);
 }
 
 /* Any staged group may be moved as it is. */
@@ -138,24 +139,20 @@ static sm_status publish_array(const sm_output *output, const sm_release *releas
     return SM_OK;
 }
 
-/* Brings up to date the groups above an array, which may go on above the output's own path. */
-static sm_status refresh_groups(const sm_output *output, const char *name, sm_error *err)
+static sm_status refresh_groups(const sm_output *output, const sm_release *releases, size_t count,
+                                sm_error *err)
 {
-    sm_path group, spare;
+    sm_path node, spare;
     SM_TRY(sm_path_print(&spare, err, "%s.json", output->staged));
-    SM_TRY(node_path(&group, output->path, name, strlen(name), err));
-    for (;;) {
-        group = sm_path_parent(group.text);
-        if (!group.text[1] || sm_zarr_node(group.text, output->format) != SM_NODE_GROUP)
-            return SM_OK;
-        SM_TRY(sm_zarr_consolidate(group.text, output->format, false, spare.text, err));
+    SM_TRY(sm_zarr_join_above(output->path, output->format, spare.text, err));
+    sm_zarr_refresh refresh = {spare.text, output->announced_later ? output->path : NULL, NULL};
+    sm_status rc = sm_zarr_refresh_above(&refresh, output->path, err);
+    for (const sm_release *r = releases; rc == SM_OK && r < releases + count; r++) {
+        rc = node_path(&node, output->path, r->name, strlen(r->name), err);
+        if (rc == SM_OK) rc = sm_zarr_refresh_above(&refresh, node.text, err);
     }
-}
-
-static bool in_one_group(const char *a, const char *b)
-{
-    const size_t length = (size_t)(sm_last_part(a) - a);
-    return length == (size_t)(sm_last_part(b) - b) && strncmp(a, b, length) == 0;
+    sm_zarr_refresh_end(&refresh);
+    return rc;
 }
 
 sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, size_t count,
@@ -165,9 +162,11 @@ sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, s
     bool due; /* if one array cannot be moved, none is */
     for (size_t i = 0; i < count; i++) SM_TRY(check_release(output, &releases[i], &due, err));
     for (size_t i = 0; i < count; i++) SM_TRY(publish_array(output, &releases[i], err));
-    if (new_store) return refresh_groups(output, "", err);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || !in_one_group(releases[i - 1].name, releases[i].name))
-            SM_TRY(refresh_groups(output, releases[i].name, err));
-    return SM_OK;
+    if (!new_store && output->format == SM_FORMAT_ZARR3 &&
+        sm_zarr_node_has(output->path, ".zgroup"))
+        sm_warn(output->notes,
+                "%s has metadata of both Zarr versions, and what was written is in version 3 only",
+                output->path);
+    /* A new store came with its own groups up to date. */
+    return refresh_groups(output, releases, new_store ? 0 : count, err);
 }

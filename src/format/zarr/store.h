@@ -29,7 +29,8 @@ static inline const sm_attr *sm_zarr_fill_of(const sm_target *target)
 sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
                              const uint64_t *index, sm_path *path, sm_error *err);
 
-/* Rewrites the consolidated metadata of a group from the nodes below it, by way of the file
- * `spare` unless that is NULL. Unless `always`, a group that has none is left alone. */
-sm_status sm_zarr_consolidate(const char *group, sm_format format, bool always, const char *spare,
-                              sm_error *err);
+/* Gives a staged group consolidated metadata, from the nodes below it. */
+sm_status sm_zarr_consolidate(const char *group, sm_format format, sm_error *err);
+
+/* Rewrites what a folder has of it, in either version or both, by way of the file `spare`. */
+sm_status sm_zarr_reconsolidate(const char *group, const char *spare, sm_error *err);
