@@ -30,6 +30,9 @@ bool sm_path_is_folder(const char *path);
 /* The inode that `path` leads to, or 0. Unlike the device, it is the same from every host. */
 uint64_t sm_path_inode(const char *path);
 
+/* A hash of the device and the inode that `path` leads to, or 0. It holds on one host. */
+uint64_t sm_path_identity(const char *path);
+
 /* Whether both lead to one file or folder. */
 bool sm_path_same(const char *a, const char *b);
 

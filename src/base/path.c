@@ -79,6 +79,14 @@ uint64_t sm_path_inode(const char *path)
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
+uint64_t sm_path_identity(const char *path)
+{
+    struct stat s;
+    if (stat(path, &s) != 0) return 0;
+    const uint64_t facts[] = {s.st_dev, s.st_ino};
+    return sm_hash(0, facts, sizeof facts) | 1;
+}
+
 bool sm_path_same(const char *a, const char *b)
 {
     struct stat x, y;

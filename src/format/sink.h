@@ -129,9 +129,9 @@ typedef struct {
     sm_status (*list)(const char *path, const char *group, sm_member_visit *, void *user,
                       sm_error *);
 
-    /* Local. Whether two names, by whatever paths and links, lead to one array. */
-    bool (*same_array)(const char *path, const char *name, const char *other_path,
-                       const char *other_name);
+    /* Local. Appends a uint64_t that is the same for an array by whatever path and link, and then
+     * those of the arrays that hold its values. Appends nothing if there is no such array. */
+    void (*identify)(const char *path, const char *name, sm_text *identities);
 
     /* Local. Starts the staged output; `attrs` are for one that does not exist yet. */
     sm_status (*begin)(const sm_output *, const sm_attrs *attrs, sm_error *);

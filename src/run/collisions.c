@@ -1,6 +1,7 @@
 /* Conflicts between the results of one job. */
 #include "base/file.h"
 #include "catalog/describe.h"
+#include "run/sources.h"
 #include "run/survey.h"
 
 #include <fnmatch.h>
@@ -148,8 +149,9 @@ static sm_status spare_loan(const sm_spec *spec, const sm_entry *entries, size_t
         for (size_t n = 0; e->replaces && n < sm_entry_name_count(spec); n++) {
             const char *name;
             SM_TRY(sm_entry_name(spec, e, n, arena, &name, err));
-            if (sm_sink_for(e->format)->same_array(e->resolved, name, loan[0], loan[1]))
-                return fail_input(e, name, loan[0], err);
+            bool found;
+            SM_TRY(sm_sources_of_one_include(loan[0], loan[1], e, name, &found, err));
+            if (found) return fail_input(e, name, loan[0], err);
         }
     }
     return SM_OK;

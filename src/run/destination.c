@@ -115,9 +115,22 @@ typedef struct {
     const sm_catalog *catalog;
     const sm_result *result;
     const sm_sink_ops *sink;
+    sm_neighbours *neighbours;
     sm_reader *reader;
     sm_group *group; /* the result's, if it has labels */
 } check;
+
+static check begin_check(sm_context *context, sm_neighbours *neighbours, const sm_entry *entry,
+                         const sm_task *task)
+{
+    return (check){.context = context,
+                   .entry = entry,
+                   .catalog = task->catalog,
+                   .result = &task->result,
+                   .sink = sm_sink_for(entry->format),
+                   .neighbours = neighbours,
+                   .reader = sm_neighbours_reader(neighbours, context)};
+}
 
 static bool is_member(const sm_result *result, const char *name)
 {
@@ -208,26 +221,14 @@ static bool is_shared(const check *c, const sm_target *coordinate)
 
 static sm_status spare_inputs(const check *c, const sm_target *target, sm_error *err)
 {
-    for (const sm_input *input = c->catalog->inputs;
-         input < c->catalog->inputs + c->catalog->input_count; input++) {
-        const sm_files *files = &input->view.files;
-        for (uint64_t f = 0; f < files->count && files->paths[f]; f++) {
-            for (const sm_series *series = input->series;
-                 series < input->series + input->series_count; series++) {
-                if (c->sink->one_file && !series->variants[f]->borrowed &&
-                    !sm_path_same(c->entry->resolved, files->paths[f]))
-                    continue;
-                if (!c->sink->same_array(c->entry->resolved, target->name, files->paths[f],
-                                         sm_variant_name(series->variants[f])))
-                    continue;
-                return sm_fail(err, SM_INVALID,
-                               "%s is an input of this job, and is never replaced; choose another "
-                               "output.dataset or output.path",
-                               sm_show_array(c->entry->path, target->name).text);
-            }
-        }
-    }
-    return SM_OK;
+    bool found;
+    SM_TRY(sm_sources_include(&c->neighbours->sources, c->catalog, c->entry, target->name, &found,
+                              err));
+    if (!found) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "%s is an input of this job, and is never replaced; choose another "
+                   "output.dataset or output.path",
+                   sm_show_array(c->entry->path, target->name).text);
 }
 
 /* The shapes show a user who meant to add to an array what replacing it would lose. */
@@ -286,13 +287,7 @@ sm_status sm_destination_check(sm_context *context, sm_neighbours *neighbours,
     *replaces = false;
     if (!sm_path_exists(entry->resolved)) return SM_OK;
     const sm_result *result = &task->result;
-    check c = {context,
-               entry,
-               task->catalog,
-               result,
-               sm_sink_for(entry->format),
-               sm_neighbours_reader(neighbours, context),
-               NULL};
+    check c = begin_check(context, neighbours, entry, task);
     sm_status rc =
         entry->labelled ? sm_neighbours_of(neighbours, context, entry, true, &c.group, err) : SM_OK;
     /* The main array first, as its message is the one to give. */
@@ -328,13 +323,7 @@ sm_status sm_destination_warn_of_stale(sm_context *context, sm_neighbours *neigh
                                        const sm_entry *entry, const sm_task *task, sm_error *err)
 {
     sm_path prefix;
-    check c = {context,
-               entry,
-               task->catalog,
-               &task->result,
-               sm_sink_for(entry->format),
-               sm_neighbours_reader(neighbours, context),
-               NULL};
+    check c = begin_check(context, neighbours, entry, task);
     if (!entry->replaces || !*entry->dataset) return SM_OK;
     SM_TRY(sm_path_print(&prefix, err, "%s_", entry->dataset));
     SM_TRY(sm_neighbours_of(neighbours, context, entry, false, &c.group, err));

@@ -1,4 +1,4 @@
-sources += files('announce.c', 'neighbours.c', 'room.c')
+sources += files('announce.c', 'neighbours.c', 'room.c', 'sources.c')
 sources += files(
   'agenda.c', 'allowance.c', 'api.c', 'blocks.c', 'checkpoint.c', 'collisions.c', 'commit.c',
   'context.c', 'deal.c', 'define.c', 'destination.c', 'digests.c', 'ending.c', 'journal.c', 'lock.c', 'loop.c',

@@ -196,4 +196,5 @@ void sm_neighbours_free(sm_neighbours *neighbours)
     neighbours->tree = NULL;
     neighbours->bytes = 0;
     sm_reader_release(&neighbours->reader);
+    sm_sources_free(&neighbours->sources);
 }

@@ -2,7 +2,7 @@
  * read once however many results go to it, and a few words of each array are kept. All local. */
 #pragma once
 
-#include "run/task.h"
+#include "run/sources.h"
 
 typedef enum {
     SM_USE_DIMENSION, /* the array has a dimension of that name */
@@ -40,6 +40,7 @@ typedef struct {
     void *tree;
     uint64_t bytes;
     sm_reader reader;
+    sm_sources sources; /* which may be among them */
 } sm_neighbours;
 
 /* For looking at existing outputs. It keeps them open from one result to the next, as opening one

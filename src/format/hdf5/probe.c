@@ -91,19 +91,6 @@ static hid_t open_dataset(const char *path, const char *name)
     return dataset;
 }
 
-static bool same_object(hid_t a, hid_t b)
-{
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t x, y;
-    return H5Oget_info3(a, &x, H5O_INFO_BASIC) >= 0 && H5Oget_info3(b, &y, H5O_INFO_BASIC) >= 0 &&
-           x.fileno == y.fileno && memcmp(&x.token, &y.token, sizeof x.token) == 0;
-#else
-    H5O_info_t x, y;
-    return H5Oget_info2(a, &x, H5O_INFO_BASIC) >= 0 && H5Oget_info2(b, &y, H5O_INFO_BASIC) >= 0 &&
-           x.fileno == y.fileno && x.addr == y.addr;
-#endif
-}
-
 /* A walk from a dataset through all that are its virtual sources, or theirs. */
 typedef struct {
     void (*visit)(void *user, hid_t dataset, const char *file);
@@ -145,26 +132,17 @@ static void walk_from(walk w, const char *path, const char *name)
     sm_hdf5_close(dataset);
 }
 
-typedef struct {
-    hid_t object;
-    bool found;
-} search;
-
-static void compare_object(void *user, hid_t dataset, const char *file)
+static void add_identity(void *identities, hid_t dataset, const char *file)
 {
-    (void)file;
-    search *s = user;
-    s->found |= same_object(s->object, dataset);
+    hobj_ref_t address;
+    if (H5Rcreate(&address, dataset, ".", H5R_OBJECT, H5I_INVALID_HID) < 0) return;
+    const uint64_t identity = sm_hash(sm_path_identity(file), &address, sizeof address);
+    sm_text_append(identities, &identity, sizeof identity);
 }
 
-bool sm_hdf5_same_array(const char *path, const char *name, const char *other_path,
-                        const char *other_name)
+void sm_hdf5_identify(const char *path, const char *name, sm_text *identities)
 {
-    search s = {open_dataset(path, name), false};
-    if (s.object >= 0)
-        walk_from((walk){.visit = compare_object, .user = &s}, other_path, other_name);
-    sm_hdf5_close(s.object);
-    return s.found;
+    walk_from((walk){.visit = add_identity, .user = identities}, path, name);
 }
 
 typedef struct {

@@ -8,8 +8,7 @@ sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm
                         sm_error *err);
 sm_status sm_hdf5_list(const char *path, const char *group, sm_member_visit *visit, void *user,
                        sm_error *err);
-bool sm_hdf5_same_array(const char *path, const char *name, const char *other_path,
-                        const char *other_name);
+void sm_hdf5_identify(const char *path, const char *name, sm_text *identities);
 sm_status sm_hdf5_begin(const sm_output *output, const sm_attrs *attrs, sm_error *err);
 sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *targets, size_t count,
                          sm_error *err);

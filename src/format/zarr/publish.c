@@ -50,14 +50,14 @@ sm_status sm_zarr_list(const char *path, const char *group, sm_member_visit *vis
     return sm_folder_each(folder.text, visit_entry, &(roll_call){visit, user}, err);
 }
 
-bool sm_zarr_same_array(const char *path, const char *name, const char *other_path,
-                        const char *other_name)
+void sm_zarr_identify(const char *path, const char *name, sm_text *identities)
 {
-    sm_path a, b;
+    sm_path node;
     sm_error ignored;
-    return node_path(&a, path, name, strlen(name), &ignored) == SM_OK &&
-           node_path(&b, other_path, other_name, strlen(other_name), &ignored) == SM_OK &&
-           sm_path_same(a.text, b.text);
+    const uint64_t identity = node_path(&node, path, name, strlen(name), &ignored) == SM_OK
+                                  ? sm_path_identity(node.text)
+                                  : 0;
+    if (identity) sm_text_append(identities, &identity, sizeof identity);
 }
 
 static sm_status consolidate_tree(void *user, const char *folder, const char *name, sm_error *err)

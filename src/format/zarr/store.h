@@ -13,8 +13,7 @@ sm_status sm_zarr_probe(const char *path, sm_format format, const char *name, sm
                         sm_error *err);
 sm_status sm_zarr_list(const char *path, const char *group, sm_member_visit *visit, void *user,
                        sm_error *err);
-bool sm_zarr_same_array(const char *path, const char *name, const char *other_path,
-                        const char *other_name);
+void sm_zarr_identify(const char *path, const char *name, sm_text *identities);
 sm_status sm_zarr_seal(const sm_output *output, sm_error *err);
 sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, size_t count,
                           sm_error *err);

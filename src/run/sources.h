@@ -1,0 +1,21 @@
+/* The stored arrays that a job reads, so that none is replaced, by whatever name. All local. */
+#pragma once
+
+#include "run/task.h"
+
+/* Starts zeroed. It is found once for all results that have the same inputs. */
+typedef struct {
+    uint64_t key;
+    sm_text identities; /* sorted */
+} sm_sources;
+
+/* Whether the array `name` of the entry's output is one of the catalog's, or holds values of one.
+ */
+sm_status sm_sources_include(sm_sources *sources, const sm_catalog *catalog, const sm_entry *entry,
+                             const char *name, bool *found, sm_error *err);
+
+/* The same for one input array. */
+sm_status sm_sources_of_one_include(const char *path, const char *array, const sm_entry *entry,
+                                    const char *name, bool *found, sm_error *err);
+
+void sm_sources_free(sm_sources *sources);
