@@ -6,6 +6,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 typedef struct {
     char text[PATH_MAX];
@@ -41,6 +42,7 @@ uint64_t sm_path_bytes(const char *path);
 
 /* Folds the identity, size and times of a file into `hash`; a missing file leaves it alone. */
 uint64_t sm_path_stamp(uint64_t hash, const char *path);
+uint64_t sm_status_stamp(uint64_t hash, const struct stat *status);
 
 /* Like a stamp, but a rename leaves it as it is. 0 for a missing file. */
 uint64_t sm_path_mark(const char *path);

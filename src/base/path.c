@@ -99,13 +99,17 @@ uint64_t sm_path_bytes(const char *path)
     return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
 }
 
+uint64_t sm_status_stamp(uint64_t hash, const struct stat *s)
+{
+    const int64_t facts[] = {(int64_t)s->st_ino, s->st_size,        s->st_mtim.tv_sec,
+                             s->st_mtim.tv_nsec, s->st_ctim.tv_sec, s->st_ctim.tv_nsec};
+    return sm_hash(hash, facts, sizeof facts);
+}
+
 uint64_t sm_path_stamp(uint64_t hash, const char *path)
 {
     struct stat s;
-    if (stat(path, &s) != 0) return hash;
-    const int64_t facts[] = {(int64_t)s.st_ino, s.st_size,        s.st_mtim.tv_sec,
-                             s.st_mtim.tv_nsec, s.st_ctim.tv_sec, s.st_ctim.tv_nsec};
-    return sm_hash(hash, facts, sizeof facts);
+    return stat(path, &s) == 0 ? sm_status_stamp(hash, &s) : hash;
 }
 
 uint64_t sm_path_mark(const char *path)

@@ -15,11 +15,11 @@
 #define SM_NO_CHUNKS \
     "none of its chunks was found, so it reads as its fill value; was it written to the end?"
 
-sm_status sm_hdf5_source_open(const char *path, uint64_t file_bytes, sm_source **source,
-                              sm_error *err);
+sm_status sm_hdf5_source_open(const char *path, uint64_t file_bytes, uint64_t stamp,
+                              sm_source **source, sm_error *err);
 sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err);
-sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, sm_source **source,
-                             sm_error *err);
+sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, uint64_t stamp,
+                             sm_source **source, sm_error *err);
 
 /* Gives `status`. If that is a failure, its message now begins with the file and the array. */
 sm_status sm_in_array(sm_status status, const char *path, const char *name, sm_error *err);

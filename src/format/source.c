@@ -13,7 +13,7 @@ enum { MAGIC_BYTES = 8 };
 typedef struct {
     const char *path;
     int fd;
-    uint64_t bytes;
+    uint64_t bytes, stamp;
     char magic[MAGIC_BYTES + 1];
 } candidate;
 
@@ -60,8 +60,9 @@ static sm_status open_file(candidate *file, sm_source **source, sm_error *err)
     SM_TRY(sm_file_read_at(file->fd, file->path, file->magic, sm_min(file->bytes, MAGIC_BYTES), 0,
                            err));
     if (begins(file, "\x93NUMPY"))
-        return sm_npy_source_open(file->path, file->fd, file->bytes, source, err);
-    if (is_hdf5(file)) return sm_hdf5_source_open(file->path, file->bytes, source, err);
+        return sm_npy_source_open(file->path, file->fd, file->bytes, file->stamp, source, err);
+    if (is_hdf5(file))
+        return sm_hdf5_source_open(file->path, file->bytes, file->stamp, source, err);
 
     const char *name = sm_last_part(file->path), *what = other_format(file);
     if (strcmp(name, "zarr.json") == 0 || strncmp(name, ".z", 2) == 0)
@@ -84,6 +85,7 @@ sm_status sm_source_open(const char *path, sm_source **source, sm_error *err)
         rc = sm_zarr_source_open(path, source, err);
     } else if (S_ISREG(status.st_mode)) {
         file.bytes = (uint64_t)status.st_size;
+        file.stamp = sm_status_stamp(0, &status);
         rc = open_file(&file, source, err);
     } else {
         rc = sm_fail(err, SM_INVALID, "%s is neither a file nor a folder", path);

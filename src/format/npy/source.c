@@ -166,8 +166,8 @@ static sm_status check_length(const npy_file *file, sm_error *err)
                    bytes);
 }
 
-sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, sm_source **source,
-                             sm_error *err)
+sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, uint64_t stamp,
+                             sm_source **source, sm_error *err)
 {
     const size_t path_bytes = strlen(path) + 1;
     npy_file *file = calloc(1, sizeof *file + path_bytes);
@@ -177,7 +177,7 @@ sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, sm_s
     file->array.source = &file->base;
     file->file_bytes = file_bytes;
     file->info.layout = SM_LAYOUT_FLAT;
-    file->info.stamp = sm_path_stamp(0, path);
+    file->info.stamp = stamp;
     sm_stamps_add(&file->array.stamps, path, file->info.stamp);
 
     sm_status rc = read_header(file, fd, err);

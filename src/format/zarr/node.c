@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Only a group has consolidated metadata, so no time is spent on reading past it. */
@@ -114,7 +112,12 @@ sm_zarr_key sm_zarr_key_of(bool prefix, char separator, int ndim, const uint64_t
     size_t used = prefix;
     for (int a = 0; a < ndim; a++) {
         if (used > 0) key.text[used++] = separator;
-        used += (size_t)snprintf(key.text + used, sizeof key.text - used, "%" PRIu64, index[a]);
+        /* snprintf would show in the time of small chunks. */
+        for (uint64_t high = index[a]; high >= 10; high /= 10) used++;
+        char *digit = key.text + ++used;
+        uint64_t rest = index[a];
+        do *--digit = (char)('0' + rest % 10);
+        while (rest /= 10);
     }
     return key;
 }
