@@ -46,16 +46,17 @@ uint64_t sm_variant_chunk_bytes(const sm_variant *variant)
 
 void sm_variant_origin(const sm_variant *variant, const char *path, sm_origin *origin)
 {
-    *origin = (sm_origin){.path = path,
-                          .name = sm_variant_name(variant),
-                          .info = {.type = variant->type,
-                                   .ndim = variant->ndim,
-                                   .layout = variant->layout,
-                                   .offset = variant->offset,
-                                   .fortran = variant->fortran,
-                                   .swapped = variant->swapped,
-                                   .compressed = variant->compressed,
-                                   .files = {variant->key_separator, variant->key_prefix}}};
+    *origin = (sm_origin){
+        .path = path,
+        .name = sm_variant_name(variant),
+        .info = {.type = variant->type,
+                 .ndim = variant->ndim,
+                 .layout = variant->layout,
+                 .offset = variant->offset,
+                 .fortran = variant->fortran,
+                 .swapped = variant->swapped,
+                 .compressed = variant->compressed,
+                 .files = {.separator = variant->key_separator, .prefix = variant->key_prefix}}};
     for (const sm_variant_axis *axis = variant->axes; axis < variant->axes + variant->ndim;
          axis++) {
         origin->info.shape[axis->stored_as] = axis->length;

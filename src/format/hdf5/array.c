@@ -210,7 +210,7 @@ sm_status sm_hdf5_array_make(sm_hdf5_file *file, hid_t id, const char *name, con
         sm_hdf5_close(id);
         return sm_fail_memory(err);
     }
-    *made = (sm_hdf5_array){.base = {&file->base},
+    *made = (sm_hdf5_array){.base.source = &file->base,
                             .id = id,
                             .name = strdup(name),
                             .link = strdup(link),

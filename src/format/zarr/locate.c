@@ -27,10 +27,10 @@ static uint64_t number_of(const sm_zarr_meta *meta, const uint64_t *shape, const
 
 static sm_zarr_key key_of(const sm_zarr_array *array, const uint64_t *position)
 {
-    const sm_chunk_files *files = &array->info.files;
+    const sm_array_info *info = &array->meta.info;
     uint64_t index[SM_MAX_DIMS];
-    for (int a = 0; a < array->info.ndim; a++) index[a] = position[a] / files->shape[a];
-    return sm_zarr_key_of(files->prefix, files->separator, array->info.ndim, index);
+    for (int a = 0; a < info->ndim; a++) index[a] = position[a] / info->files.shape[a];
+    return sm_zarr_key_of(info->files.prefix, info->files.separator, info->ndim, index);
 }
 
 /* Like open(2). */
