@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
-from climate import concat, opened, run, sample, save, timed
+from climate import OUTPUTS, concat, opened, run, sample, save, timed
 from support import read
 
 NWB = {"unit": "volts", "conversion": 0.001, "offset": -5.0, "resolution": 0.001}
@@ -68,6 +68,20 @@ def test_other_disagreements_are_named(mill, ranks):
     assert messages.count("warning") == 2 and "own 'rig'," in messages
     assert all(f"'{name}'" in messages for name in ("note", "offset", "gain", "standard_name"))
     assert attrs_of() == {"gain": 1, "offset": 0} and attrs_of("/") == {"lab": "A"}
+
+
+def test_what_nwb_keeps_beside_its_data(mill):
+    for name, factor, rate in ("a", 2, 3e4), ("b", 2, 2e4), ("c", 4, 3e4):
+        with h5py.File(f"{name}.nwb", "w") as file:
+            file.create_dataset("raw/data", data=np.ones((3, 2), "i2")).attrs.update(NWB)
+            file["raw/channel_conversion"] = np.float32([1, factor])
+            file.create_dataset("raw/starting_time", data=ord(name)).attrs["rate"] = rate
+    message = run(mill, concat("[ac].nwb", "raw/data", 0), "hdf5", status=2)
+    assert "c.nwb: raw/channel_conversion has 4 at position 1, not 2" in message
+    messages = run(mill, concat("[ab].nwb", "raw/data", 0), "hdf5", ranks=2)
+    assert "'rate' of 'raw/starting_time'" in messages and "neither applied" in messages
+    with h5py.File("out.h5") as file:
+        assert set(file) == {"data"}
 
 
 def test_enumerations(mill):
@@ -217,6 +231,23 @@ def test_one_level_of_a_pyramid(mill, version, steps, valid):
     assert zarr.open_group("out.zarr", mode="r").attrs.asdict() == expected
 
 
+def test_pyramid_before_version_0_4(mill):
+    pyramid(2)
+    attrs = {"multiscales": [{"version": "0.2", "datasets": [{"path": "0"}, {"path": "1"}]}]}
+    zarr.open_group("in.zarr").attrs.put(attrs)
+    for format, expected in ("zarr2", attrs), ("zarr3", {}):
+        run(mill, {"files": "in.zarr", "dataset": ["0", "1"]}, format)
+        assert zarr.open_group(OUTPUTS[format], mode="r").attrs.asdict() == expected
+
+
+def test_level_replaced_by_another_shape(mill):
+    pyramid(3)
+    source, output = {"files": "in.zarr", "dataset": "0"}, {"overwrite": True}
+    for _ in range(2):
+        assert "warning" not in run(mill, source, "zarr3", output=output)
+    assert "multiscales" in run(mill, source | {"select": "::2"}, "zarr3", output=output)
+
+
 @pytest.mark.parametrize("order, expected", [(1, [6, 12, 24, 48]), (-1, [1, 2, 0.25, 0.5])])
 def test_spans_take_the_first_units(mill, order, expected):
     steps = np.array([[6, 12], [24, 48]], "m8[h]").astype("m8[ns]")[::order]
@@ -253,7 +284,8 @@ def test_ranges_show_that_positions_are_no_labels(mill):
     }
     save(xr.Dataset({"x": (("time", "lat"), np.ones((3000, 3)))}, coordinates), "a.nc")
     source = {"files": "a.nc", "select": {"time": "2000:2010", "lat": "-30.0:30.0"}}
-    messages = run(mill, source, ranks=2)
+    only_mean = {"statistics": {"mean": {"axis": "time"}}, "output": {"array": False}}
+    messages = run(mill, source, ranks=2, **only_mean)
     assert messages.count("warning") == messages.count("decimal point") == 1
     for text in messages, mill("plan", "job.yaml").stdout:
         assert "time: 1996-06-23 to 1996-07-02\n" in text and "site: north to south\n" in text
@@ -265,10 +297,10 @@ def test_ranges_are_dates_of_their_calendar(mill, calendar):
     timed("a.nc", [-20000.25], "days since 1582-10-04", calendar)
     timed("b.nc", [0, 36], "hours since 2000-02-28", calendar)
     job = {"input": concat("?.nc", "x"), "output": {"path": "out.zarr"}}
-    (time,) = [array for array in mill.plan(job)["arrays"] if array["dataset"] == "time"]
+    (time,) = mill.plan(job)["coordinates"]
     first = cftime.num2date(-20000.25, "days since 1582-10-04", calendar)
     last = cftime.num2date(36, "hours since 2000-02-28", calendar)
-    assert time["range"] == {"first": str(first), "last": str(last), "units": None}
+    assert time == {"name": "time", "first": str(first), "last": str(last), "units": None}
 
 
 def test_axis_named_like_an_array_of_the_input(mill):

@@ -147,22 +147,20 @@ static void warn_of_disputes(const scan *s, const sm_series *series, const sm_di
     sm_text_free(&names);
 }
 
-/* `all` has the findings of every rank, from the first series of this input on. */
+/* `all` has the findings of all files, from the first series of this input on. */
 static void apply_findings(const scan *s, sm_input *input, const sm_findings *all)
 {
     size_t kept = 0;
     bool parent_kept = false;
     for (size_t i = 0; i < input->series_count; i++) {
         sm_series series = input->series[i];
-        sm_findings sum = {0};
-        for (int r = 0; r < s->comm->size; r++) {
-            const sm_findings *part = &all[(size_t)r * s->series_count + i];
-            sm_trend_append(&sum.trend, &part->trend);
-            sum.lacking = sm_max(sum.lacking, part->lacking);
-            series.joined |= part->differs;
-            sm_disputes_append(&sum.disputes, &part->disputes);
-        }
+        const sm_findings sum = all[i];
+        series.joined |= sum.differs;
         sm_disputes_settle(&sum.disputes, &series.attrs);
+        if (series.role == SM_SERIES_SIBLING) {
+            warn_of_disputes(s, &series, &sum.disputes);
+            continue;
+        }
         if (sum.lacking)
             sm_warn(s->options->notes, "the coordinate '%s' is left out, as %s has none that fits",
                     series.name, s->catalog->files.paths[sum.lacking - 1]);
@@ -179,6 +177,34 @@ static void apply_findings(const scan *s, sm_input *input, const sm_findings *al
         input->series[kept++] = series;
     }
     input->series_count = kept;
+}
+
+/* Collective. Gives every rank the findings of all. Most series have none to send. */
+static sm_status merge_findings(scan *s, sm_error *err)
+{
+    typedef struct {
+        size_t series;
+        sm_findings findings;
+    } record;
+    sm_text mine = {0}, all = {0};
+    for (size_t i = 0; i < s->series_count; i++) {
+        const sm_findings *f = &s->findings[i];
+        if (f->trend.begun || f->lacking || f->differs || f->disputes.untrue || f->disputes.count)
+            sm_text_append(&mine, &(record){i, *f}, sizeof(record));
+        s->findings[i] = (sm_findings){0};
+    }
+    const sm_status rc = sm_exchange(s->comm, &mine, &all, err);
+    for (size_t i = 0; rc == SM_OK && i < all.size / sizeof(record); i++) {
+        const record *part = (const record *)all.data + i;
+        sm_findings *sum = &s->findings[part->series];
+        sm_trend_append(&sum->trend, &part->findings.trend);
+        sum->lacking = sm_max(sum->lacking, part->findings.lacking);
+        sum->differs |= part->findings.differs;
+        sm_disputes_append(&sum->disputes, &part->findings.disputes);
+    }
+    sm_text_free(&mine);
+    sm_text_free(&all);
+    return rc;
 }
 
 /* Collective. */
@@ -199,19 +225,15 @@ static sm_status share_results(scan *s, sm_error *err)
     for (size_t i = catalog->attrs.count; i-- > 0;)
         if (s->disagreed[i]) sm_attrs_remove(&catalog->attrs, catalog->attrs.items[i].name);
 
-    const sm_text mine = {.data = (char *)s->findings,
-                          .size = s->series_count * sizeof *s->findings};
-    sm_text all = {0};
-    const sm_status rc = sm_exchange(s->comm, &mine, &all, err);
-    const sm_findings *next = (const sm_findings *)all.data;
-    for (sm_input *input = catalog->inputs;
-         rc == SM_OK && input < catalog->inputs + catalog->input_count; input++) {
+    SM_TRY(merge_findings(s, err));
+    const sm_findings *next = s->findings;
+    for (sm_input *input = catalog->inputs; input < catalog->inputs + catalog->input_count;
+         input++) {
         const size_t count = input->series_count;
         apply_findings(s, input, next);
         next += count;
     }
-    sm_text_free(&all);
-    return rc;
+    return SM_OK;
 }
 
 static sm_status arrange_all(scan *s, sm_arena *arena, sm_error *err)

@@ -113,6 +113,18 @@ sm_status sm_find_relative(sm_source *source, const char *from, const char *word
     return SM_OK;
 }
 
+sm_status sm_find_nwb_sibling(sm_source *source, const sm_description *data, const char *word,
+                              sm_arena *arena, const char **name, sm_error *err)
+{
+    const char *last = sm_last_part(data->name);
+    *name = NULL;
+    if (strcmp(last, "data") != 0 || !sm_attrs_find(&data->labels.attrs, "conversion"))
+        return SM_OK;
+    SM_TRY(sm_arena_print(arena, name, err, "%.*s%s", (int)(last - data->name), data->name, word));
+    if (!source->ops->has(source, *name)) *name = NULL;
+    return SM_OK;
+}
+
 /* Crosses out the arrays that `name` refers to as its labels, and itself if it is one. */
 static void cross_out_labels(sm_handles *handles, const char *path, const sm_names *names,
                              size_t at, bool *crossed, sm_arena *arena)

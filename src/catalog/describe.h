@@ -26,6 +26,10 @@ sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pa
 sm_status sm_find_relative(sm_source *source, const char *from, const char *word, sm_arena *arena,
                            const char **name, sm_error *err);
 
+/* The name of the array `word` beside `data`, if that is NWB's and has one; else NULL. */
+sm_status sm_find_nwb_sibling(sm_source *source, const sm_description *data, const char *word,
+                              sm_arena *arena, const char **name, sm_error *err);
+
 /* Gives the next word of a list of names, or NULL, and moves `*list` on. `*list` may be NULL. */
 sm_status sm_next_word(const char **list, sm_arena *arena, const char **word, sm_error *err);
 

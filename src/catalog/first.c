@@ -120,6 +120,28 @@ static sm_status add_listed(search *s, const char *attribute, sm_series_role rol
     return SM_OK;
 }
 
+/* NWB keeps a factor for each channel, which is the second axis, and the sampling rate beside its
+ * data. One that is not as NWB has it is passed over. */
+static sm_status add_sibling(search *s, const char *word, int ndim, sm_error *err)
+{
+    sm_arena *arena = &s->catalog->arena;
+    const char *name;
+    sm_description array;
+    sm_error ignored;
+    SM_TRY(sm_find_nwb_sibling(s->source, &s->data, word, arena, &name, err));
+    if (!name || is_known(s->input, name) ||
+        sm_describe_label(&s->options->reader->handles, s->data.path, name, arena, &array,
+                          &ignored) != SM_OK ||
+        array.info.ndim != ndim || !sm_type_is_number(array.info.type) ||
+        (ndim > 0 && (s->data.info.ndim < 2 || array.info.shape[0] != s->data.info.shape[1])))
+        return SM_OK;
+    sm_series *series;
+    SM_TRY(add_series(s, &array, &series, err));
+    series->role = SM_SERIES_SIBLING;
+    series->data_axis[0] = 1;
+    return SM_OK;
+}
+
 static sm_status add_labels(search *s, sm_error *err)
 {
     const sm_array_labels *labels = &s->data.labels;
@@ -128,7 +150,9 @@ static sm_status add_labels(search *s, sm_error *err)
         if (word) SM_TRY(add_label(s, s->data.name, word, SM_SERIES_COORDINATE, err));
     }
     SM_TRY(add_listed(s, "coordinates", SM_SERIES_COORDINATE, err));
-    return add_listed(s, "grid_mapping", SM_SERIES_MAPPING, err);
+    SM_TRY(add_listed(s, "grid_mapping", SM_SERIES_MAPPING, err));
+    SM_TRY(add_sibling(s, "channel_conversion", 1, err));
+    return add_sibling(s, "starting_time", 0, err);
 }
 
 /* Finds the arrays that a reader may take for an axis's coordinate, be they one or not. */

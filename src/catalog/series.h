@@ -25,8 +25,9 @@ typedef struct {
 typedef enum {
     SM_SERIES_DATA,
     SM_SERIES_COORDINATE,
-    SM_SERIES_BOUNDS, /* of the series before it */
-    SM_SERIES_MAPPING /* holds the attributes of a map projection */
+    SM_SERIES_BOUNDS,  /* of the series before it */
+    SM_SERIES_MAPPING, /* holds the attributes of a map projection */
+    SM_SERIES_SIBLING  /* tells what NWB's data mean; the scan compares it, and then drops it */
 } sm_series_role;
 
 /* What is not said of each file is the first file's. */

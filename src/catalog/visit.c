@@ -123,12 +123,28 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
     return sm_variant_pack(array->name, &array->info, order, &array->unpacking, variant, err);
 }
 
+static sm_status warn_of_channel_factors(sm_visit *visit, const sm_description *array,
+                                         sm_error *err)
+{
+    sm_source *source;
+    const char *name;
+    SM_TRY(sm_handles_source(&visit->options->reader->handles, array->path, &source, err));
+    SM_TRY(sm_find_nwb_sibling(source, array, "channel_conversion", &visit->arena, &name, err));
+    if (name)
+        sm_warn(
+            visit->options->notes,
+            "'%s' is neither applied nor carried, and without it the values are not in their unit",
+            name);
+    return SM_OK;
+}
+
 static sm_status visit_data(sm_visit *visit, size_t index, size_t d, sm_error *err)
 {
     const sm_input *input = &visit->catalog->inputs[index];
     const char *path = visit->catalog->files.paths[visit->file];
     sm_description array;
     SM_TRY(sm_describe_series(visit->options, path, index, d, &visit->arena, &array, err));
+    SM_TRY(warn_of_channel_factors(visit, &array, err));
     sm_status rc = pack(visit, &input->series[d], &array, &visit->variants[d], err);
     if (rc == SM_OK) rc = check_shape(visit, input, d, err);
     if (rc != SM_OK) sm_error_prefix(err, "%s", sm_show_array(path, array.name).text);
@@ -201,8 +217,9 @@ static sm_status check_values(sm_visit *visit, const sm_series *series, const sm
 
     SM_TRY(sm_view_of_one(series, paths, series->variants, &ones[1], &first, err));
     const sm_box box = sm_view_box(&first);
-    if (visit->file == 0 || series->role == SM_SERIES_MAPPING || findings->differs ||
-        (sm_box_volume(&box) > SMALL_COORDINATE && !visit->options->thorough))
+    const bool sibling = series->role == SM_SERIES_SIBLING; /* each file has its starting time */
+    if (visit->file == 0 || series->role == SM_SERIES_MAPPING || (sibling && box.ndim == 0) ||
+        findings->differs || (sm_box_volume(&box) > SMALL_COORDINATE && !visit->options->thorough))
         return SM_OK;
     if (sm_series_is_spelled(series)) {
         sm_view_as_text(&here);
@@ -210,6 +227,11 @@ static sm_status check_values(sm_visit *visit, const sm_series *series, const sm
     }
     sm_difference difference;
     SM_TRY(sm_view_compare(visit->options->reader, &here, &first, &difference, err));
+    if (difference.found && sibling)
+        return sm_fail(err, SM_INVALID,
+                       "%s has %s as in the first file, so their values mean different things; "
+                       "convert one of them",
+                       sm_show_array(paths[visit->file], series->name).text, difference.what.text);
     /* A coordinate that is one value for a whole file can become one along the stack of files. */
     findings->differs = difference.found && sm_series_is_point(series) &&
                         visit->options->spec->input.combine == SM_COMBINE_STACK;

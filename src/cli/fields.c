@@ -97,29 +97,13 @@ void sm_describe_dims(sm_text *out, const json_t *array, sm_quoter *escape)
     }
 }
 
-/* Results of one group each bring its coordinates. */
-static bool is_repeated(const json_t *arrays, size_t index)
-{
-    const json_t *array = json_array_get(arrays, index);
-    for (size_t i = 0; i < index; i++) {
-        const json_t *other = json_array_get(arrays, i);
-        if (json_equal(json_object_get(other, "dataset"), json_object_get(array, "dataset")) &&
-            json_equal(json_object_get(other, "range"), json_object_get(array, "range")))
-            return true;
-    }
-    return false;
-}
-
 void sm_describe_ranges(sm_text *out, const json_t *plan, const char *indent, sm_quoter *escape)
 {
-    const json_t *arrays = json_object_get(plan, "arrays");
-    const char *path = sm_field_text(json_array_get(arrays, 0), "path");
-    for (size_t i = 0; i < json_array_size(arrays); i++) {
-        const json_t *array = json_array_get(arrays, i), *range = json_object_get(array, "range");
-        if (!range || strcmp(sm_field_text(array, "path"), path) != 0 || is_repeated(arrays, i))
-            continue;
+    const json_t *coordinates = json_object_get(plan, "coordinates");
+    for (size_t i = 0; i < json_array_size(coordinates); i++) {
+        const json_t *range = json_array_get(coordinates, i);
         sm_text_print(out, "%s", indent);
-        escape(out, sm_field_text(array, "dataset"));
+        escape(out, sm_field_text(range, "name"));
         sm_text_print(out, ": ");
         escape(out, sm_field_text(range, "first"));
         if (strcmp(sm_field_text(range, "first"), sm_field_text(range, "last")) != 0) {

@@ -45,13 +45,10 @@ static void add_arrays(sm_text *out, const json_t *plan)
 
 static void add_ranges(sm_text *out, const json_t *plan)
 {
-    sm_text lines = {0};
-    sm_describe_ranges(&lines, plan, "  ", sm_console_append);
-    if (lines.size)
-        sm_text_print(out, "\nCoordinates%s\n%s",
-                      sm_field_count(plan, "outputs") > 1 ? " of the first output" : "",
-                      lines.data);
-    sm_text_free(&lines);
+    if (json_array_size(json_object_get(plan, "coordinates")))
+        sm_text_print(out, "\nCoordinates%s\n",
+                      sm_field_count(plan, "outputs") > 1 ? " of the first result" : "");
+    sm_describe_ranges(out, plan, "  ", sm_console_append);
 }
 
 static void add_pass(sm_text *out, size_t number, const json_t *pass)

@@ -43,7 +43,7 @@ typedef struct {
 
     /* Common words have this meaning only where these hold. */
     const char *beside; /* the array also has one of these attributes */
-    const char *text;   /* a pattern for its value */
+    const char *text;   /* a pattern for its value, which is "" for a number */
 } meaning;
 
 /* The first row that fits an attribute counts. */
@@ -75,9 +75,10 @@ static const meaning table[] = {
 
     /* NWB: a value in `unit` is the stored one times `conversion`, plus `offset` */
     {"unit", SAME_UNITS, REFUSE, .calibrates = true},
-    {"conversion", SAME_UNITS, REFUSE, .calibrates = true, .defaults = true, .otherwise = 1},
+    {"conversion", SAME_UNITS, REFUSE, .calibrates = true, .defaults = true, .otherwise = 1,
+     .text = ""},
     {"offset", SAME_QUANTITY, REFUSE, .calibrates = true, .defaults = true,
-     .beside = "conversion unit"},
+     .beside = "conversion unit", .text = ""},
     {"offset", SAME_QUANTITY, .joining = WARN},
     {"resolution", SAME_VALUES | 1 << SM_MASKED | 1 << SM_EXTREME, WARN, .beside = "conversion"},
 

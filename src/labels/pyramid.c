@@ -36,8 +36,8 @@ static bool has_level(const json_t *image, const char *name, size_t ndim)
     bool found = false;
     for (size_t i = 0; i < json_array_size(datasets); i++)
         found |= is_at(json_array_get(datasets, i), name);
-    for (size_t a = 0; a < ndim; a++) found &= axis_name(image, a) != NULL;
-    return found && json_array_size(json_object_get(image, "axes")) == ndim;
+    const json_t *axes = json_object_get(image, "axes");
+    return found && (!axes || json_array_size(axes) == ndim);
 }
 
 sm_status sm_pyramid_axes(const sm_attrs *group, const char *name, int ndim, sm_arena *arena,
@@ -46,11 +46,11 @@ sm_status sm_pyramid_axes(const sm_attrs *group, const char *name, int ndim, sm_
     json_t *images = load(group, "multiscales");
     sm_status rc = SM_OK;
     *axes = NULL;
-    for (size_t i = 0; rc == SM_OK && !*axes && i < json_array_size(images); i++) {
+    for (size_t i = 0; rc == SM_OK && ndim > 0 && !*axes && i < json_array_size(images); i++) {
         const json_t *image = json_array_get(images, i);
         if (!has_level(image, name, (size_t)ndim)) continue;
         rc = SM_NEW(arena, *axes, (uint64_t)ndim, err);
-        for (size_t a = 0; rc == SM_OK && a < (size_t)ndim; a++)
+        for (size_t a = 0; rc == SM_OK && a < (size_t)ndim && axis_name(image, a); a++)
             rc = sm_json_copy_string(axis_name(image, a), arena, &(*axes)[a], err);
     }
     json_decref(images);
@@ -77,7 +77,7 @@ static bool keep_levels(json_t *images, const sm_level *levels, size_t count, sm
             json_array_remove(images, i);
         else if (format == SM_FORMAT_ZARR3)
             json_object_del(image, "version");
-        else
+        else if (axis_name(image, 0))
             done &= json_object_set_new(image, "version", json_string("0.4")) == 0;
     }
     return done;

@@ -5,7 +5,7 @@
 #include "format/format.h"
 
 /* If a group with these attributes has the array `name` as a level with `ndim` axes, gives their
- * names; else NULL. */
+ * names, each of which is NULL before version 0.4; else NULL. */
 sm_status sm_pyramid_axes(const sm_attrs *group, const char *name, int ndim, sm_arena *arena,
                           const char ***axes, sm_error *err);
 
@@ -14,8 +14,9 @@ typedef struct {
     const char *from, *to; /* its names in the input and the output */
 } sm_level;
 
-/* Adds to `attrs` what describes these levels of `group`: version 0.5 in Zarr v3, and 0.4 in v2.
- * What depends on the pixels' values comes along only with `same_values`. */
+/* Adds to `attrs` what describes these levels of `group`: version 0.5 in Zarr v3, and 0.4 in v2,
+ * which alone can keep an older one. What depends on the pixels' values comes along only with
+ * `same_values`. */
 sm_status sm_pyramid_describe(const sm_attrs *group, const sm_level *levels, size_t count,
                               sm_format format, bool same_values, sm_arena *arena, sm_attrs *attrs,
                               sm_error *err);

@@ -76,7 +76,8 @@ sm_status sm_carry_attrs(const sm_attrs *from, sm_attrs *to, sm_arena *arena, sm
 bool sm_stays_level(const sm_spec *spec, const sm_input *input, sm_format format,
                     const char *dataset)
 {
-    return input->level_axes && spec->output.array && *dataset && sm_format_is_zarr(format) &&
+    return input->level_axes && spec->output.array && *dataset &&
+           (format == SM_FORMAT_ZARR2 || (format == SM_FORMAT_ZARR3 && *input->level_axes)) &&
            !sm_job_selects(spec) && !moves_axes(spec);
 }
 

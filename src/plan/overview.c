@@ -69,12 +69,6 @@ static json_t *member_json(const char *path, sm_format format, const sm_member *
         json_object_set_new(json, "writes",
                             json_string(sm_write_mode_name(
                                 sink->in_rounds(t) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT)));
-    const sm_coordinate_range *range = &member->range;
-    if (range->first)
-        json_object_set_new(json, "range",
-                            json_pack("{so so so}", "first", sm_json_string(range->first), "last",
-                                      sm_json_string(range->last), "units",
-                                      range->units ? sm_json_string(range->units) : json_null()));
     return json;
 }
 
@@ -196,6 +190,26 @@ void sm_overview_add(sm_overview *s, const sm_result *result, const sm_schedule 
     s->most.budget_bytes = sm_max(s->most.budget_bytes, means->budget_bytes);
 }
 
+bool sm_overview_has_range(const sm_overview *s, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(s->coordinates); i++)
+        if (sm_same_text(
+                json_string_value(json_object_get(json_array_get(s->coordinates, i), "name")),
+                name))
+            return true;
+    return false;
+}
+
+void sm_overview_add_range(sm_overview *s, const char *name, const sm_coordinate_range *range)
+{
+    if (!s->coordinates) s->coordinates = json_array();
+    json_array_append_new(s->coordinates,
+                          json_pack("{so so so so}", "name", sm_json_string(name), "first",
+                                    sm_json_string(range->first), "last",
+                                    sm_json_string(range->last), "units",
+                                    range->units ? sm_json_string(range->units) : json_null()));
+}
+
 static json_t *list_or_empty(json_t *list)
 {
     return list ? json_incref(list) : json_array();
@@ -206,21 +220,23 @@ json_t *sm_overview_json(const sm_overview *s, int ranks, uint64_t input_files, 
 {
     const uint64_t scratch_bytes =
         sm_add(s->most.scratch_bytes, outputs < s->sums.results ? s->sums.store_bytes : 0);
-    return json_pack(
-        "{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so}", "version", PLAN_VERSION, "ranks",
-        ranks, "usable_ranks", count(s->sums.usable_ranks), "threads", count(s->most.threads),
-        "passes", count(s->most.passes), "read_bytes", count(s->sums.read_bytes), "write_bytes",
-        count(s->sums.write_bytes), "scratch_bytes", count(scratch_bytes), "memory_bytes",
-        count(s->most.memory_bytes), "budget_bytes", count(s->most.budget_bytes), "input_files",
-        count(input_files), "outputs", count(outputs), "files",
-        count(sm_add(s->sums.files, outputs)), "array_count", count(s->sums.arrays), "arrays",
-        list_or_empty(s->arrays), "pass_list", list_or_empty(s->passes), "warnings",
-        sm_json_notes(warnings), "advice", list_or_empty(s->advice));
+    return json_pack("{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so so}", "version",
+                     PLAN_VERSION, "ranks", ranks, "usable_ranks", count(s->sums.usable_ranks),
+                     "threads", count(s->most.threads), "passes", count(s->most.passes),
+                     "read_bytes", count(s->sums.read_bytes), "write_bytes",
+                     count(s->sums.write_bytes), "scratch_bytes", count(scratch_bytes),
+                     "memory_bytes", count(s->most.memory_bytes), "budget_bytes",
+                     count(s->most.budget_bytes), "input_files", count(input_files), "outputs",
+                     count(outputs), "files", count(sm_add(s->sums.files, outputs)), "array_count",
+                     count(s->sums.arrays), "arrays", list_or_empty(s->arrays), "coordinates",
+                     list_or_empty(s->coordinates), "pass_list", list_or_empty(s->passes),
+                     "warnings", sm_json_notes(warnings), "advice", list_or_empty(s->advice));
 }
 
 void sm_overview_free(sm_overview *s)
 {
     json_decref(s->arrays);
+    json_decref(s->coordinates);
     json_decref(s->passes);
     json_decref(s->advice);
 }

@@ -1,6 +1,7 @@
 /* What `slabmill plan` tells of a job, as docs/command-line.md describes it. */
 #pragma once
 
+#include "catalog/range.h"
 #include "plan/schedule.h"
 
 #include <jansson.h>
@@ -15,12 +16,17 @@ typedef struct {
     struct {
         uint64_t passes, scratch_bytes, memory_bytes, budget_bytes, threads;
     } most;
-    json_t *arrays, *passes, *advice;
+    json_t *arrays, *coordinates, *passes, *advice;
 } sm_overview;
 
 /* Also warns of layouts that will hurt. */
 void sm_overview_add(sm_overview *overview, const sm_result *result, const sm_schedule *schedule,
                      const sm_means *means, const char *path, sm_notes *notes);
+
+/* Of the coordinate of that name. */
+bool sm_overview_has_range(const sm_overview *overview, const char *name);
+void sm_overview_add_range(sm_overview *overview, const char *name,
+                           const sm_coordinate_range *range);
 
 /* NULL if memory runs out. */
 json_t *sm_overview_json(const sm_overview *overview, int ranks, uint64_t input_files,

@@ -332,6 +332,10 @@ sm_status sm_result_make(const sm_spec *spec, const sm_input *input, sm_format f
 
     SM_TRY(sm_program_domain(&result->program, result->program.op_count, arena, &last, err));
     SM_TRY(sm_result_add_coordinates(result, &last, l.dims, arena, notes, err));
+    result->selected_count = result->member_count;
+    result->selected =
+        sm_arena_copy(arena, result->members, result->member_count * sizeof *result->members);
+    if (!result->selected) return sm_fail_memory(err);
     drop_unwanted_coordinates(&l);
     SM_TRY(twin_coordinates(&l, err));
     for (size_t i = 0; i < spec->stat_count; i++) SM_TRY(add_statistic(&l, i, err));

@@ -1,7 +1,6 @@
 /* The arrays that one input gives: their names, types, labels and chunks. */
 #pragma once
 
-#include "catalog/range.h"
 #include "format/sink.h"
 #include "plan/program.h"
 
@@ -15,10 +14,9 @@ typedef struct {
     /* Of a coordinate: its values, in which the first `dropped` axes have one position. */
     sm_view view;
     int dropped;
-    sm_axes axes;              /* of the frame, that it runs along */
-    bool listed;               /* in the `coordinates` attribute */
-    bool own;                  /* it is made for this array, so no other can share it */
-    sm_coordinate_range range; /* found for the overview alone */
+    sm_axes axes; /* of the frame, that it runs along */
+    bool listed;  /* in the `coordinates` attribute */
+    bool own;     /* it is made for this array, so no other can share it */
 } sm_member;
 
 typedef struct {
@@ -32,6 +30,8 @@ typedef struct {
                  */
     sm_member *members; /* coordinates, statistics, the array: the order of publishing */
     size_t member_count;
+    const sm_member *selected; /* all coordinates, also those that only statistics' axes had */
+    size_t selected_count;
 } sm_result;
 
 /* Fills in all but the chunks. Everything lives in `arena`. */

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "format/zarr/ancestors.h"
+#include "labels/pyramid.h"
 #include "run/commit.h"
 #include "run/stored.h"
 
@@ -197,6 +198,7 @@ static sm_status fail_scalar(const check *c, const char *name, sm_error *err)
 static sm_status match_dims(const check *c, const sm_target *target, sm_error *err)
 {
     const char *name = sm_last_part(target->name);
+    if (c->result->level) return SM_OK;
     if (target->ndim == 0 && find_use(c, SM_USE_DIMENSION, name, 0, UINT64_MAX))
         return fail_scalar(c, name, err);
     for (int a = 0; a < target->ndim; a++) {
@@ -252,6 +254,30 @@ static sm_status fail_exists(const check *c, const sm_target *target, sm_error *
     return SM_INVALID;
 }
 
+/* An output that exists keeps its own attributes, and with them its levels' pixel sizes. */
+static void warn_if_level(const check *c, const sm_target *target)
+{
+    sm_handles *handles = &c->context->reader.handles;
+    sm_arena arena = {0};
+    sm_attrs attrs = {0};
+    sm_open_array *old;
+    const char **axes;
+    sm_error ignored;
+    if (sm_format_is_zarr(c->entry->format) &&
+        sm_handles_array(handles, c->entry->resolved, target->name, &old, &ignored) == SM_OK &&
+        (old->info.ndim != target->ndim ||
+         memcmp(old->info.shape, target->shape, (size_t)target->ndim * sizeof *target->shape) !=
+             0) &&
+        old->array->source->ops->attrs(old->array->source, &arena, &attrs, &ignored) == SM_OK &&
+        sm_pyramid_axes(&attrs, target->name, old->info.ndim, &arena, &axes, &ignored) == SM_OK &&
+        axes)
+        sm_warn(&c->context->notes,
+                "%s gets another shape, but the image's multiscales will still describe the old "
+                "level; write to a new output instead",
+                sm_show_array(c->entry->path, target->name).text);
+    sm_arena_free(&arena);
+}
+
 static sm_status check_member(const check *c, const sm_member *member, bool *reused, bool *replaces,
                               sm_error *err)
 {
@@ -276,8 +302,9 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
         return sm_fail_other_coordinate(entry->path, target->name, difference.what.text, err);
     SM_TRY(spare_inputs(c, target, err));
     *replaces = true;
-    if (entry->may_replace) return match_dims(c, target, err);
-    return fail_exists(c, target, err);
+    if (!entry->may_replace) return fail_exists(c, target, err);
+    warn_if_level(c, target);
+    return match_dims(c, target, err);
 }
 
 sm_status sm_destination_check(sm_context *context, sm_neighbours *neighbours,

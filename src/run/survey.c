@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_WITH_RANGES = 16 }; /* datasets whose coordinates the overview shows */
+
 /* One rank's share. */
 typedef struct {
     sm_context *context;
@@ -179,16 +181,20 @@ static void weigh(const sm_task *task, sm_entry *entry)
         entry->labelled |= m->target.named || m->role == SM_ROLE_COORDINATE;
 }
 
-/* Only the first arrays are shown. A coordinate that cannot be read will fail the run itself. */
+/* A coordinate that cannot be read fails the run itself, if that needs it. */
 static void find_ranges(const surveying *s, sm_task *task)
 {
-    enum { MOST_ARRAYS = 64 };
-    sm_result *result = &task->result;
-    sm_error ignored;
-    if (s->overview->sums.arrays >= MOST_ARRAYS) return;
-    for (sm_member *m = result->members; m < result->members + result->member_count; m++)
-        if (m->role == SM_ROLE_COORDINATE && m->view.series->role == SM_SERIES_COORDINATE)
-            (void)sm_view_range(&s->context->reader, &m->view, &task->arena, &m->range, &ignored);
+    const sm_result *result = &task->result;
+    for (size_t i = 0; i < result->selected_count; i++) {
+        const sm_view *view = &result->selected[i].view;
+        sm_coordinate_range range;
+        sm_error ignored;
+        if (view->series->role == SM_SERIES_COORDINATE &&
+            !sm_overview_has_range(s->overview, view->series->name) &&
+            sm_view_range(&s->context->reader, view, &task->arena, &range, &ignored) == SM_OK &&
+            range.first)
+            sm_overview_add_range(s->overview, view->series->name, &range);
+    }
     sm_reader_release(&s->context->reader);
 }
 
@@ -214,7 +220,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
     if (context->spec.output.per_file && context->spec.output.overwrite)
         SM_TRY(sm_note_loans(input, &s->loans, err));
 
-    find_ranges(s, task);
+    if (entry->file == 0 && entry->input < MOST_WITH_RANGES) find_ranges(s, task);
     sm_overview_add(s->overview, &task->result, &task->schedule, &task->means, entry->path,
                     &context->notes);
     sm_text_append(&s->entries, entry, sizeof *entry);
