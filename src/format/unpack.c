@@ -57,37 +57,6 @@ sm_type sm_unpacked_type(const sm_unpacking *u, sm_type stored)
     return !u->packed && sm_type_kind(stored) == 'f' ? stored : SM_FLOAT64;
 }
 
-#define DEFINE_HOLDS(word)                                                  \
-    static bool holds_##word(const void *values, size_t count, word wanted) \
-    {                                                                       \
-        word seen = 0;                                                      \
-        _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)          \
-        {                                                                   \
-            word x;                                                         \
-            memcpy(&x, (const char *)values + i * sizeof x, sizeof x);      \
-            seen |= x == wanted ? (word)-1 : 0;                             \
-        }                                                                   \
-        return seen != 0;                                                   \
-    }
-
-DEFINE_HOLDS(uint8_t)
-DEFINE_HOLDS(uint16_t)
-DEFINE_HOLDS(uint32_t)
-DEFINE_HOLDS(uint64_t)
-
-/* Whether any stored value has these bytes. Far quicker than masking, which is seldom needed. */
-static bool holds(sm_type type, const void *values, size_t count, uint64_t bits)
-{
-    switch (sm_type_bytes(type)) {
-    case 1: return holds_uint8_t(values, count, (uint8_t)bits);
-    case 2: return holds_uint16_t(values, count, (uint16_t)bits);
-    case 4: return holds_uint32_t(values, count, (uint32_t)bits);
-    default: /* SSE2 compares no 64-bit words, so their upper half is sought first */
-        return holds_uint32_t(values, 2 * count, (uint32_t)(bits >> 32)) &&
-               holds_uint64_t(values, count, bits);
-    }
-}
-
 static void mask(sm_type type, double *values, const void *stored, size_t count, uint64_t missing)
 {
     if (type == SM_INT64 || type == SM_UINT64) { /* float64 would confuse neighbours */
@@ -97,19 +66,6 @@ static void mask(sm_type type, double *values, const void *stored, size_t count,
         const double sentinel = (double)sm_value_get(type, &missing);
         for (size_t i = 0; i < count; i++) values[i] = values[i] == sentinel ? NAN : values[i];
     }
-}
-
-static bool any_outside(const double *values, size_t count, double low, double high)
-{
-    typedef double pair __attribute__((vector_size(16)));
-    typedef int32_t words __attribute__((vector_size(16)));
-    words seen = {0};
-    for (size_t i = 0; i + 1 < count; i += 2) {
-        pair x;
-        memcpy(&x, values + i, sizeof x);
-        seen |= (words)(x < low) | (words)(x > high);
-    }
-    return seen[0] || seen[2] || values[count - 1] < low || values[count - 1] > high;
 }
 
 /* Whole numbers are converted exactly, and may be rounded only so far that they can be told from
@@ -148,19 +104,24 @@ static bool unpack_step(void *user, void *to, const void *from, size_t count)
         sm_swap_bytes(native, from, count, c->from);
         from = native;
     }
-    const bool filled = c->seeks_fill && holds(c->from, from, count, c->default_fill),
+    /* Widening hides the wait for memory, which a search would not, so it comes first if it can. */
+    const bool times = u->time.factor || u->whole,
+               direct = !times && c->to == SM_FLOAT64 && (uintptr_t)to % sizeof(double) == 0;
+    alignas(64) double room[SM_COPY_RUN];
+    double *values = direct ? to : room;
+    if (direct) c->kernels->widen[c->from](values, from, count);
+
+    /* Looking for a mark is far quicker than masking it, and these seldom occur. */
+    const bool filled = c->seeks_fill &&
+                        c->kernels->holds(from, count, sm_type_bytes(c->from), c->default_fill),
                unwritten = filled && u->default_fill >= SM_FILL_MISSING,
-               timeless = u->not_a_time && holds(c->from, from, count, (uint64_t)SM_NO_TIME),
+               timeless = u->not_a_time && c->kernels->holds(from, count, 8, (uint64_t)SM_NO_TIME),
                changes = u->missing_count || u->packed || u->time.factor || unwritten || timeless;
     c->met_ambiguous |= filled && !unwritten;
     if (!changes && !c->seeks_outliers)
-        return sm_cast_run(c->kernels, to, c->to, from, c->from, count);
+        return direct || sm_cast_run(c->kernels, to, c->to, from, c->from, count);
 
-    const bool retimes = changes && (u->time.factor || u->whole),
-               direct = !retimes && c->to == SM_FLOAT64 && (uintptr_t)to % sizeof(double) == 0;
-    alignas(64) double room[SM_COPY_RUN];
-    double *values = direct ? to : room;
-    c->kernels->widen[c->from](values, from, count);
+    if (!direct) c->kernels->widen[c->from](values, from, count);
     for (uint32_t m = 0; m < u->missing_count; m++)
         mask(c->from, values, from, count, u->missing[m]);
     if (unwritten) mask(c->from, values, from, count, c->default_fill);
@@ -168,9 +129,10 @@ static bool unpack_step(void *user, void *to, const void *from, size_t count)
     if (u->packed) c->kernels->scale(values, count, u->scale, u->offset);
 
     if (c->seeks_outliers && !c->met_outlier)
-        c->met_outlier = any_outside(values, count, u->low, u->high);
-    c->met_early = u->time.bounded && any_outside(values, count, u->time.earliest, INFINITY);
-    if (retimes) return !c->met_early && retime(c, to, from, values, count);
+        c->met_outlier = c->kernels->any_outside(values, count, u->low, u->high);
+    c->met_early =
+        u->time.bounded && c->kernels->any_outside(values, count, u->time.earliest, INFINITY);
+    if (times && changes) return !c->met_early && retime(c, to, from, values, count);
     return direct || (changes ? sm_cast_run(c->kernels, to, c->to, values, SM_FLOAT64, count)
                               : sm_cast_run(c->kernels, to, c->to, from, c->from, count));
 }

@@ -2,11 +2,13 @@
 #include "kernel/convert_body.h"
 #include "kernel/gram_body.h"
 #include "kernel/random_body.h"
+#include "kernel/search_body.h"
 #include "kernel/sweep_body.h"
 
 static void use_all(sm_kernels *kernels)
 {
     use_conversions(kernels);
+    use_searches(kernels);
     use_sweeps(kernels);
     kernels->gram = add_gram;
     kernels->random_bits = random_bits;

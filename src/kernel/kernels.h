@@ -39,6 +39,11 @@ typedef struct {
     void (*widen[SM_TYPE_COUNT])(double *to, const void *from, size_t count);
     bool (*narrow[SM_TYPE_COUNT])(void *to, const double *from, size_t count);
 
+    /* Whether an item of 1, 2, 4 or 8 bytes is `wanted`, or a number is below `low` or above
+     * `high`. */
+    bool (*holds)(const void *values, size_t count, size_t item_bytes, uint64_t wanted);
+    bool (*any_outside)(const double *values, size_t count, double low, double high);
+
     /* to[i][j] = from[j][i] for 8 x 8 items of 4 or of 8 bytes; the strides are those of rows. */
     void (*transpose4)(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride);
     void (*transpose8)(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride);

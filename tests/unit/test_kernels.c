@@ -238,6 +238,27 @@ static void ties_go_to_even_and_a_misfit_is_named(void **state)
     assert_non_null(strstr(err.message, "127.5 does not fit int8"));
 }
 
+static void searches_find_one_value_anywhere(void **state)
+{
+    (void)state;
+    enum { SIZE = 300 };
+    for (size_t trial = 0; trial < 3000; trial++) {
+        const sm_kernels *v = &versions[trial % VERSIONS];
+        const size_t count = below(SIZE - 8), skew = below(8), at = below(SIZE),
+                     bytes = (size_t)1 << below(4);
+        const bool inside = at >= skew && at < skew + count;
+        unsigned char items[SIZE * 8] = {0};
+        memset(items + at * bytes, 0x81, bytes);
+        assert_int_equal(v->holds(items + skew * bytes, count, bytes, 0x8181818181818181), inside);
+        assert_false(v->holds(items + skew * bytes, count, bytes, 0x8181818181818180));
+
+        double values[SIZE];
+        for (size_t i = 0; i < SIZE; i++) values[i] = i % 3 == 0 ? NAN : i % 3 == 1 ? -1 : 2;
+        values[at] = trial % 2 ? -1.5 : INFINITY;
+        assert_int_equal(v->any_outside(values + skew, count, -1, 2), inside);
+    }
+}
+
 static void bytes_are_swapped_within_each_number(void **state)
 {
     (void)state;
@@ -305,6 +326,7 @@ int main(void)
         cmocka_unit_test(copies_and_casts_follow_any_strides),
         cmocka_unit_test(casts_round_once_and_refuse_what_does_not_fit),
         cmocka_unit_test(ties_go_to_even_and_a_misfit_is_named),
+        cmocka_unit_test(searches_find_one_value_anywhere),
         cmocka_unit_test(bytes_are_swapped_within_each_number),
         cmocka_unit_test(philox_gives_the_known_answers),
         cmocka_unit_test(normal_deviates_are_box_mullers_with_the_same_bits_everywhere)};
