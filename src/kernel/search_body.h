@@ -36,7 +36,7 @@ static bool any_outside(const double *values, size_t count, double low, double h
 {
     int64_t seen = 0;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) seen |= (values[i] < low) | (values[i] > high) ? -1 : 0;
+    for (size_t i = 0; i < count; i++) seen |= ((values[i] < low) | (values[i] > high)) ? -1 : 0;
     return seen != 0;
 }
 
