@@ -70,7 +70,8 @@ sm_status sm_view_range(sm_reader *reader, const sm_view *view, sm_arena *arena,
                                 &shown[i]);
     }
     SM_TRY(rc);
-    range->units = dates ? NULL : sm_attrs_text(&view->series->attrs, "units");
+    const char *units = sm_attrs_text(&view->series->attrs, "units");
+    range->units = dates || sm_same_text(units, "1") ? NULL : units; /* CF's way to say none */
     SM_TRY(sm_arena_print(arena, &range->last, err, "%s", shown[count - 1].text));
     return sm_arena_print(arena, &range->first, err, "%s", shown[0].text);
 }
