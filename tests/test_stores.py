@@ -17,6 +17,13 @@ from test_existing import constant
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Both zarr.json")
 
+BUDGET = LIBRARIES if LIBRARIES == float("inf") else 8 * 2**20
+
+
+def peak(mill, job, *args):
+    mill.run(job, *args, "--report", "run.json")
+    return json.loads(Path("run.json").read_text())["ranks"][0]["peak_memory_bytes"]
+
 
 def make_store(version, *names):
     root = zarr.open_group("o.zarr", mode="a", zarr_format=version)
@@ -143,17 +150,12 @@ def test_reading_grows_with_the_results_and_not_with_their_square(mill, output):
 def test_adding_to_a_store_of_ten_thousand_arrays_keeps_to_the_budget(mill, version):
     job = constant(1, "o.zarr", "a0", format=f"zarr{version}") | {"resources": {"memory": "8MiB"}}
     job["input"]["dims"] = ["time"]
-    mill.run(job, "--report", "few.json")
+    few = peak(mill, job)
     for n in range(1, 10_000):
         os.symlink("a0", f"o.zarr/a{n}")
     if version == 3:  # where the group's own document lists them all
         mill.run(constant(1, "o.zarr", "a10000"))
-    mill.run(job, "output.dataset=z", "--report", "many.json")
-    few, many = (
-        json.loads(Path(f"{n}.json").read_text())["ranks"][0]["peak_memory_bytes"]
-        for n in ("few", "many")
-    )
-    assert many - few < 8 * 2**20 or LIBRARIES == float("inf")
+    assert peak(mill, job, "output.dataset=z") - few < BUDGET
     document = json.loads(Path("o.zarr", ".zmetadata" if version == 2 else "zarr.json").read_text())
     names = document.get("consolidated_metadata", document)["metadata"]
     assert len({name.split("/")[0] for name in names if name[0] != "."}) == 10_001 + (version == 3)
@@ -176,3 +178,24 @@ def test_a_dimension_forgets_the_arrays_that_are_replaced(mill):
         users = {dim: {(file[ref].name, axis) for ref, axis in lists[dim]} for dim in lists}
     assert users["a"] == {("/x", 0), ("/z", 1), ("/y", 1)} and len(lists["a"]) == 3
     assert users["b"] == {("/x", 1), ("/z", 0)} and users["c"] == {("/y", 0)}
+
+
+def test_a_store_of_netcdf_c_stays_readable_by_it(mill):
+    url = f"file://{Path.cwd()}/o.zarr#mode=nczarr,file"
+    with netCDF4.Dataset(url, "w") as store:
+        store.createDimension("t", 4)
+        store.createVariable("x", "f4", "t")[:] = 5
+    assert "made by netCDF-C" in mill.run(constant(1, "o.zarr", overwrite=True), status=2).stderr
+    for source in constant(1, "o.zarr")["input"], {"files": "o.zarr", "dataset": "x"}, None:
+        job = constant(2, "o.zarr", "y", overwrite=True) | ({"input": source} if source else {})
+        assert "netCDF-C's own list" in mill.run(job).stderr
+    with netCDF4.Dataset(url) as store:
+        assert list(store["x"][:]) == [5] * 4
+
+
+def test_adding_to_a_file_of_many_arrays_keeps_to_the_budget(mill):
+    with h5py.File("many.h5", "w") as file:
+        file.update({f"a{n}": [n] for n in range(5000)})
+    job = constant(1, "few.h5") | {"resources": {"memory": "8MiB"}}
+    job["input"]["dims"] = ["time"]
+    assert peak(mill, job, "output.path=many.h5") - peak(mill, job) < BUDGET

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "format/zarr/ancestors.h"
+#include "format/zarr/node.h"
 #include "labels/pyramid.h"
 #include "run/commit.h"
 #include "run/stored.h"
@@ -233,6 +234,18 @@ static sm_status spare_inputs(const check *c, const sm_target *target, sm_error 
                    sm_show_array(c->entry->path, target->name).text);
 }
 
+static sm_status spare_nczarr(const sm_entry *entry, const sm_target *target, sm_error *err)
+{
+    sm_path folder;
+    if (entry->format != SM_FORMAT_ZARR2) return SM_OK;
+    SM_TRY(sm_path_print(&folder, err, "%s/%s", entry->resolved, target->name));
+    if (!sm_nczarr_has_record(folder.text)) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "%s was made by netCDF-C, which could not open the store if it were replaced; "
+                   "choose another output.dataset or output.path",
+                   sm_show_array(entry->path, target->name).text);
+}
+
 /* The shapes show a user who meant to add to an array what replacing it would lose. */
 static sm_status fail_exists(const check *c, const sm_target *target, sm_error *err)
 {
@@ -303,6 +316,7 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
     SM_TRY(spare_inputs(c, target, err));
     *replaces = true;
     if (!entry->may_replace) return fail_exists(c, target, err);
+    SM_TRY(spare_nczarr(entry, target, err));
     warn_if_level(c, target);
     return match_dims(c, target, err);
 }

@@ -205,7 +205,7 @@ static bool keeps_free_space(hid_t file)
 static sm_status run_session(session *s, sm_hdf5_change *change, void *user, sm_error *err)
 {
     const hid_t id = H5FDregister(&driver), access = sm_hdf5_access();
-    const hid_t file = H5Pset_driver(access, id, &s) >= 0
+    const hid_t file = H5Pset_driver(access, id, &s) >= 0 && sm_hdf5_limit_caches(access)
                            ? H5Fopen(s->output->staged, H5F_ACC_RDWR, access)
                            : H5I_INVALID_HID;
     s->stoppable = true;

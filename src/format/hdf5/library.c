@@ -1,5 +1,6 @@
 #include "format/hdf5/library.h"
 
+#include "base/checked.h"
 #include "base/text.h"
 
 #include <stdarg.h>
@@ -168,6 +169,18 @@ hid_t sm_hdf5_access(void)
 {
     const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     return keep_if(H5Pset_file_locking(access, false, true) >= 0, access);
+}
+
+bool sm_hdf5_limit_caches(hid_t access)
+{
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Pget_mdc_config(access, &cache) < 0) return false;
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = 256 * SM_KIB;
+    cache.max_size = 4 * SM_MIB;
+    cache.incr_mode = H5C_incr__off;
+    cache.decr_mode = H5C_decr__off;
+    return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 0, 0, 0) >= 0;
 }
 
 void sm_hdf5_close(hid_t id)

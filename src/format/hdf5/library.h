@@ -46,5 +46,9 @@ hid_t sm_hdf5_creation(hid_t class_id);
 /* A new file access list that takes no locks; negative on failure. The caller closes it. */
 hid_t sm_hdf5_access(void);
 
+/* Leaves an access list no cache of chunks, and a small one of metadata. Its entries take several
+ * times their nominal size, and it grows only for one that is too large. */
+bool sm_hdf5_limit_caches(hid_t access);
+
 /* Closes an id of any kind, ignoring failure. Accepts negative ids. */
 void sm_hdf5_close(hid_t id);

@@ -6,7 +6,8 @@
 
 static hid_t open_file(const char *path)
 {
-    const hid_t access = sm_hdf5_access(), file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    const hid_t access = sm_hdf5_access();
+    const hid_t file = sm_hdf5_limit_caches(access) ? H5Fopen(path, H5F_ACC_RDONLY, access) : H5I_INVALID_HID;
     const hid_t cause = H5Eget_current_stack(); /* which closing the list would clear */
     sm_hdf5_close(access);
     H5Eset_current_stack(cause);

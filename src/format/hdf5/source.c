@@ -208,20 +208,6 @@ static const sm_source_ops hdf5_ops = {.close = hdf5_close,
                                        .fetch = hdf5_fetch,
                                        .hint = hdf5_hint};
 
-/* Chunks are cached by the reader, if at all. Metadata gets a small cache, whose
- * entries take several times their nominal size, and which grows only for an entry too large. */
-static bool limit_caches(hid_t access)
-{
-    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
-    if (H5Pget_mdc_config(access, &cache) < 0) return false;
-    cache.set_initial_size = true;
-    cache.initial_size = cache.min_size = 256 * SM_KIB;
-    cache.max_size = 4 * SM_MIB;
-    cache.incr_mode = H5C_incr__off;
-    cache.decr_mode = H5C_decr__off;
-    return H5Pset_mdc_config(access, &cache) >= 0 && H5Pset_cache(access, 0, 0, 0, 0) >= 0;
-}
-
 /* A SWMR writer keeps its file consistent at all times, so a reader of that kind may open it. The
  * library then leaves it to us to see that the file is whole. */
 static sm_status open_unclosed(sm_hdf5_file *file, hid_t access, sm_error *err)
@@ -239,7 +225,7 @@ static sm_status open_file(sm_hdf5_file *file, sm_error *err)
 {
     sm_hdf5_start();
     const hid_t access = sm_hdf5_access();
-    if (access >= 0 && H5Pset_fapl_sec2(access) >= 0 && limit_caches(access))
+    if (access >= 0 && H5Pset_fapl_sec2(access) >= 0 && sm_hdf5_limit_caches(access))
         file->id = H5Fopen(file->path, H5F_ACC_RDONLY, access);
     sm_status rc = file->id > 0 ? SM_OK : sm_fail_hdf5(err, "cannot open %s", file->path);
     if (rc != SM_OK && strstr(err->message, SM_HDF5_UNCLOSED))

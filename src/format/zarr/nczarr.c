@@ -36,3 +36,18 @@ void sm_nczarr_restore_scalar(sm_zarr_array *array)
         info->ndim = 0;
     json_decref(attributes);
 }
+
+bool sm_nczarr_has_record(const char *folder)
+{
+    static const char *const files[] = {".zattrs", ".zarray", ".zgroup"};
+    bool found = false;
+    for (size_t i = 0; !found && i < SM_COUNT(files); i++) {
+        json_t *document;
+        sm_error ignored;
+        (void)sm_zarr_node_load(folder, files[i], &document, &ignored);
+        found = record_of(document, NULL) || json_object_get(document, "_nczarr_group") ||
+                json_object_get(document, "_NCZARR_GROUP");
+        json_decref(document);
+    }
+    return found;
+}

@@ -14,6 +14,9 @@ sm_node_kind sm_zarr_node(const char *folder, sm_format format);
 /* Whether it is a version 3 group with consolidated metadata. */
 bool sm_zarr_node_is_consolidated(const char *folder);
 
+/* Whether netCDF-C keeps its own record of a version 2 array or group, and reads it by that. */
+bool sm_nczarr_has_record(const char *folder);
+
 /* What the content of a zarr.json says it is. Accepts NULL. */
 sm_node_kind sm_zarr_node_described(const json_t *document);
 

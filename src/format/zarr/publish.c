@@ -155,6 +155,18 @@ static sm_status refresh_groups(const sm_output *output, const sm_release *relea
     return rc;
 }
 
+static void warn_of_other_readers(const sm_output *output)
+{
+    if (output->format == SM_FORMAT_ZARR3 && sm_zarr_node_has(output->path, ".zgroup"))
+        sm_warn(output->notes,
+                "%s has metadata of both Zarr versions, and what was written is in version 3 only",
+                output->path);
+    if (output->format == SM_FORMAT_ZARR2 && sm_nczarr_has_record(output->path))
+        sm_warn(output->notes,
+                "%s has netCDF-C's own list of its arrays, in which what was written is missing",
+                output->path);
+}
+
 sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, size_t count,
                           sm_error *err)
 {
@@ -162,11 +174,7 @@ sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, s
     bool due; /* if one array cannot be moved, none is */
     for (size_t i = 0; i < count; i++) SM_TRY(check_release(output, &releases[i], &due, err));
     for (size_t i = 0; i < count; i++) SM_TRY(publish_array(output, &releases[i], err));
-    if (!new_store && output->format == SM_FORMAT_ZARR3 &&
-        sm_zarr_node_has(output->path, ".zgroup"))
-        sm_warn(output->notes,
-                "%s has metadata of both Zarr versions, and what was written is in version 3 only",
-                output->path);
+    if (!new_store) warn_of_other_readers(output);
     /* A new store came with its own groups up to date. */
     return refresh_groups(output, releases, new_store ? 0 : count, err);
 }
