@@ -17,6 +17,7 @@ dependencies:
   - lz4-c
   - libdeflate
   - liblzf
+  - sleef
   - bzip2
   - liblzma-devel
   - yaml

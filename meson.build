@@ -40,7 +40,9 @@ else
   warning('this BLAS is not OpenBLAS; if it is the reference BLAS, cov and corrcoef will be slow')
 endif
 
-libraries = [mpi, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas,
+sleef = dependency('sleef', include_type: 'system')
+
+libraries = [mpi, sleef, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas,
              cc.find_library('bz2', has_headers: 'bzlib.h'), cc.find_library('m'),
              dependency('threads')]
 foreach name : ['blosc', 'libzstd', 'liblz4', 'libdeflate', 'liblzf', 'liblzma', 'yaml-0.1', 'jansson']

@@ -1,6 +1,6 @@
 sources = []
-foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'stats', 'job', 'labels',
-                 'catalog', 'plan', 'run']
+foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'numeric', 'job', 'labels',
+                 'catalog', 'graph', 'script', 'plan', 'exec', 'run']
   subdir(layer)
 endforeach
 subdir('cli')

@@ -5,3 +5,6 @@ if cmocka.found()
                           dependencies: [internals, cmocka]))
   endforeach
 endif
+
+# For the test that holds the manual against the table of functions.
+executable('list_functions', 'unit' / 'list_functions.c', dependencies: internals)

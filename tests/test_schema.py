@@ -51,6 +51,8 @@ def test_the_schema_is_valid():
         ("statistics.std.", "$defs/statistic/properties"),
         ("output.", "$defs/output/properties"),
         ("output.compressor.", "$defs/compressor/properties"),
+        ("compute=y=x output.arrays.y.", "$defs/array/properties"),
+        ("compute=y=x inputs.u.", "$defs/input/properties"),
         ("resources.", "$defs/resources/properties"),
     ],
 )
@@ -87,6 +89,10 @@ GOOD = [
     "output: {path: a.zarr, chunks: [2, -1], shards: [4, -1], compressor: {name: zstd, level: 19}}",
     "output: {path: a.h5, chunks: none, compressor: none, dtype: '<f4', overwrite: true}",
     "resources: {memory: 0.5 GiB, threads: 2}",
+    "output: {path: a.zarr, attrs: {units: K, gain: 2.5, range: [0, 1], comment: null}}",
+    "{compute: y = x + u, inputs: {u: {generate: {distribution: normal, shape: 6}}}}",
+    "{compute: y = x, output: {path: a.zarr, dataset: 'g/{array}', arrays: [x, y]}}",
+    "{compute: y = x, output: {path: a.zarr, arrays: {x: , y: {dtype: f4, attrs: {a: 1}}}}}",
 ]
 BAD = [
     "input: {}",
@@ -110,6 +116,16 @@ BAD = [
     "output: {path: a.zarr, compressor: {name: zstd, shuffle: bit}}",
     "resources: {memory: 512}",
     "resources: {threads: 0}",
+    "inputs: {u: {files: a.h5}}",
+    "{compute: y = x, inputs: {2m: {files: a.h5}}}",
+    "{compute: y = x, steps: [{scale: }]}",
+    "{compute: y = x, statistics: {mean: }}",
+    "{compute: [y = x]}",
+    "{compute: y = x, output: {path: a.zarr, array: true}}",
+    "{compute: y = x, output: {path: a.zarr, arrays: [y, y]}}",
+    "{compute: y = x, output: {path: a.zarr, arrays: {y: {path: b.zarr}}}}",
+    "output: {path: a.zarr, arrays: [x]}",
+    "output: {path: a.zarr, attrs: {a: {b: 1}}}",
 ]
 
 

@@ -241,11 +241,6 @@ def large_correlation():
     }
 
 
-class SharedPages(Exception):
-    pass
-
-
-@pytest.mark.xfail(raises=SharedPages, strict=True, reason="ranks share pages of scratch files")
 @pytest.mark.parametrize(
     "make",
     [odd_rechunk, JOBS["wide"], large_correlation],
@@ -259,5 +254,4 @@ def test_no_page_of_scratch_has_two_writers(mill, make):
     mill("verify", "job.yaml")
     values = [write for write in writes if write.path.startswith("scratch/") and write.size > 1024]
     assert {rank // 2 for rank in writers(values, "")} == {0, 1}
-    if pages := shared_pages(writes):
-        raise SharedPages(f"{len(pages)} pages, such as {pages[0]}")
+    assert not shared_pages(writes)

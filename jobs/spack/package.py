@@ -29,6 +29,7 @@ class Slabmill(MesonPackage):
     depends_on("lz4")
     depends_on("libdeflate")
     depends_on("liblzf")
+    depends_on("sleef")
     depends_on("bzip2")
     depends_on("xz")
     depends_on("libyaml")

@@ -107,7 +107,7 @@ static sm_status stack_files(const sm_input_spec *spec, sm_input *input, sm_erro
 
 static sm_status concat_files(const sm_scan_options *options, sm_input *input, sm_error *err)
 {
-    const sm_input_spec *spec = &options->spec->input;
+    const sm_input_spec *spec = input->spec;
     SM_TRY(sm_resolve_axis(&spec->axis, &input->outline, &input->view.file_axis, err));
     const int source = input->view.axes[input->view.file_axis].source;
     const sm_selector *s = source >= 0 ? input->series->selectors[source] : NULL;
@@ -132,7 +132,7 @@ bool sm_is_concat_axis(const sm_input *input, int data_axis)
 sm_status sm_arrange(const sm_scan_options *options, sm_catalog *catalog, sm_input *input,
                      sm_error *err)
 {
-    const sm_input_spec *spec = &options->spec->input;
+    const sm_input_spec *spec = input->spec;
     input->view = (sm_view){.files = catalog->files,
                             .series = input->series,
                             .series_count = input->data_count,
@@ -175,10 +175,9 @@ static sm_status find_level(const sm_input_spec *spec, sm_catalog *catalog, sm_i
     return SM_OK;
 }
 
-sm_status sm_join(const sm_scan_options *options, sm_catalog *catalog, sm_input *input,
-                  sm_error *err)
+sm_status sm_join(sm_catalog *catalog, sm_input *input, sm_error *err)
 {
-    const sm_input_spec *spec = &options->spec->input;
+    const sm_input_spec *spec = input->spec;
     const sm_outline *outline = &input->outline;
     if (spec->combine == SM_COMBINE_CONCAT) SM_TRY(find_starts(catalog, input, err));
     SM_TRY(find_level(spec, catalog, input, err));
@@ -188,8 +187,9 @@ sm_status sm_join(const sm_scan_options *options, sm_catalog *catalog, sm_input 
 
     const uint64_t volume = sm_product(outline->ndim, outline->shape);
     if (volume > 0 && volume <= SM_MAX_EXTENT / SM_MAX_ITEM_BYTES) return SM_OK;
-    return sm_fail(err, SM_INVALID, "%s: the input has the shape %s, which is %s",
+    return sm_fail(err, SM_INVALID, "%s: %s has the shape %s, which is %s",
                    spec->select.where ? spec->select.where : spec->where,
+                   sm_same_text(spec->key, "input") ? "the input" : spec->key,
                    sm_show_shape(outline->ndim, outline->shape).text,
                    volume ? "too large" : "empty; there must be a value to write");
 }

@@ -74,12 +74,16 @@ static sm_status compare_attrs(scan *s, sm_visit *visit, sm_error *err)
 
 static sm_status look_through(const scan *s, sm_visit *visit, sm_error *err)
 {
-    const sm_input_spec *spec = &s->options->spec->input;
-    sm_description array;
-    for (size_t d = 0; d < sm_max(1, spec->dataset_count); d++)
-        SM_TRY(sm_describe_data(&s->options->reader->handles, s->catalog->files.paths[visit->file],
-                                sm_pattern_of(spec, 0, d), spec->decode, &visit->arena, &array,
-                                err));
+    const sm_catalog *catalog = s->catalog;
+    for (const sm_input *input = catalog->inputs; input < catalog->inputs + catalog->input_count;
+         input++) {
+        for (size_t d = 0; d < input->data_count; d++) {
+            sm_description array;
+            const sm_status rc = sm_describe_series(s->options, catalog->files.paths[visit->file],
+                                                    input, d, &visit->arena, &array, err);
+            SM_TRY(sm_blame_input(s->options, input, rc, err));
+        }
+    }
     return SM_OK;
 }
 
@@ -89,7 +93,8 @@ static sm_status visit_file(scan *s, sm_visit *visit, sm_error *err)
     visit->variants = s->variants;
     visit->findings = s->findings;
     for (size_t i = 0; i < s->catalog->input_count; i++) {
-        SM_TRY(sm_visit_input(visit, i, err));
+        SM_TRY(
+            sm_blame_input(s->options, &s->catalog->inputs[i], sm_visit_input(visit, i, err), err));
         sm_footprint_pack(&visit->stamps, s->catalog->files, visit->file, i, &s->stamps);
         sm_stamps_free(&visit->stamps);
         visit->variants += s->catalog->inputs[i].series_count;
@@ -250,7 +255,7 @@ static sm_status arrange_all(scan *s, sm_arena *arena, sm_error *err)
 static sm_status join_all(const scan *s, sm_error *err)
 {
     for (size_t i = 0; i < s->catalog->input_count; i++)
-        SM_TRY(sm_join(s->options, s->catalog, &s->catalog->inputs[i], err));
+        SM_TRY(sm_join(s->catalog, &s->catalog->inputs[i], err));
     return SM_OK;
 }
 
@@ -259,13 +264,25 @@ static sm_status scan_files(scan *s, sm_arena *arena, sm_error *err)
     const sm_status first = sm_agree(s->comm, sm_read_first(s->options, s->catalog, err), err);
     s->has_first = first == SM_OK;
     if (s->has_first) SM_TRY(sm_agree(s->comm, arrange_all(s, arena, err), err));
-    if (!s->options->spec->input.generate) {
+    if (!s->catalog->inputs->spec->generate) {
         SM_TRY(sm_agree(s->comm, scan_share(s, err), err));
         SM_TRY(sm_faults_report(s->comm, &s->faults, s->catalog->files.count, err));
         SM_TRY(first);
         SM_TRY(share_results(s, err));
     }
     return first == SM_OK ? sm_agree(s->comm, join_all(s, err), err) : first;
+}
+
+sm_status sm_catalog_add(sm_catalog *catalog, const sm_input_spec *spec, sm_error *err)
+{
+    const size_t datasets = sm_max(1, spec->dataset_count),
+                 each = spec->stack_datasets ? datasets : 1;
+    for (size_t first = 0; first < datasets; first += each) {
+        SM_TRY(SM_PUSH(&catalog->arena, catalog->inputs, catalog->input_count, err));
+        catalog->inputs[catalog->input_count - 1] =
+            (sm_input){.spec = spec, .first_dataset = first, .data_count = each};
+    }
+    return SM_OK;
 }
 
 sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, sm_files files,

@@ -1,12 +1,15 @@
-/* The catalog: all that a job needs to know of its inputs. Every rank holds the same one. */
+/* The catalog: all that a job needs to know of the inputs in one list of files. Every rank holds
+ * the same one. */
 #pragma once
 
 #include "catalog/view.h"
 
-/* What one result is made from. */
+/* One array that a job reads. */
 typedef struct {
-    const char *name;  /* for {name} */
-    sm_series *series; /* the datasets that are stacked, or the one; then their coordinates */
+    const sm_input_spec *spec;
+    size_t first_dataset; /* among the spec's */
+    const char *name;     /* for {name} */
+    sm_series *series;    /* the datasets that are stacked, or the one; then their coordinates */
     size_t data_count, series_count;
     sm_view view;            /* selected, transposed and combined */
     sm_outline outline;      /* of the view */
@@ -33,6 +36,9 @@ typedef struct {
     bool thorough;                     /* compare even large coordinates between the files */
     const volatile sig_atomic_t *stop; /* may be NULL */
 } sm_scan_options;
+
+/* Local. Adds the inputs that a spec stands for, before the scan. */
+sm_status sm_catalog_add(sm_catalog *catalog, const sm_input_spec *spec, sm_error *err);
 
 /* Collective. The ranks share the files, and report all bad ones at once. */
 sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, sm_files files,

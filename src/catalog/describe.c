@@ -139,15 +139,16 @@ static void cross_out_labels(sm_handles *handles, const char *path, const sm_nam
         crossed[i] |= i != at && sm_refers_to(&array.labels.attrs, sm_last_part(names->items[i]));
 }
 
-static sm_status refuse_choice(const char *path, const char *pattern, const sm_names *names,
-                               const bool *crossed, size_t left, sm_error *err)
+static sm_status refuse_choice(const char *path, const char *pattern, const char *key,
+                               const sm_names *names, const bool *crossed, size_t left,
+                               sm_error *err)
 {
     if (pattern)
         sm_error_set(err, SM_INVALID, "%s: '%s' must match one array, but matches %zu", path,
                      pattern, left);
     else
-        sm_error_set(err, SM_INVALID, "%s holds %zu arrays, so input.dataset must name one", path,
-                     names->count);
+        sm_error_set(err, SM_INVALID, "%s holds %zu arrays, so %s.dataset must name one", path,
+                     names->count, key);
     size_t shown = 0;
     for (size_t i = 0; i < names->count && shown <= 8; i++)
         if (!left || !crossed[i])
@@ -161,7 +162,8 @@ static sm_status refuse_choice(const char *path, const char *pattern, const sm_n
 }
 
 static sm_status choose(sm_handles *handles, sm_source *source, const char *path,
-                        const char *pattern, sm_arena *arena, const char **name, sm_error *err)
+                        const char *pattern, const char *key, sm_arena *arena, const char **name,
+                        sm_error *err)
 {
     enum { MOST_TO_SORT_OUT = 200 };
     sm_names names = {0};
@@ -177,11 +179,12 @@ static sm_status choose(sm_handles *handles, sm_source *source, const char *path
     size_t left = 0;
     for (size_t i = 0; i < names.count; i++)
         if (!crossed[i]) *name = names.items[i], left++;
-    return left == 1 ? SM_OK : refuse_choice(path, pattern, &names, crossed, left, err);
+    return left == 1 ? SM_OK : refuse_choice(path, pattern, key, &names, crossed, left, err);
 }
 
-sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern, bool strict,
-                           sm_arena *arena, sm_description *array, sm_error *err)
+sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern,
+                           const char *key, bool strict, sm_arena *arena, sm_description *array,
+                           sm_error *err)
 {
     sm_source *source;
     SM_TRY(sm_handles_source(handles, path, &source, err));
@@ -190,7 +193,7 @@ sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pa
                           (sm_format_is_zarr(source->format) && source->ops->has(source, ""));
     const char *name = nameless ? "" : pattern;
     if (!name || (strchr(name, '*') && !source->ops->has(source, name)))
-        SM_TRY(choose(handles, source, path, pattern, arena, &name, err));
+        SM_TRY(choose(handles, source, path, pattern, key, arena, &name, err));
     if (source->ops->check_groups) SM_TRY(source->ops->check_groups(source, name, err));
     SM_TRY(sm_describe(handles, path, name, strict, arena, array, err));
     if (sm_type_is_number(array->info.type)) return SM_OK;

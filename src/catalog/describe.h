@@ -17,9 +17,11 @@ sm_status sm_describe(sm_handles *handles, const char *path, const char *name, b
 sm_status sm_describe_label(sm_handles *handles, const char *path, const char *name,
                             sm_arena *arena, sm_description *array, sm_error *err);
 
-/* Describes the array of numbers that `pattern` means; if that is NULL, the file's only one. */
-sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern, bool strict,
-                           sm_arena *arena, sm_description *array, sm_error *err);
+/* Describes the array of numbers that `pattern` means; if that is NULL, the file's only one.
+ * `key` is the input's, for messages. */
+sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern,
+                           const char *key, bool strict, sm_arena *arena, sm_description *array,
+                           sm_error *err);
 
 /* Looks for `word` as CF does from the array `from`: in its group, then in those above. Gives NULL
  * if there is no such array. */

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/unicode.h"
 #include "catalog/describe.h"
-#include "job/resolve.h"
+#include "job/placement.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -47,24 +47,24 @@ static sm_status note_output(own_outputs *own, const char *path, const char *inp
 /* Notes the output, and the arrays in it, which a pattern can match in a Zarr store. */
 static sm_status note_result(own_outputs *own, const char *name, const char *input, sm_error *err)
 {
-    const sm_spec *spec = own->spec;
-    const char *path, *dataset;
-    sm_path array;
-    SM_TRY(sm_resolve_template(spec->output.path, name, input, &own->arena, &path, err));
-    SM_TRY(note_output(own, path, input, err));
-    if (!sm_path_is_folder(path)) return SM_OK;
-    SM_TRY(sm_resolve_template(spec->output.dataset, name, input, &own->arena, &dataset, err));
-    for (size_t i = 0; i <= spec->stat_count; i++) {
-        SM_TRY(sm_path_print(&array, err, "%s/%s%s%s", path, dataset, i ? "_" : "",
-                             i ? spec->stats[i - 1].name : ""));
-        SM_TRY(note_output(own, array.text, input, err));
+    sm_placements all;
+    SM_TRY(sm_placements_make(own->spec, name, input, &own->arena, &all, err));
+    for (const sm_placement *p = all.items; p < all.items + all.count; p++) {
+        SM_TRY(note_output(own, p->path, input, err));
+        if (!sm_path_is_folder(p->path)) continue;
+        for (size_t i = 0; i <= p->count; i++) {
+            sm_path array;
+            SM_TRY(sm_path_print(&array, err, "%s/%s", p->path,
+                                 i < p->count ? p->names[i] : p->dataset));
+            SM_TRY(note_output(own, array.text, input, err));
+        }
     }
     return SM_OK;
 }
 
 /* The array that {name} stands for, or NULL. Where the job leaves it open, the first match that is
  * an input tells. */
-static const char *find_name(own_outputs *own, const char *dataset, const glob_t *matches)
+static const char *find_name(own_outputs *own, const char *dataset, sm_files files)
 {
     enum { MOST_TRIED = 8 };
     const bool open = !dataset || strchr(dataset, '*');
@@ -72,35 +72,45 @@ static const char *find_name(own_outputs *own, const char *dataset, const glob_t
     sm_description array;
     sm_error ignored; /* the scan will tell */
     bool found = false;
-    for (size_t i = 0; open && !found && i < sm_min(matches->gl_pathc, MOST_TRIED); i++)
-        found = sm_describe_data(&handles, matches->gl_pathv[i], dataset, false, &own->arena,
+    for (size_t i = 0; open && !found && i < sm_min(files.count, MOST_TRIED) && files.paths[i]; i++)
+        found = sm_describe_data(&handles, files.paths[i], dataset, "input", false, &own->arena,
                                  &array, &ignored) == SM_OK;
     sm_handles_close(&handles);
     return found && *array.name ? array.name : dataset;
 }
 
-static sm_status find_own_outputs(own_outputs *own, const glob_t *matches, sm_error *err)
+/* `files` are those of the key `input`, or some that may be. */
+static sm_status find_own_outputs(own_outputs *own, sm_files files, sm_error *err)
 {
     const sm_input_spec *input = &own->spec->input;
     const bool per_file = own->spec->output.per_file;
     const bool nameless = input->stack_datasets && input->dataset_count > 1;
     for (size_t d = 0; d < (nameless ? 1 : sm_max(1, input->dataset_count)); d++) {
         const char *dataset = input->dataset_count ? input->datasets[d] : NULL,
-                   *name = nameless ? NULL : find_name(own, dataset, matches);
-        for (size_t f = 0; f < (per_file ? matches->gl_pathc : 1); f++)
-            SM_TRY(note_result(own, name, per_file ? matches->gl_pathv[f] : NULL, err));
+                   *name = nameless ? NULL : find_name(own, dataset, files);
+        for (size_t f = 0; f < (per_file ? files.count : 1); f++)
+            SM_TRY(note_result(own, name, per_file ? files.paths[f] : NULL, err));
     }
     if (own->count) qsort(own->items, own->count, sizeof *own->items, compare_words);
     return SM_OK;
 }
 
-static sm_status add_matches(const sm_spec *spec, const char *pattern, glob_t *matches,
+/* The files of one input that are being looked for. */
+typedef struct {
+    const sm_spec *spec;
+    const sm_input_spec *input;
+    sm_files main_files;
+} file_search;
+
+static sm_status add_matches(const file_search *s, const char *pattern, glob_t *matches,
                              sm_text *paths, sm_error *err)
 {
-    own_outputs own = {.spec = spec};
+    own_outputs own = {.spec = s->spec};
     const size_t before = paths->size;
     sm_sort_natural((const char **)matches->gl_pathv, matches->gl_pathc);
-    const sm_status rc = find_own_outputs(&own, matches, err);
+    const sm_files matched = {(const char *const *)matches->gl_pathv, matches->gl_pathc};
+    const sm_status rc =
+        find_own_outputs(&own, s->input == &s->spec->input ? matched : s->main_files, err);
     for (size_t i = 0; rc == SM_OK && i < matches->gl_pathc; i++) {
         const char *path = matches->gl_pathv[i];
         const uint64_t found = own.count ? identity(path) : 0;
@@ -111,7 +121,7 @@ static sm_status add_matches(const sm_spec *spec, const char *pattern, glob_t *m
     if (rc != SM_OK || paths->size > before) return rc;
     return sm_fail(err, SM_INVALID,
                    "%s: '%s' matches only the job's own output; name the input files",
-                   spec->input.files_where, pattern);
+                   s->input->files_where, pattern);
 }
 
 /* A folder that cannot be listed or entered would leave its files out unnoticed. glob(3) reports
@@ -163,7 +173,7 @@ static void glob_closedir(void *folder)
     closedir(folder);
 }
 
-static sm_status expand(const sm_spec *spec, const char *pattern, sm_text *paths, sm_error *err)
+static sm_status expand(const file_search *s, const char *pattern, sm_text *paths, sm_error *err)
 {
     if (!strpbrk(pattern, "*?[") || sm_path_exists(pattern)) {
         sm_text_append(paths, pattern, strlen(pattern) + 1);
@@ -176,11 +186,11 @@ static sm_status expand(const sm_spec *spec, const char *pattern, sm_text *paths
                       .gl_lstat = glob_lstat};
     memset(&obstacle, 0, sizeof obstacle);
     const int outcome = glob(pattern, GLOB_NOSORT | GLOB_ALTDIRFUNC, note_obstacle, &matches);
-    const char *where = spec->input.files_where;
+    const char *where = s->input->files_where;
     const sm_status rc =
         obstacle.cause ? sm_fail(err, SM_INVALID, "%s: cannot list the files of '%s': %s: %s",
                                  where, pattern, obstacle.path.text, strerror(obstacle.cause))
-        : outcome == 0 ? add_matches(spec, pattern, &matches, paths, err)
+        : outcome == 0 ? add_matches(s, pattern, &matches, paths, err)
         : outcome == GLOB_NOMATCH
             ? sm_fail(err, SM_INVALID,
                       "%s: no file matches '%s'; paths are relative to the working directory",
@@ -224,28 +234,22 @@ static sm_status read_list(const sm_input_spec *input, sm_text *paths, sm_error 
     return rc;
 }
 
-static sm_status list_paths(const sm_spec *spec, sm_text *paths, sm_error *err)
+static sm_status list_paths(const file_search *s, sm_text *paths, sm_error *err)
 {
-    if (spec->input.files_from) SM_TRY(read_list(&spec->input, paths, err));
-    for (size_t i = 0; i < spec->input.file_count; i++)
-        SM_TRY(expand(spec, spec->input.files[i], paths, err));
+    if (s->input->files_from) SM_TRY(read_list(s->input, paths, err));
+    for (size_t i = 0; i < s->input->file_count; i++)
+        SM_TRY(expand(s, s->input->files[i], paths, err));
     return sm_text_check(paths, err);
 }
 
-static sm_status index_paths(const sm_spec *spec, const sm_text *paths, sm_arena *arena,
+static sm_status index_paths(const sm_input_spec *input, const sm_text *paths, sm_arena *arena,
                              sm_files *files, sm_error *err)
 {
     uint64_t count = 0;
     for (size_t at = 0; at < paths->size; at++) count += !paths->data[at];
-    const char *where = spec->input.files_where;
     if (count > SM_MAX_FILES)
-        return sm_fail(err, SM_INVALID, "%s: a job takes at most %d files; split it", where,
-                       SM_MAX_FILES);
-    if (count > 1 && spec->input.combine == SM_COMBINE_NONE && !spec->output.per_file)
-        return sm_fail(err, SM_INVALID,
-                       "%s: there are %llu files; say how they meet with 'combine: concat' or "
-                       "'combine: stack', or put {stem} in the output to treat each alone",
-                       where, (unsigned long long)count);
+        return sm_fail(err, SM_INVALID, "%s: a job takes at most %d files; split it",
+                       input->files_where, SM_MAX_FILES);
 
     const char *next = sm_arena_copy(arena, paths->data, paths->size), **index;
     if (!next) return sm_fail_memory(err);
@@ -255,17 +259,35 @@ static sm_status index_paths(const sm_spec *spec, const sm_text *paths, sm_arena
     return SM_OK;
 }
 
-sm_status sm_files_find(const sm_comm *comm, const sm_spec *spec, sm_arena *arena, sm_files *files,
-                        sm_error *err)
+sm_files sm_files_none(void)
 {
     static const char *const none[] = {NULL};
-    *files = (sm_files){none, 1};
-    if (spec->input.generate) return SM_OK;
+    return (sm_files){none, 1};
+}
 
+sm_status sm_files_find(const sm_comm *comm, const sm_spec *spec, const sm_input_spec *input,
+                        sm_files main_files, sm_arena *arena, sm_files *files, sm_error *err)
+{
+    *files = sm_files_none();
+    if (input->generate) return SM_OK;
+
+    const file_search search = {spec, input, main_files};
     sm_text paths = {0};
-    sm_status rc = sm_agree(comm, comm->rank == 0 ? list_paths(spec, &paths, err) : SM_OK, err);
+    sm_status rc = sm_agree(comm, comm->rank == 0 ? list_paths(&search, &paths, err) : SM_OK, err);
     if (rc == SM_OK) rc = sm_broadcast_text(comm, &paths, err);
-    if (rc == SM_OK) rc = sm_agree(comm, index_paths(spec, &paths, arena, files, err), err);
+    if (rc == SM_OK) rc = sm_agree(comm, index_paths(input, &paths, arena, files, err), err);
     sm_text_free(&paths);
     return sm_as_invalid(rc, err);
+}
+
+sm_status sm_files_check_count(const sm_input_spec *input, sm_files files, sm_error *err)
+{
+    if (files.count == 1 || input->combine != SM_COMBINE_NONE) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "%s: there are %llu files; say how they meet with 'combine: concat' or "
+                   "'combine: stack'%s",
+                   input->files_where, (unsigned long long)files.count,
+                   sm_same_text(input->key, "input")
+                       ? ", or put {stem} in the output to treat each alone"
+                       : "");
 }

@@ -14,19 +14,30 @@ typedef struct {
     sm_description data;
 } search;
 
-const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series)
+/* NULL if the job names no dataset. */
+static const char *pattern_of(const sm_input *input, size_t series)
 {
-    return spec->dataset_count ? spec->datasets[input + series] : NULL;
+    return input->spec->dataset_count ? input->spec->datasets[input->first_dataset + series] : NULL;
 }
 
-sm_status sm_describe_series(const sm_scan_options *options, const char *path, size_t input,
-                             size_t series, sm_arena *arena, sm_description *array, sm_error *err)
+sm_status sm_describe_series(const sm_scan_options *options, const char *path,
+                             const sm_input *input, size_t series, sm_arena *arena,
+                             sm_description *array, sm_error *err)
 {
-    const sm_input_spec *spec = &options->spec->input;
-    SM_TRY(sm_describe_data(&options->reader->handles, path, sm_pattern_of(spec, input, series),
+    const sm_input_spec *spec = input->spec;
+    SM_TRY(sm_describe_data(&options->reader->handles, path, pattern_of(input, series), spec->key,
                             spec->decode, arena, array, err));
     if (*array->name || spec->dataset_count <= 1) return SM_OK;
-    return sm_fail(err, SM_INVALID, "%s is a single array, but input.dataset lists several", path);
+    return sm_fail(err, SM_INVALID, "%s is a single array, but %s.dataset lists several", path,
+                   spec->key);
+}
+
+sm_status sm_blame_input(const sm_scan_options *options, const sm_input *input, sm_status status,
+                         sm_error *err)
+{
+    if (status != SM_OK && input->spec != &options->spec->input)
+        sm_error_prefix(err, "%s", input->spec->key);
+    return status;
 }
 
 static sm_status add_series(search *s, const sm_description *array, sm_series **series,
@@ -158,7 +169,7 @@ static sm_status add_labels(search *s, sm_error *err)
 /* Finds the arrays that a reader may take for an axis's coordinate, be they one or not. */
 static sm_status find_namesakes(search *s, sm_error *err)
 {
-    const sm_input_spec *spec = &s->options->spec->input;
+    const sm_input_spec *spec = s->input->spec;
     sm_names *namesakes = &s->input->namesakes;
     const bool renamed = spec->dim_count == (size_t)s->data.info.ndim;
     for (int a = 0; a < s->data.info.ndim; a++) {
@@ -173,26 +184,25 @@ static sm_status find_namesakes(search *s, sm_error *err)
             told |= sm_same_text(spec->datasets[d], name);
         if (!told)
             sm_warn(s->options->notes,
-                    "%s: the input's array '%s' is not carried, as input.dims only names axes; to "
+                    "%s: the input's array '%s' is not carried, as %s.dims only names axes; to "
                     "copy it, give it a job of its own",
-                    spec->dims_where, name);
+                    spec->dims_where, name, spec->key);
     }
     return SM_OK;
 }
 
-static sm_status read_input(search *s, size_t index, sm_error *err)
+static sm_status read_input(search *s, sm_error *err)
 {
-    const sm_input_spec *spec = &s->options->spec->input;
     const char *path = s->catalog->files.paths[0];
-    s->input->data_count = spec->stack_datasets && spec->dataset_count ? spec->dataset_count : 1;
+
     for (size_t d = 0; d < s->input->data_count; d++) {
         sm_description array;
         sm_series *series;
-        SM_TRY(sm_describe_series(s->options, path, index, d, &s->catalog->arena, &array, err));
+        SM_TRY(sm_describe_series(s->options, path, s->input, d, &s->catalog->arena, &array, err));
         SM_TRY(add_series(s, &array, &series, err));
         if (d == 0) s->data = array;
     }
-    const char *given = sm_pattern_of(spec, index, 0),
+    const char *given = pattern_of(s->input, 0),
                *name = *s->data.name || !given ? s->data.name : given;
     s->input->name = *name && s->input->data_count == 1 ? sm_last_part(name) : "data";
     SM_TRY(sm_handles_source(&s->options->reader->handles, path, &s->source, err));
@@ -203,7 +213,8 @@ static sm_status read_input(search *s, size_t index, sm_error *err)
 static sm_status make_generated(const sm_recipe *recipe, sm_catalog *catalog, sm_error *err)
 {
     sm_input *input = catalog->inputs;
-    *input = (sm_input){.name = "data", .data_count = 1, .series_count = 1};
+    input->name = "data";
+    input->series_count = 1;
     SM_TRY(SM_NEW(&catalog->arena, input->series, 1, err));
     return sm_series_made_up(input->series, recipe->type, recipe->ndim, recipe->shape,
                              &catalog->arena, err);
@@ -211,15 +222,12 @@ static sm_status make_generated(const sm_recipe *recipe, sm_catalog *catalog, sm
 
 sm_status sm_read_first(const sm_scan_options *options, sm_catalog *catalog, sm_error *err)
 {
-    const sm_input_spec *spec = &options->spec->input;
-    catalog->input_count = spec->dataset_count && !spec->stack_datasets ? spec->dataset_count : 1;
-    SM_TRY(SM_NEW(&catalog->arena, catalog->inputs, catalog->input_count, err));
-    if (spec->generate) return make_generated(spec->generate, catalog, err);
-
-    for (size_t i = 0; i < catalog->input_count; i++)
-        SM_TRY(read_input(
-            &(search){.options = options, .catalog = catalog, .input = &catalog->inputs[i]}, i,
-            err));
+    const sm_recipe *recipe = catalog->inputs->spec->generate;
+    if (recipe) return make_generated(recipe, catalog, err);
+    for (size_t i = 0; i < catalog->input_count; i++) {
+        search s = {.options = options, .catalog = catalog, .input = &catalog->inputs[i]};
+        SM_TRY(sm_blame_input(options, s.input, read_input(&s, err), err));
+    }
 
     sm_source *source;
     SM_TRY(sm_handles_source(&options->reader->handles, catalog->files.paths[0], &source, err));

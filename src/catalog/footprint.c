@@ -66,7 +66,8 @@ static sm_status add_view(sm_footprint *footprint, const sm_comm *comm, const sm
 }
 
 sm_status sm_footprint_add_chunks(sm_footprint *footprint, const sm_comm *comm,
-                                  const sm_input *input, const sm_view *data, sm_error *err)
+                                  const sm_input *input, const sm_view *const *views, size_t count,
+                                  sm_error *err)
 {
     const sm_files *files = &input->view.files;
     bool any = false;
@@ -83,7 +84,9 @@ sm_status sm_footprint_add_chunks(sm_footprint *footprint, const sm_comm *comm,
             SM_TRY(add_view(footprint, comm, &view, &turn, err));
         }
     }
-    return any ? add_view(footprint, comm, data, &turn, err) : SM_OK;
+    for (size_t i = 0; any && i < count; i++)
+        SM_TRY(add_view(footprint, comm, views[i], &turn, err));
+    return SM_OK;
 }
 
 uint64_t sm_footprint_clock_ns(void)

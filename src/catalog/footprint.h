@@ -17,10 +17,11 @@ typedef struct {
 sm_status sm_footprint_add_files(sm_footprint *footprint, const sm_comm *comm,
                                  const sm_catalog *catalog, size_t input, sm_error *err);
 
-/* Adds its share of the chunks of an input's coordinates, and of those in `data`, which is the
- * input's view or the part of that which is read. */
+/* Adds its share of the chunks of an input's coordinates, and of those in `views`, which are the
+ * parts of its data that are read. */
 sm_status sm_footprint_add_chunks(sm_footprint *footprint, const sm_comm *comm,
-                                  const sm_input *input, const sm_view *data, sm_error *err);
+                                  const sm_input *input, const sm_view *const *views, size_t count,
+                                  sm_error *err);
 
 /* Now, on the clock of files' times. */
 uint64_t sm_footprint_clock_ns(void);

@@ -5,14 +5,16 @@
 #include "catalog/describe.h"
 #include "labels/attributes.h"
 
-/* The pattern that names a data series of an input, or NULL if the job names none. */
-const char *sm_pattern_of(const sm_input_spec *spec, size_t input, size_t series);
+/* Describes one of an input's data series in the file at `path`. */
+sm_status sm_describe_series(const sm_scan_options *options, const char *path,
+                             const sm_input *input, size_t series, sm_arena *arena,
+                             sm_description *array, sm_error *err);
 
-/* Describes that series in the file at `path`. */
-sm_status sm_describe_series(const sm_scan_options *options, const char *path, size_t input,
-                             size_t series, sm_arena *arena, sm_description *array, sm_error *err);
+/* Gives `status`, and has the message of a failure name an input of `inputs`. */
+sm_status sm_blame_input(const sm_scan_options *options, const sm_input *input, sm_status status,
+                         sm_error *err);
 
-/* Makes the catalog's inputs and their series from the first file. A failure is that file's. */
+/* Makes the series of the catalog's inputs from the first file. A failure is that file's. */
 sm_status sm_read_first(const sm_scan_options *options, sm_catalog *catalog, sm_error *err);
 
 /* Applies `dims`, `select`, `transpose`, `stack_datasets` and `combine` to an input, as far as its
@@ -21,8 +23,7 @@ sm_status sm_arrange(const sm_scan_options *options, sm_catalog *catalog, sm_inp
                      sm_error *err);
 
 /* Completes the view once every file's variants are known. */
-sm_status sm_join(const sm_scan_options *options, sm_catalog *catalog, sm_input *input,
-                  sm_error *err);
+sm_status sm_join(sm_catalog *catalog, sm_input *input, sm_error *err);
 
 /* Whether files follow one another along this axis of the input's data. */
 bool sm_is_concat_axis(const sm_input *input, int data_axis);
@@ -53,9 +54,10 @@ typedef struct {
     uint64_t file;
     sm_arena arena;
     uint64_t stamp;
-    sm_stamps stamps;      /* of the input at hand */
-    sm_text *variants;     /* set for each series of the input */
-    sm_findings *findings; /* likewise */
+    const sm_input_spec *spec; /* of the input at hand */
+    sm_stamps stamps;          /* likewise */
+    sm_text *variants;         /* set for each series of the input */
+    sm_findings *findings;     /* likewise */
 } sm_visit;
 
 /* Describes an input's series in the file and holds them against the first file's. */

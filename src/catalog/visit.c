@@ -24,9 +24,10 @@ static sm_phrase show_dims(int ndim, const char *const *dims)
 }
 
 /* Axis a of the series is the array's order[a]: by name where both have one, else by position. */
-static sm_status match_dims(const sm_outline *first, const sm_description *array, bool by_name,
-                            int *order, sm_error *err)
+static sm_status match_dims(const sm_outline *first, const sm_description *array,
+                            const sm_input_spec *spec, int *order, sm_error *err)
 {
+    const bool by_name = !spec->dim_count;
     if (array->info.ndim != first->ndim)
         return sm_fail(err, SM_INVALID, "its shape is %s, but the first array's is %s",
                        sm_show_shape(array->info.ndim, array->info.shape).text,
@@ -43,9 +44,9 @@ static sm_status match_dims(const sm_outline *first, const sm_description *array
         if (clash || sm_axes_has(used, order[a]))
             return sm_fail(err, SM_INVALID,
                            "its axes are (%s), but the first array's are (%s); to match them by "
-                           "position, name them in input.dims",
+                           "position, name them in %s.dims",
                            show_dims(first->ndim, dims).text,
-                           show_dims(first->ndim, first->dims).text);
+                           show_dims(first->ndim, first->dims).text, spec->key);
         used |= sm_axis_bit(order[a]);
     }
     return SM_OK;
@@ -55,7 +56,7 @@ static sm_status selected_shape(const sm_visit *visit, const sm_series *series,
                                 const sm_variant *variant, uint64_t *shape, sm_error *err)
 {
     sm_pick picks[SM_MAX_DIMS];
-    SM_TRY(sm_series_picks(series, variant, visit->options->spec->input.select.where, picks, err));
+    SM_TRY(sm_series_picks(series, variant, visit->spec->select.where, picks, err));
     for (int a = 0; a < series->outline.ndim; a++) shape[a] = picks[a].count;
     return SM_OK;
 }
@@ -74,7 +75,7 @@ static sm_status check_shape(const sm_visit *visit, const sm_input *input, size_
             return sm_fail(err, SM_INVALID,
                            "its %sshape is %s, but the first array's is %s; lengths may differ "
                            "only along a concat axis",
-                           visit->options->spec->input.select.where ? "selected " : "",
+                           visit->spec->select.where ? "selected " : "",
                            sm_show_shape(ndim, found).text,
                            sm_show_shape(ndim, sm_is_concat_axis(input, a) ? beside : wanted).text);
     return SM_OK;
@@ -103,14 +104,13 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
     sm_outline shared = series->outline; /* corners and letters go by many names */
     if (shared.ndim > 0 && series->data_axis[shared.ndim - 1] < 0)
         shared.dims[shared.ndim - 1] = NULL;
-    SM_TRY(match_dims(&shared, array, !visit->options->spec->input.dim_count, order, err));
+    SM_TRY(match_dims(&shared, array, visit->spec, order, err));
     SM_TRY(check_units_given(visit, series, array, err));
     const sm_attrs *parent = series->role == SM_SERIES_BOUNDS ? &series[-1].attrs : NULL;
     SM_TRY(sm_match_units_under(parent, &array->labels.attrs, &series->attrs,
                                 &array->unpacking.time, err));
     if (array->unpacking.time.factor &&
-        (array->info.type > SM_FLOAT64 ||
-         (series->role == SM_SERIES_DATA && !visit->options->spec->input.decode)))
+        (array->info.type > SM_FLOAT64 || (series->role == SM_SERIES_DATA && !visit->spec->decode)))
         return sm_fail(
             err, SM_INVALID,
             "its units differ from the first file's, and its values are not being decoded");
@@ -143,7 +143,7 @@ static sm_status visit_data(sm_visit *visit, size_t index, size_t d, sm_error *e
     const sm_input *input = &visit->catalog->inputs[index];
     const char *path = visit->catalog->files.paths[visit->file];
     sm_description array;
-    SM_TRY(sm_describe_series(visit->options, path, index, d, &visit->arena, &array, err));
+    SM_TRY(sm_describe_series(visit->options, path, input, d, &visit->arena, &array, err));
     SM_TRY(warn_of_channel_factors(visit, &array, err));
     sm_status rc = pack(visit, &input->series[d], &array, &visit->variants[d], err);
     if (rc == SM_OK) rc = check_shape(visit, input, d, err);
@@ -233,8 +233,8 @@ static sm_status check_values(sm_visit *visit, const sm_series *series, const sm
                        "convert one of them",
                        sm_show_array(paths[visit->file], series->name).text, difference.what.text);
     /* A coordinate that is one value for a whole file can become one along the stack of files. */
-    findings->differs = difference.found && sm_series_is_point(series) &&
-                        visit->options->spec->input.combine == SM_COMBINE_STACK;
+    findings->differs =
+        difference.found && sm_series_is_point(series) && visit->spec->combine == SM_COMBINE_STACK;
     if (!difference.found || findings->differs) return SM_OK;
     return sm_fail(err, SM_INVALID,
                    "%s: this coordinate differs from that of %s: it has %s; files are joined by "
@@ -292,6 +292,7 @@ static sm_status visit_label(sm_visit *visit, const sm_input *input, size_t i, s
 sm_status sm_visit_input(sm_visit *visit, size_t index, sm_error *err)
 {
     const sm_input *input = &visit->catalog->inputs[index];
+    visit->spec = input->spec;
     for (size_t i = 0; i < input->series_count; i++)
         SM_TRY(i < input->data_count ? visit_data(visit, index, i, err)
                                      : visit_label(visit, input, i, err));

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARRAYS_SHOWN = 8 };
+enum { ARRAYS_SHOWN = 8, WIDEST_NAME = 24 };
 
 static void add_array(sm_text *out, const json_t *array, bool several_ranks)
 {
@@ -49,6 +49,45 @@ static void add_ranges(sm_text *out, const json_t *plan)
         sm_text_print(out, "\nCoordinates%s\n",
                       sm_field_count(plan, "outputs") > 1 ? " of the first result" : "");
     sm_describe_ranges(out, plan, "  ", sm_console_append);
+}
+
+static void add_line(sm_text *out, const json_t *line, int name_width)
+{
+    const char *name = sm_field_text(line, "name");
+    sm_text_print(out, "  %3" PRIu64 "  ", sm_field_count(line, "line"));
+    sm_console_append(out, name);
+    sm_text_print(out, "%*s  ", name_width > (int)strlen(name) ? name_width - (int)strlen(name) : 0,
+                  "");
+    if (!json_object_get(line, "shape")) {
+        sm_text_print(out, "no array\n");
+        return;
+    }
+    const bool labelled = json_is_array(json_object_get(line, "dims"));
+    sm_text_print(out, "%-6s  %s %s", labelled ? "xarray" : "NumPy", sm_field_text(line, "dtype"),
+                  sm_field_shape(line, "shape", "").text);
+    if (sm_has_dims(line)) {
+        sm_text_print(out, " (");
+        sm_describe_dims(out, line, sm_console_append);
+        sm_text_print(out, ")");
+    }
+    if (sm_field_count(line, "pass"))
+        sm_text_print(out, ", in pass %" PRIu64, sm_field_count(line, "pass"));
+    sm_text_print(out, "\n");
+}
+
+static void add_lines(sm_text *out, const json_t *plan)
+{
+    const json_t *lines = json_object_get(plan, "lines");
+    size_t width = 0;
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const size_t length = strlen(sm_field_text(json_array_get(lines, i), "name"));
+        if (length > width && length <= WIDEST_NAME) width = length;
+    }
+    if (json_array_size(lines))
+        sm_text_print(out, "\nLines%s\n",
+                      sm_field_count(plan, "outputs") > 1 ? " of the first result" : "");
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        add_line(out, json_array_get(lines, i), (int)width);
 }
 
 static void add_pass(sm_text *out, size_t number, const json_t *pass)
@@ -118,6 +157,7 @@ static sm_status describe(const char *text, bool as_json, sm_text *out, sm_error
     } else {
         add_arrays(out, plan);
         add_ranges(out, plan);
+        add_lines(out, plan);
         add_passes(out, plan);
         add_totals(out, plan);
         add_advice(out, plan);

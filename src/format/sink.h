@@ -97,10 +97,11 @@ typedef struct {
     const sm_output *output;
     const sm_target *target;
     int threads;
+    struct sm_sink *beside; /* another array of the output that stays open meanwhile, or NULL */
 } sm_sink_spec;
 
 /* A back end's open array begins with this. */
-typedef struct {
+typedef struct sm_sink {
     sm_sink_spec spec;
     sm_write_mode mode; /* unless it is independent, writing is in rounds */
     uint64_t written_bytes;
@@ -113,6 +114,10 @@ typedef struct {
     /* The output is one file, which all ranks open together. It is damaged if a run is killed
      * while its metadata changes: in `define`, or with a compressed array open. */
     bool one_file;
+
+    bool contiguous;           /* an array can do without chunks, and no chunk is larger than it */
+    uint64_t most_write_bytes; /* of one call, and so of a chunk */
+    const char *limited_by;    /* what sets that limit, for messages */
 
     /* Pure. Whether every rank must join every write of this array, on any file system. */
     bool (*in_rounds)(const sm_target *);

@@ -1,6 +1,6 @@
 /* YAML text to a tree of nodes. The only file that knows libyaml. */
 #include "base/checked.h"
-#include "job/node.h"
+#include "job/yaml.h"
 
 #include <string.h>
 #include <strings.h>
@@ -8,7 +8,7 @@
 
 typedef struct {
     const char *name;
-    sm_node node;
+    sm_yaml node;
 } anchor;
 
 typedef struct {
@@ -63,12 +63,15 @@ static const char *advise(const char *line)
     value = value ? value + 2 : line + strspn(line, "- ");
     const size_t length = strlen(value);
     if (starts_with(line, "```")) return "; remove the Markdown fence around the job";
+    if (strcasestr(line, "compute:"))
+        return "; write compute: | and the lines below it, all indented alike";
     if (strchr(value, '*'))
         return "; YAML takes a leading * for an alias, so quote the value, as in \"*.h5\"";
     if (strchr(value, '\\') && strchr(value, '"'))
         return "; to keep a backslash, quote the value with ' instead of \"";
     if (strstr(value, "${") || strcasestr(value, "{stem}") || strcasestr(value, "{name}") ||
-        strcasestr(value, "{parent}") || (*value == '{' && !strchr(value, ':')))
+        strcasestr(value, "{parent}") || strcasestr(value, "{array}") ||
+        (*value == '{' && !strchr(value, ':')))
         return "; YAML takes { for a mapping, so quote the value, as in \"{stem}.zarr\"";
     if (strchr(value, ':') || (length && strchr("[@`%!&|>", *value)))
         return "; check the brackets, and quote the value if it is text, as in \"[0, 3], :\"";
@@ -145,19 +148,22 @@ static sm_status check_tag(const loader *in, const yaml_char_t *tag)
                       sm_show_excerpt(name, strlen(name)).text);
 }
 
-static sm_status load_scalar(loader *in, sm_node *node)
+static sm_status load_scalar(loader *in, sm_yaml *node)
 {
     const char *value = (const char *)in->event.data.scalar.value;
     const size_t bytes = in->event.data.scalar.length;
     SM_TRY(check_tag(in, in->event.data.scalar.tag));
     if (strlen(value) != bytes) return sm_fail_at(in->err, in->place, "text cannot hold a NUL");
+    const char *tag = (const char *)in->event.data.scalar.tag;
+    node->quoted = tag ? strcmp(tag, YAML_STR_TAG) == 0
+                       : in->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
     node->null = in->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                  (bytes == 0 || strcmp(value, "~") == 0 || strcasecmp(value, "null") == 0);
     node->text = sm_arena_copy(in->arena, value, bytes);
     return node->text ? SM_OK : sm_fail_memory(in->err);
 }
 
-static sm_status load_alias(const loader *in, sm_node *node)
+static sm_status load_alias(const loader *in, sm_yaml *node)
 {
     const char *name = (const char *)in->event.data.alias.anchor;
     for (size_t i = in->anchor_count; i-- > 0;) {
@@ -171,23 +177,23 @@ static sm_status load_alias(const loader *in, sm_node *node)
                       name);
 }
 
-static sm_status append(const loader *in, sm_node *parent, const sm_node *item)
+static sm_status append(const loader *in, sm_yaml *parent, const sm_yaml *item)
 {
-    if (parent->kind == SM_NODE_MAP && parent->count == SM_JOB_MAX_KEYS)
+    if (parent->kind == SM_YAML_MAP && parent->count == SM_JOB_MAX_KEYS)
         return sm_fail_at(in->err, item->place, "a mapping has more than %d keys", SM_JOB_MAX_KEYS);
     SM_TRY(SM_PUSH(in->arena, parent->items, parent->count, in->err));
     parent->items[parent->count - 1] = *item;
     return SM_OK;
 }
 
-static sm_status load_node(loader *in, int depth, sm_node *node);
+static sm_status load_node(loader *in, int depth, sm_yaml *node);
 
-static sm_status load_list(loader *in, int depth, sm_node *list)
+static sm_status load_list(loader *in, int depth, sm_yaml *list)
 {
-    list->kind = SM_NODE_LIST;
+    list->kind = SM_YAML_LIST;
     SM_TRY(check_tag(in, in->event.data.sequence_start.tag));
     for (;;) {
-        sm_node item;
+        sm_yaml item;
         SM_TRY(advance(in));
         if (in->event.type == YAML_SEQUENCE_END_EVENT) return SM_OK;
         SM_TRY(load_node(in, depth + 1, &item));
@@ -196,34 +202,57 @@ static sm_status load_list(loader *in, int depth, sm_node *list)
 }
 
 /* Adds the keys of `source` that the mapping lacks. */
-static sm_status merge_map(loader *in, sm_node *map, const sm_node *source)
+static sm_status merge_map(loader *in, sm_yaml *map, const sm_yaml *source)
 {
-    if (source->kind != SM_NODE_MAP)
+    if (source->kind != SM_YAML_MAP)
         return sm_fail_at(in->err, source->place, "<< merges a mapping or a list of them, not %s",
-                          sm_show_node(source).text);
+                          sm_show_yaml(source).text);
     SM_TRY(count_node(in));
     for (size_t i = 0; i < source->count; i++) {
         SM_TRY(count_node(in));
-        if (!sm_node_find(map, source->items[i].key)) SM_TRY(append(in, map, &source->items[i]));
+        if (!sm_yaml_find(map, source->items[i].key)) SM_TRY(append(in, map, &source->items[i]));
     }
     return SM_OK;
 }
 
-static sm_status merge(loader *in, sm_node *map, const sm_node *sources)
+static sm_status merge(loader *in, sm_yaml *map, const sm_yaml *sources)
 {
-    if (sources->kind != SM_NODE_LIST) return merge_map(in, map, sources);
+    if (sources->kind != SM_YAML_LIST) return merge_map(in, map, sources);
     for (size_t i = 0; i < sources->count; i++) SM_TRY(merge_map(in, map, &sources->items[i]));
     return SM_OK;
 }
 
-static sm_status load_entry(loader *in, int depth, sm_node *entry)
+/* Notes where the text of the scalar just loaded begins, past its anchor, tag, quote or |. */
+static sm_status note_origin(const loader *in, sm_yaml *node)
 {
-    sm_node key;
+    const char *start = in->line;
+    for (size_t column = 0; *start && column < in->event.start_mark.column; column++) {
+        start++;
+        while ((*start & 0xC0) == 0x80) start++;
+    }
+    while (*start && strchr("&!#", *start)) {
+        start += strcspn(start, *start == '#' ? "\n" : " \t\n");
+        start += strspn(start, " \t\n");
+    }
+    sm_origin *origin;
+    SM_TRY(SM_NEW(in->arena, origin, 1, in->err));
+    if (in->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE && *start) origin->style = *start++;
+    if (origin->style == '|' || origin->style == '>') start += strcspn(start, "\n");
+    origin->name = in->name;
+    origin->text = in->text;
+    origin->start = (size_t)(start - in->text);
+    node->origin = origin;
+    return SM_OK;
+}
+
+static sm_status load_entry(loader *in, int depth, sm_yaml *entry)
+{
+    sm_yaml key;
     SM_TRY(load_node(in, depth, &key));
-    if (key.kind != SM_NODE_TEXT || !*key.text)
+    if (key.kind != SM_YAML_TEXT || !*key.text)
         return sm_fail_at(in->err, key.place,
                           "YAML finds %s where a key should be; if this is text, quote the value",
-                          sm_show_node(&key).text);
+                          sm_show_yaml(&key).text);
     if (strlen(key.text) > SM_JOB_MAX_KEY_BYTES)
         return sm_fail_at(in->err, key.place, "a key is longer than %d bytes",
                           SM_JOB_MAX_KEY_BYTES);
@@ -231,23 +260,25 @@ static sm_status load_entry(loader *in, int depth, sm_node *entry)
     SM_TRY(load_node(in, depth, entry));
     entry->key = key.text;
     entry->place = key.place;
-    return SM_OK;
+    const bool is_compute = depth == 1 && strcasecmp(key.text, "compute") == 0;
+    if (!is_compute || in->fixed || in->event.type != YAML_SCALAR_EVENT) return SM_OK;
+    return note_origin(in, entry);
 }
 
-static sm_status load_map(loader *in, int depth, sm_node *map)
+static sm_status load_map(loader *in, int depth, sm_yaml *map)
 {
-    sm_node merged = {0};
-    map->kind = SM_NODE_MAP;
+    sm_yaml merged = {0};
+    map->kind = SM_YAML_MAP;
     SM_TRY(check_tag(in, in->event.data.mapping_start.tag));
     for (;;) {
         SM_TRY(advance(in));
         if (in->event.type == YAML_MAPPING_END_EVENT) break;
         const bool plain = in->event.type == YAML_SCALAR_EVENT &&
                            in->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-        sm_node entry;
+        sm_yaml entry;
         SM_TRY(load_entry(in, depth + 1, &entry));
         const bool merges = plain && strcmp(entry.key, "<<") == 0;
-        const sm_node *first = merges && merged.key ? &merged : sm_node_find(map, entry.key);
+        const sm_yaml *first = merges && merged.key ? &merged : sm_yaml_find(map, entry.key);
         if (first)
             return sm_fail_at(in->err, entry.place,
                               "the key \"%s\" is repeated (first at %s); keep one of them",
@@ -270,7 +301,7 @@ static const char *anchor_of(const yaml_event_t *event)
     }
 }
 
-static sm_status remember(loader *in, const char *name, const sm_node *node)
+static sm_status remember(loader *in, const char *name, const sm_yaml *node)
 {
     if (in->anchor_count == SM_JOB_MAX_ANCHORS)
         return sm_fail_at(in->err, node->place, "the job has more than %d anchors",
@@ -281,9 +312,9 @@ static sm_status remember(loader *in, const char *name, const sm_node *node)
 }
 
 /* Loads the node that begins at the current event, and stops at its last. */
-static sm_status load_node(loader *in, int depth, sm_node *node)
+static sm_status load_node(loader *in, int depth, sm_yaml *node)
 {
-    *node = (sm_node){.key = "", .text = "", .place = in->place};
+    *node = (sm_yaml){.key = "", .text = "", .place = in->place};
     SM_TRY(count_node(in));
     if (in->event.type == YAML_ALIAS_EVENT) return load_alias(in, node);
 
@@ -302,15 +333,15 @@ static sm_status load_node(loader *in, int depth, sm_node *node)
 }
 
 /* Empty documents, as a stray --- makes, do not count. */
-static sm_status load_stream(loader *in, sm_node *root)
+static sm_status load_stream(loader *in, sm_yaml *root)
 {
     SM_TRY(advance(in));
-    *root = (sm_node){.null = true, .key = "", .text = "", .place = in->place};
+    *root = (sm_yaml){.null = true, .key = "", .text = "", .place = in->place};
     for (;;) {
         SM_TRY(advance(in));
         if (in->event.type == YAML_STREAM_END_EVENT) return SM_OK;
         const sm_place start = in->place;
-        sm_node document;
+        sm_yaml document;
         SM_TRY(advance(in));
         SM_TRY(load_node(in, 0, &document));
         if (!document.null && !root->null)
@@ -321,8 +352,8 @@ static sm_status load_stream(loader *in, sm_node *root)
     }
 }
 
-sm_status sm_node_parse(const char *text, const char *name, const sm_place *fixed, sm_arena *arena,
-                        sm_node *root, sm_error *err)
+sm_status sm_yaml_parse(const char *text, const char *name, const sm_place *fixed, sm_arena *arena,
+                        sm_yaml *root, sm_error *err)
 {
     loader in = {
         .text = text, .name = name, .fixed = fixed, .line = text, .arena = arena, .err = err};
@@ -332,5 +363,5 @@ sm_status sm_node_parse(const char *text, const char *name, const sm_place *fixe
     const sm_status rc = load_stream(&in, root);
     yaml_event_delete(&in.event);
     yaml_parser_delete(&in.parser);
-    return rc == SM_OK ? sm_node_check_size(root, err) : rc;
+    return rc == SM_OK ? sm_yaml_check_size(root, err) : rc;
 }

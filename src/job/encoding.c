@@ -1,6 +1,6 @@
 /* Job files as editors save them: in any encoding, with any kind of line end. */
 #include "base/unicode.h"
-#include "job/node.h"
+#include "job/yaml.h"
 
 #include <string.h>
 

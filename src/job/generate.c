@@ -4,12 +4,12 @@
 
 #include <math.h>
 
-static sm_status read_shape(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_shape(const sm_parser *in, const sm_yaml *map, sm_recipe *recipe)
 {
-    sm_node *shape;
+    sm_yaml *shape;
     size_t count;
     SM_TRY(sm_require(in, map, "shape", "[64, 10000]", &shape));
-    sm_node *lengths = sm_node_values(shape, &count);
+    sm_yaml *lengths = sm_yaml_values(shape, &count);
     if (count == 0 || count > SM_MAX_DIMS)
         return sm_refuse(in, shape, "shape must have from 1 to %d dimensions, not %zu", SM_MAX_DIMS,
                          count);
@@ -25,10 +25,10 @@ static sm_status read_shape(const sm_parser *in, const sm_node *map, sm_recipe *
                      sm_show_bytes(SM_MAX_EXTENT).text);
 }
 
-static sm_status read_type(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_type(const sm_parser *in, const sm_yaml *map, sm_recipe *recipe)
 {
     const bool integers = recipe->distribution == SM_INTEGERS;
-    sm_node *node = sm_node_find(map, "dtype");
+    sm_yaml *node = sm_yaml_find(map, "dtype");
     recipe->type = integers ? SM_INT64 : SM_FLOAT64;
     if (!node) return SM_OK;
     SM_TRY(sm_read_type(in, node, &recipe->type));
@@ -39,7 +39,7 @@ static sm_status read_type(const sm_parser *in, const sm_node *map, sm_recipe *r
 }
 
 /* Reads a parameter that the array's own type must be able to hold. */
-static sm_status read_parameter(const sm_parser *in, sm_node *node, sm_type type, double *value)
+static sm_status read_parameter(const sm_parser *in, sm_yaml *node, sm_type type, double *value)
 {
     unsigned char room[SM_MAX_ITEM_BYTES];
     if (!node) return SM_OK;
@@ -49,18 +49,18 @@ static sm_status read_parameter(const sm_parser *in, sm_node *node, sm_type type
                      sm_type_name(type), node->key, node->text);
 }
 
-static sm_status read_normal(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_normal(const sm_parser *in, const sm_yaml *map, sm_recipe *recipe)
 {
-    sm_node *std = sm_node_find(map, "std");
-    SM_TRY(read_parameter(in, sm_node_find(map, "mean"), recipe->type, &recipe->mean));
+    sm_yaml *std = sm_yaml_find(map, "std");
+    SM_TRY(read_parameter(in, sm_yaml_find(map, "mean"), recipe->type, &recipe->mean));
     SM_TRY(read_parameter(in, std, recipe->type, &recipe->std));
     return sm_read_nonnegative(in, std, &recipe->std);
 }
 
-static sm_status read_uniform(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_uniform(const sm_parser *in, const sm_yaml *map, sm_recipe *recipe)
 {
-    SM_TRY(read_parameter(in, sm_node_find(map, "low"), recipe->type, &recipe->low));
-    SM_TRY(read_parameter(in, sm_node_find(map, "high"), recipe->type, &recipe->high));
+    SM_TRY(read_parameter(in, sm_yaml_find(map, "low"), recipe->type, &recipe->low));
+    SM_TRY(read_parameter(in, sm_yaml_find(map, "high"), recipe->type, &recipe->high));
     if (recipe->low >= recipe->high)
         return sm_refuse(in, map, "low (%g) must be less than high (%g)", recipe->low,
                          recipe->high);
@@ -78,12 +78,12 @@ static bool holds_range(sm_type type, long double first, long double last)
     return first >= -limit && last <= limit;
 }
 
-static sm_status read_integers(const sm_parser *in, const sm_node *map, sm_recipe *recipe)
+static sm_status read_integers(const sm_parser *in, const sm_yaml *map, sm_recipe *recipe)
 {
-    sm_node *bound;
+    sm_yaml *bound;
     long double low = 0, high = 0;
     SM_TRY(sm_require(in, map, "high", "100", &bound));
-    SM_TRY(sm_read_whole(in, sm_node_find(map, "low"), INT64_MIN, INT64_MAX, &low));
+    SM_TRY(sm_read_whole(in, sm_yaml_find(map, "low"), INT64_MIN, INT64_MAX, &low));
     SM_TRY(sm_read_whole(in, bound, INT64_MIN, 0x1p64L, &high));
     if (low >= high)
         return sm_refuse(in, bound, "low (%.0Lf) must be less than high (%.0Lf), which is excluded",
@@ -98,11 +98,11 @@ static sm_status read_integers(const sm_parser *in, const sm_node *map, sm_recip
     return SM_OK;
 }
 
-sm_status sm_read_generate(const sm_parser *in, sm_node *map, const sm_recipe **out)
+sm_status sm_read_generate(const sm_parser *in, sm_yaml *map, const sm_recipe **out)
 {
     static const char *const distributions[] = {"normal", "uniform", "integers", NULL};
     if (!map) return SM_OK;
-    sm_node *name;
+    sm_yaml *name;
     int distribution = 0;
     SM_TRY(sm_read_keys(in, map, "generate"));
     SM_TRY(sm_require(in, map, "distribution", "normal", &name));
@@ -112,7 +112,7 @@ sm_status sm_read_generate(const sm_parser *in, sm_node *map, const sm_recipe **
     sm_recipe *recipe;
     long double seed = 0;
     SM_TRY(SM_NEW(in->arena, recipe, 1, in->err));
-    SM_TRY(sm_read_whole(in, sm_node_find(map, "seed"), 0, UINT64_MAX, &seed));
+    SM_TRY(sm_read_whole(in, sm_yaml_find(map, "seed"), 0, UINT64_MAX, &seed));
     *recipe = (sm_recipe){
         .distribution = (sm_distribution)distribution, .seed = (uint64_t)seed, .std = 1, .high = 1};
     SM_TRY(read_type(in, map, recipe));

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef sm_status name_reader(const sm_parser *in, const sm_node *node, const char **name);
+typedef sm_status name_reader(const sm_parser *in, const sm_yaml *node, const char **name);
 
-static sm_status read_names(const sm_parser *in, sm_node *node, name_reader *read_name,
+static sm_status read_names(const sm_parser *in, sm_yaml *node, name_reader *read_name,
                             const char ***names, size_t *count)
 {
     if (!node) return SM_OK;
-    const sm_node *items = sm_node_values(node, count);
+    const sm_yaml *items = sm_yaml_values(node, count);
     if (*count == 0) return sm_refuse_value(in, node, "at least one name");
     SM_TRY(SM_NEW(in->arena, *names, *count, in->err));
     for (size_t i = 0; i < *count; i++) SM_TRY(read_name(in, &items[i], &(*names)[i]));
@@ -23,7 +23,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static sm_status check_distinct(const sm_parser *in, const sm_node *node, const char **names,
+static sm_status check_distinct(const sm_parser *in, const sm_yaml *node, const char **names,
                                 size_t count)
 {
     const char **sorted;
@@ -39,7 +39,7 @@ static sm_status check_distinct(const sm_parser *in, const sm_node *node, const 
 }
 
 /* A number could not be told from the number of an axis. */
-static sm_status read_dim(const sm_parser *in, const sm_node *node, const char **name)
+static sm_status read_dim(const sm_parser *in, const sm_yaml *node, const char **name)
 {
     sm_number number;
     if (!*node->text || strchr(node->text, '/') || sm_number_parse(node->text, &number) ||
@@ -49,13 +49,13 @@ static sm_status read_dim(const sm_parser *in, const sm_node *node, const char *
     return SM_OK;
 }
 
-static sm_status check_source(const sm_parser *in, const sm_node *map, sm_input_spec *input)
+static sm_status check_source(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
 {
     static const char *const sources[] = {"files", "files_from", "generate"};
     static const char *const need_files[] = {"dataset", "decode", "stack_datasets", "combine"};
-    const sm_node *source = NULL;
+    const sm_yaml *source = NULL;
     for (size_t i = 0; i < SM_COUNT(sources); i++) {
-        const sm_node *node = sm_node_find(map, sources[i]);
+        const sm_yaml *node = sm_yaml_find(map, sources[i]);
         if (node && source)
             return sm_refuse(in, node, "%s and %s (%s) cannot be used together; keep one of them",
                              node->key, source->key, source->place.where);
@@ -66,8 +66,8 @@ static sm_status check_source(const sm_parser *in, const sm_node *map, sm_input_
                          "input needs one of files, files_from and generate, as in files: data.h5");
     input->files_where = source->place.where;
 
-    for (size_t i = 0; sm_node_find(map, "generate") && i < SM_COUNT(need_files); i++) {
-        const sm_node *node = sm_node_find(map, need_files[i]);
+    for (size_t i = 0; sm_yaml_find(map, "generate") && i < SM_COUNT(need_files); i++) {
+        const sm_yaml *node = sm_yaml_find(map, need_files[i]);
         if (node)
             return sm_refuse(in, node, "%s has no meaning with generate, which reads no files",
                              node->key);
@@ -75,21 +75,21 @@ static sm_status check_source(const sm_parser *in, const sm_node *map, sm_input_
     return SM_OK;
 }
 
-static sm_status read_datasets(const sm_parser *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_datasets(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
 {
-    sm_node *node = sm_node_find(map, "dataset");
+    sm_yaml *node = sm_yaml_find(map, "dataset");
     if (!node) return SM_OK;
     input->dataset_where = node->place.where;
     SM_TRY(read_names(in, node, sm_read_dataset, &input->datasets, &input->dataset_count));
     return check_distinct(in, node, input->datasets, input->dataset_count);
 }
 
-static sm_status read_dims(const sm_parser *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_dims(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
 {
-    sm_node *node = sm_node_find(map, "dims");
+    sm_yaml *node = sm_yaml_find(map, "dims");
     if (!node) return SM_OK;
     input->dims_where = node->place.where;
-    if (node->kind != SM_NODE_LIST) return sm_refuse_value(in, node, "a list such as [time, x]");
+    if (node->kind != SM_YAML_LIST) return sm_refuse_value(in, node, "a list such as [time, x]");
     if (node->count > SM_MAX_DIMS)
         return sm_refuse(in, node, "dims has more names than the %d axes that an array can have",
                          SM_MAX_DIMS);
@@ -100,12 +100,12 @@ static sm_status read_dims(const sm_parser *in, const sm_node *map, sm_input_spe
     return check_distinct(in, node, input->dims, input->dim_count);
 }
 
-static sm_status read_stacking(const sm_parser *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_stacking(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
 {
-    sm_node *node = sm_node_find(map, "stack_datasets");
+    sm_yaml *node = sm_yaml_find(map, "stack_datasets");
     if (!node) return SM_OK;
     input->stack_datasets = true;
-    if (sm_node_truth(node) >= 0)
+    if (sm_yaml_truth(node) >= 0)
         SM_TRY(sm_read_bool(in, node, &input->stack_datasets));
     else
         SM_TRY(read_dim(in, node, &input->dataset_dim));
@@ -113,10 +113,10 @@ static sm_status read_stacking(const sm_parser *in, const sm_node *map, sm_input
     return sm_refuse(in, node, "stack_datasets needs the arrays to stack, as in dataset: [u, v]");
 }
 
-static sm_status read_combine(const sm_parser *in, const sm_node *map, sm_input_spec *input)
+static sm_status read_combine(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
 {
     static const char *const ways[] = {"stack", "concat", NULL};
-    sm_node *combine = sm_node_find(map, "combine"), *axis = sm_node_find(map, "axis");
+    sm_yaml *combine = sm_yaml_find(map, "combine"), *axis = sm_yaml_find(map, "axis");
     if (!combine && axis)
         return sm_refuse(in, axis,
                          "axis has no meaning without combine; add combine: concat or "
@@ -132,21 +132,22 @@ static sm_status read_combine(const sm_parser *in, const sm_node *map, sm_input_
     return sm_read_axis(in, axis, &input->axis);
 }
 
-sm_status sm_read_input(const sm_parser *in, sm_node *map, sm_input_spec *input)
+sm_status sm_read_input(const sm_parser *in, sm_yaml *map, sm_input_spec *input)
 {
-    *input = (sm_input_spec){.decode = true, .where = map->place.where};
+    *input =
+        (sm_input_spec){.key = "input", .name = "x", .decode = true, .where = map->place.where};
     input->dataset_where = input->dims_where = input->where;
     SM_TRY(sm_read_keys(in, map, "input"));
     SM_TRY(check_source(in, map, input));
-    SM_TRY(read_names(in, sm_node_find(map, "files"), sm_read_path, &input->files,
+    SM_TRY(read_names(in, sm_yaml_find(map, "files"), sm_read_path, &input->files,
                       &input->file_count));
-    SM_TRY(sm_read_path(in, sm_node_find(map, "files_from"), &input->files_from));
-    SM_TRY(sm_read_generate(in, sm_node_find(map, "generate"), &input->generate));
+    SM_TRY(sm_read_path(in, sm_yaml_find(map, "files_from"), &input->files_from));
+    SM_TRY(sm_read_generate(in, sm_yaml_find(map, "generate"), &input->generate));
     SM_TRY(read_datasets(in, map, input));
     SM_TRY(read_dims(in, map, input));
-    SM_TRY(sm_read_bool(in, sm_node_find(map, "decode"), &input->decode));
-    SM_TRY(sm_read_selection(in, sm_node_find(map, "select"), &input->select));
-    SM_TRY(sm_read_transpose(in, sm_node_find(map, "transpose"), &input->transpose));
+    SM_TRY(sm_read_bool(in, sm_yaml_find(map, "decode"), &input->decode));
+    SM_TRY(sm_read_selection(in, sm_yaml_find(map, "select"), &input->select));
+    SM_TRY(sm_read_transpose(in, sm_yaml_find(map, "transpose"), &input->transpose));
     SM_TRY(read_stacking(in, map, input));
     return read_combine(in, map, input);
 }

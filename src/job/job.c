@@ -1,7 +1,7 @@
 /* Making a job from a file or from text. Its keys are checked only when it is unpacked, since a job
  * may be incomplete until its last key is set. */
 #include "base/file.h"
-#include "job/node.h"
+#include "job/yaml.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,15 +11,18 @@ enum { MAX_NAME_BYTES = 80 };
 
 static sm_status fill_job(sm_job *job, const char *name, const char *text, sm_error *err)
 {
-    sm_node *root = &job->root;
-    SM_TRY(sm_node_parse(text, name, NULL, &job->arena, root, err));
-    if (root->kind != SM_NODE_MAP && !root->null)
+    sm_yaml *root = &job->root;
+    SM_TRY(sm_arena_print(&job->arena, &name, err, "%s", name));
+    SM_TRY(sm_arena_print(&job->arena, &text, err, "%s", text));
+    SM_TRY(sm_yaml_parse(text, name, NULL, &job->arena, root, err));
+    if (root->kind != SM_YAML_MAP && !root->null)
         return sm_fail_at(err, root->place,
                           "a job is a mapping with keys such as \"input:\" and \"output:\", not %s",
-                          sm_show_node(root).text);
-    root->kind = SM_NODE_MAP;
+                          sm_show_yaml(root).text);
+    root->kind = SM_YAML_MAP;
     root->place.line = "";
-    return sm_arena_print(&job->arena, &root->place.where, err, "%s", name);
+    root->place.where = name;
+    return SM_OK;
 }
 
 static sm_status make_job(const char *name, const void *data, size_t bytes, sm_job **out,

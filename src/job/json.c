@@ -1,5 +1,5 @@
 /* A job as JSON that is also a job file. */
-#include "job/node.h"
+#include "job/yaml.h"
 
 #include <string.h>
 
@@ -37,9 +37,9 @@ static void print_string(const char *text, bool is_value, sm_text *json)
     sm_text_append(json, "\"", 1);
 }
 
-static void print_items(const sm_node *node, sm_text *json)
+static void print_items(const sm_yaml *node, sm_text *json)
 {
-    const bool is_map = node->kind == SM_NODE_MAP;
+    const bool is_map = node->kind == SM_YAML_MAP;
     sm_text_append(json, is_map ? "{" : "[", 1);
     for (size_t i = 0; i < node->count; i++) {
         if (i) sm_text_append(json, ", ", 2);
@@ -47,14 +47,14 @@ static void print_items(const sm_node *node, sm_text *json)
             print_string(node->items[i].key, false, json);
             sm_text_append(json, ": ", 2);
         }
-        sm_node_print_json(&node->items[i], json);
+        sm_yaml_print_json(&node->items[i], json);
     }
     sm_text_append(json, is_map ? "}" : "]", 1);
 }
 
-void sm_node_print_json(const sm_node *node, sm_text *json)
+void sm_yaml_print_json(const sm_yaml *node, sm_text *json)
 {
-    if (node->kind != SM_NODE_TEXT)
+    if (node->kind != SM_YAML_TEXT)
         print_items(node, json);
     else if (node->literal)
         sm_text_append(json, node->text, strlen(node->text));

@@ -15,7 +15,9 @@ typedef struct {
 } section;
 
 static const section sections[] = {
-    {"the top level", NULL, {"input", "steps", "statistics", "output", "resources"}},
+    {"the top level",
+     NULL,
+     {"input", "inputs", "compute", "steps", "statistics", "output", "resources"}},
     {"input",
      NULL,
      {"files", "files_from", "generate", "dataset", "dims", "decode", "select", "transpose",
@@ -47,8 +49,9 @@ static const section sections[] = {
     {"cov", "a statistic", {"op", "axis", "skipna", "ddof"}},
     {"output",
      NULL,
-     {"path", "format", "dataset", "array", "dtype", "chunks", "shards", "compressor",
-      "overwrite"}},
+     {"path", "format", "dataset", "array", "arrays", "dtype", "chunks", "shards", "compressor",
+      "attrs", "overwrite"}},
+    {"an array", "output", {"dataset", "dtype", "chunks", "shards", "compressor", "attrs"}},
     {"compressor", NULL, {"name", "cname", "level", "clevel", "shuffle"}},
     {"none", "compressor", {"name"}},
     {"blosc", "compressor", {"name", "cname", "level", "clevel", "shuffle"}},
@@ -134,7 +137,7 @@ static sm_phrase show_owners(const section *here, const char *key)
 }
 
 /* What YAML's own rules may have made of something that was not meant as this key. */
-static const char *explain(const sm_node *item)
+static const char *explain(const sm_yaml *item)
 {
     if (strstr(item->key, "\xC2\xA0")) return "; it holds a no-break space, so retype the line";
     if (!item->null) return "";
@@ -143,7 +146,7 @@ static const char *explain(const sm_node *item)
     return strpbrk(item->key, ":=") ? "; a colon and a space must follow a key" : "";
 }
 
-static sm_status refuse_unknown(const sm_parser *in, const section *here, const sm_node *item)
+static sm_status refuse_unknown(const sm_parser *in, const section *here, const sm_yaml *item)
 {
     const sm_phrase owners = show_owners(here, item->key), valid = sm_show_words(here->keys);
     const char *nearest = sm_word_nearest(here->keys, item->key);
@@ -157,15 +160,15 @@ static sm_status refuse_unknown(const sm_parser *in, const section *here, const 
                      nearest, valid.text);
 }
 
-sm_status sm_read_keys(const sm_parser *in, sm_node *map, const char *name)
+sm_status sm_read_keys(const sm_parser *in, sm_yaml *map, const char *name)
 {
     const section *here = section_named(name);
-    if (!sm_node_is(map, SM_NODE_MAP))
+    if (!sm_yaml_is(map, SM_YAML_MAP))
         return sm_refuse(in, map, "%s must be a mapping, not %s (valid keys: %s)", name,
-                         sm_show_node(map).text, sm_show_words(here->keys).text);
+                         sm_show_yaml(map).text, sm_show_words(here->keys).text);
     map->unordered = true;
     for (size_t i = 0; i < map->count; i++) {
-        sm_node *item = &map->items[i];
+        sm_yaml *item = &map->items[i];
         const int index = sm_word_find(here->keys, item->key);
         if (index < 0) return refuse_unknown(in, here, item);
         item->key = here->keys[index];
@@ -178,10 +181,10 @@ sm_status sm_read_keys(const sm_parser *in, sm_node *map, const char *name)
     return SM_OK;
 }
 
-sm_status sm_require(const sm_parser *in, const sm_node *map, const char *key, const char *example,
-                     sm_node **node)
+sm_status sm_require(const sm_parser *in, const sm_yaml *map, const char *key, const char *example,
+                     sm_yaml **node)
 {
-    *node = sm_node_find(map, key);
+    *node = sm_yaml_find(map, key);
     if (*node) return SM_OK;
     return sm_refuse(in, map, "%s needs the key \"%s\", as in %s: %s",
                      *map->key ? map->key : "the job", key, key, example);

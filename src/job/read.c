@@ -8,71 +8,78 @@
 #include <string.h>
 #include <strings.h>
 
-void sm_value_error(const sm_parser *in, const sm_node *node, const char *expected)
+sm_place sm_place_within(const sm_parser *in, sm_place place, sm_phrase *room)
 {
-    const bool braced = node->kind == SM_NODE_MAP && node->count == 1 && node->items[0].null;
-    sm_place_error(in->err, node->place, "%s must be %s, not %s%s", node->key, expected,
-                   sm_show_node(node).text,
-                   braced ? "; if the braces or the colon are part of it, quote the value" : "");
+    if (!in->subject) return place;
+    sm_phrase_append(room, "%s: %s", place.where, in->subject);
+    return (sm_place){room->text, place.line};
 }
 
-bool sm_node_is(sm_node *node, sm_node_kind kind)
+void sm_value_error(const sm_parser *in, const sm_yaml *node, const char *expected)
 {
-    if (node->kind == SM_NODE_TEXT && (node->null || !*node->text)) {
+    const bool braced = node->kind == SM_YAML_MAP && node->count == 1 && node->items[0].null;
+    (void)sm_refuse(in, node, "%s must be %s, not %s%s", node->key, expected,
+                    sm_show_yaml(node).text,
+                    braced ? "; if the braces or the colon are part of it, quote the value" : "");
+}
+
+bool sm_yaml_is(sm_yaml *node, sm_yaml_kind kind)
+{
+    if (node->kind == SM_YAML_TEXT && (node->null || !*node->text)) {
         node->kind = kind;
         node->text = "";
     }
     return node->kind == kind;
 }
 
-sm_node *sm_node_values(sm_node *node, size_t *count)
+sm_yaml *sm_yaml_values(sm_yaml *node, size_t *count)
 {
-    *count = node->kind == SM_NODE_LIST ? node->count : 1;
-    return node->kind == SM_NODE_LIST ? node->items : node;
+    *count = node->kind == SM_YAML_LIST ? node->count : 1;
+    return node->kind == SM_YAML_LIST ? node->items : node;
 }
 
-sm_status sm_node_set_literal(const sm_parser *in, sm_node *node, const char *literal)
+sm_status sm_yaml_set_literal(const sm_parser *in, sm_yaml *node, const char *literal)
 {
     node->literal = true;
     return sm_arena_print(in->arena, &node->text, in->err, "%s", literal);
 }
 
-sm_status sm_read_path(const sm_parser *in, const sm_node *node, const char **path)
+sm_status sm_read_path(const sm_parser *in, const sm_yaml *node, const char **path)
 {
     if (!node) return SM_OK;
     const char *colon = node->text + strcspn(node->text, ":/");
     if (colon > node->text && strncmp(colon, "://", 3) == 0)
         return sm_refuse(in, node, "%s is a URL; slabmill works only on a mounted file system",
-                         sm_show_node(node).text);
+                         sm_show_yaml(node).text);
     if (!*node->text) return sm_refuse_value(in, node, "text");
     *path = node->text;
     return SM_OK;
 }
 
-int sm_node_truth(const sm_node *node)
+int sm_yaml_truth(const sm_yaml *node)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};
     const int index = sm_word_find(words, node->text);
     return index < 0 ? -1 : index % 2;
 }
 
-sm_status sm_read_bool(const sm_parser *in, sm_node *node, bool *value)
+sm_status sm_read_bool(const sm_parser *in, sm_yaml *node, bool *value)
 {
     if (!node) return SM_OK;
-    const int truth = sm_node_truth(node);
+    const int truth = sm_yaml_truth(node);
     if (truth < 0) return sm_refuse_value(in, node, "true or false");
     *value = truth;
-    return sm_node_set_literal(in, node, truth ? "true" : "false");
+    return sm_yaml_set_literal(in, node, truth ? "true" : "false");
 }
 
-static sm_status refuse_word(const sm_parser *in, const sm_node *node, const char *const *words)
+static sm_status refuse_word(const sm_parser *in, const sm_yaml *node, const char *const *words)
 {
     return sm_refuse(in, node, "%s cannot be %s; did you mean \"%s\"? (valid values: %s)",
-                     node->key, sm_show_node(node).text, sm_word_nearest(words, node->text),
+                     node->key, sm_show_yaml(node).text, sm_word_nearest(words, node->text),
                      sm_show_words(words).text);
 }
 
-sm_status sm_read_word(const sm_parser *in, sm_node *node, const char *const *words, int *index)
+sm_status sm_read_word(const sm_parser *in, sm_yaml *node, const char *const *words, int *index)
 {
     if (!node) return SM_OK;
     const int found = sm_word_find(words, node->text);
@@ -82,7 +89,7 @@ sm_status sm_read_word(const sm_parser *in, sm_node *node, const char *const *wo
     return SM_OK;
 }
 
-sm_status sm_read_whole(const sm_parser *in, sm_node *node, long double least, long double most,
+sm_status sm_read_whole(const sm_parser *in, sm_yaml *node, long double least, long double most,
                         long double *value)
 {
     if (!node) return SM_OK;
@@ -96,10 +103,10 @@ sm_status sm_read_whole(const sm_parser *in, sm_node *node, long double least, l
     }
     *value = number.wide == 0 ? 0 : number.wide; /* never -0 */
     snprintf(phrase.text, sizeof phrase.text, "%.0Lf", *value);
-    return sm_node_set_literal(in, node, phrase.text);
+    return sm_yaml_set_literal(in, node, phrase.text);
 }
 
-sm_status sm_read_int(const sm_parser *in, sm_node *node, int least, int most, int *value)
+sm_status sm_read_int(const sm_parser *in, sm_yaml *node, int least, int most, int *value)
 {
     long double wide = *value;
     SM_TRY(sm_read_whole(in, node, least, most, &wide));
@@ -107,17 +114,17 @@ sm_status sm_read_int(const sm_parser *in, sm_node *node, int least, int most, i
     return SM_OK;
 }
 
-sm_status sm_read_real(const sm_parser *in, sm_node *node, double *value)
+sm_status sm_read_real(const sm_parser *in, sm_yaml *node, double *value)
 {
     if (!node) return SM_OK;
     sm_number number;
     if (!sm_number_parse(node->text, &number) || !isfinite(number.value))
         return sm_refuse_value(in, node, "a finite number such as 2, 0.5 or 1e-6");
     *value = number.value;
-    return sm_node_set_literal(in, node, sm_show_number(number.value).text);
+    return sm_yaml_set_literal(in, node, sm_show_number(number.value).text);
 }
 
-sm_status sm_read_nonnegative(const sm_parser *in, sm_node *node, double *value)
+sm_status sm_read_nonnegative(const sm_parser *in, sm_yaml *node, double *value)
 {
     if (!node) return SM_OK;
     SM_TRY(sm_read_real(in, node, value));
@@ -147,12 +154,12 @@ static sm_type short_type(const char *text)
     return SM_TYPE_NONE;
 }
 
-sm_status sm_read_type(const sm_parser *in, sm_node *node, sm_type *type)
+sm_status sm_read_type(const sm_parser *in, sm_yaml *node, sm_type *type)
 {
     if (!node) return SM_OK;
     if (*node->text == '>')
         return sm_refuse(in, node, "arrays are written little-endian; leave the > out of %s",
-                         sm_show_node(node).text);
+                         sm_show_yaml(node).text);
     const sm_type abbreviated = short_type(node->text);
     if (abbreviated != SM_TYPE_NONE) node->text = sm_type_name(abbreviated);
 
@@ -170,7 +177,7 @@ bool sm_part_is_unusable(const char *part, size_t bytes)
     return bytes <= 2 && strncmp(part, "..", bytes) == 0;
 }
 
-sm_status sm_read_dataset(const sm_parser *in, const sm_node *node, const char **name)
+sm_status sm_read_dataset(const sm_parser *in, const sm_yaml *node, const char **name)
 {
     if (!node) return SM_OK;
     if (!*node->text) return sm_refuse_value(in, node, "the name of an array");
@@ -183,7 +190,7 @@ sm_status sm_read_dataset(const sm_parser *in, const sm_node *node, const char *
             return sm_refuse(in, node,
                              "the name %s has a part that is empty, \".\" or \"..\"; write it like "
                              "group/array",
-                             sm_show_node(node).text);
+                             sm_show_yaml(node).text);
         part += bytes;
         if (part == end) break;
     }

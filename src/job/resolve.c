@@ -46,7 +46,7 @@ static sm_status find_named_axis(const sm_axis_ref *ref, const sm_outline *array
                         ref->where, ref->name);
     return fail_for(array, err,
                     "%s: no axis is called \"%s\" (give a number, or name the axes with "
-                    "input.dims)",
+                    "the input's dims)",
                     ref->where, ref->name);
 }
 

@@ -35,7 +35,12 @@ sm_status sm_resolve_selection(const sm_selection *selection, const sm_outline *
 sm_status sm_resolve_grid(const sm_grid_spec *grid, const sm_outline *array, uint64_t *lengths,
                           sm_error *err);
 
-/* Fills {name}, {stem} and {parent} in output.path or output.dataset. `name` is NULL or "" for an
- * array without one, and `file` may be NULL if the pattern does not need it. */
+/* Sets and removes attributes in a list of the caller's own. Values are borrowed from the spec. */
+sm_status sm_resolve_attrs(const sm_attrs_spec *spec, sm_attrs *attrs, sm_arena *arena,
+                           sm_error *err);
+
+/* Fills {name}, {stem} and {parent}, which speak of `input`, in the path or dataset of the output
+ * or of one of its arrays. `name` is NULL or "" for an array without one, and `file` may be NULL if
+ * the pattern does not need it. */
 sm_status sm_resolve_template(const char *pattern, const char *name, const char *file,
                               sm_arena *arena, const char **text, sm_error *err);

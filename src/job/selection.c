@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-static sm_status parse_axis(const sm_parser *in, const sm_node *node, const char *text,
+static sm_status parse_axis(const sm_parser *in, const sm_yaml *node, const char *text,
                             sm_axis_ref *axis)
 {
     sm_number number;
@@ -26,25 +26,25 @@ static bool same_axis(const sm_axis_ref *a, const sm_axis_ref *b)
     return sm_same_text(a->name, b->name) && a->number == b->number;
 }
 
-sm_status sm_check_axis_count(const sm_parser *in, const sm_node *node, size_t count)
+sm_status sm_check_axis_count(const sm_parser *in, const sm_yaml *node, size_t count)
 {
     if (count <= SM_MAX_DIMS) return SM_OK;
     return sm_refuse(in, node, "%s has more axes than the %d that an array can have", node->key,
                      SM_MAX_DIMS);
 }
 
-sm_status sm_read_axis(const sm_parser *in, sm_node *node, sm_axis_ref *axis)
+sm_status sm_read_axis(const sm_parser *in, sm_yaml *node, sm_axis_ref *axis)
 {
     if (!node) return SM_OK;
     if (!*node->text) return sm_refuse_value(in, node, "one axis, by its number or name");
     SM_TRY(parse_axis(in, node, node->text, axis));
     if (axis->name) return SM_OK;
-    return sm_node_set_literal(in, node, sm_show_number((double)axis->number).text);
+    return sm_yaml_set_literal(in, node, sm_show_number((double)axis->number).text);
 }
 
-static sm_status read_axis_items(const sm_parser *in, sm_node *node, sm_axis_list *axes)
+static sm_status read_axis_items(const sm_parser *in, sm_yaml *node, sm_axis_list *axes)
 {
-    sm_node *items = sm_node_values(node, &axes->count);
+    sm_yaml *items = sm_yaml_values(node, &axes->count);
     if (axes->count == 0) return sm_refuse_value(in, node, "at least one axis");
     SM_TRY(sm_check_axis_count(in, node, axes->count));
     SM_TRY(SM_NEW(in->arena, axes->items, axes->count, in->err));
@@ -57,7 +57,7 @@ static sm_status read_axis_items(const sm_parser *in, sm_node *node, sm_axis_lis
     return SM_OK;
 }
 
-sm_status sm_read_axes(const sm_parser *in, sm_node *node, sm_axis_list *axes)
+sm_status sm_read_axes(const sm_parser *in, sm_yaml *node, sm_axis_list *axes)
 {
     if (!node) return SM_OK;
     *axes = (sm_axis_list){.all = strcasecmp(node->text, "all") == 0, .where = node->place.where};
@@ -66,9 +66,9 @@ sm_status sm_read_axes(const sm_parser *in, sm_node *node, sm_axis_list *axes)
     return SM_OK;
 }
 
-sm_status sm_read_axis_key(const sm_parser *in, const sm_node *map, size_t index, sm_axis_ref *axis)
+sm_status sm_read_axis_key(const sm_parser *in, const sm_yaml *map, size_t index, sm_axis_ref *axis)
 {
-    const sm_node *item = &map->items[index];
+    const sm_yaml *item = &map->items[index];
     SM_TRY(sm_check_axis_count(in, map, map->count));
     SM_TRY(parse_axis(in, item, item->key, axis));
     for (size_t i = 0; i < index; i++) {
@@ -80,14 +80,14 @@ sm_status sm_read_axis_key(const sm_parser *in, const sm_node *map, size_t index
     return SM_OK;
 }
 
-sm_status sm_read_transpose(const sm_parser *in, sm_node *node, sm_axis_list *axes)
+sm_status sm_read_transpose(const sm_parser *in, sm_yaml *node, sm_axis_list *axes)
 {
     if (!node) return SM_OK;
-    if (node->kind == SM_NODE_LIST) {
+    if (node->kind == SM_YAML_LIST) {
         axes->where = node->place.where;
         return read_axis_items(in, node, axes);
     }
-    if (sm_node_truth(node) < 0)
+    if (sm_yaml_truth(node) < 0)
         return sm_refuse_value(in, node, "true, or a list of axes such as [1, 0]");
     SM_TRY(sm_read_bool(in, node, &axes->all));
     axes->where = axes->all ? node->place.where : NULL;
@@ -95,7 +95,7 @@ sm_status sm_read_transpose(const sm_parser *in, sm_node *node, sm_axis_list *ax
 }
 
 /* Nobody counts with a decimal point, but a latitude has one. */
-static void warn_if_decimal(const sm_parser *in, const sm_node *node, const char *number,
+static void warn_if_decimal(const sm_parser *in, const sm_yaml *node, const char *number,
                             size_t length)
 {
     if (memchr(number, '.', length))
@@ -105,9 +105,9 @@ static void warn_if_decimal(const sm_parser *in, const sm_node *node, const char
                 node->place.where);
 }
 
-sm_status sm_read_positions(const sm_parser *in, sm_node *node, sm_selector *selector)
+sm_status sm_read_positions(const sm_parser *in, sm_yaml *node, sm_selector *selector)
 {
-    sm_node *items = sm_node_values(node, &selector->count);
+    sm_yaml *items = sm_yaml_values(node, &selector->count);
     selector->kind = SM_SELECT_LIST;
     selector->step = 1;
     if (selector->count == 0) return sm_refuse_value(in, node, "at least one position");
@@ -124,7 +124,7 @@ sm_status sm_read_positions(const sm_parser *in, sm_node *node, sm_selector *sel
 /* The text of a selection, as far as it has been read. */
 typedef struct {
     const sm_parser *in;
-    const sm_node *node;
+    const sm_yaml *node;
     const char *next;
 } cursor;
 
@@ -158,7 +158,7 @@ static sm_status refuse_syntax(cursor *at)
     return sm_refuse(at->in, at->node,
                      "cannot read the selection %s at %s%.40s%s; it takes whole positions, never "
                      "labels, as in \"::4, 17, 0:48, [1, 5], ...\"",
-                     sm_show_node(at->node).text, ended ? "its end" : "\"", at->next,
+                     sm_show_yaml(at->node).text, ended ? "its end" : "\"", at->next,
                      ended ? "" : "\"");
 }
 
@@ -194,7 +194,7 @@ static sm_status parse_selector(cursor *at, sm_selector *selector)
     return SM_OK;
 }
 
-static sm_status read_in_order(const sm_parser *in, const sm_node *node, sm_selection *selection)
+static sm_status read_in_order(const sm_parser *in, const sm_yaml *node, sm_selection *selection)
 {
     cursor at = {in, node, node->text};
     size_t rests = 0;
@@ -209,9 +209,9 @@ static sm_status read_in_order(const sm_parser *in, const sm_node *node, sm_sele
     return peek(&at) ? refuse_syntax(&at) : SM_OK;
 }
 
-static sm_status read_for_axis(const sm_parser *in, sm_node *node, sm_selector *selector)
+static sm_status read_for_axis(const sm_parser *in, sm_yaml *node, sm_selector *selector)
 {
-    if (node->kind == SM_NODE_LIST) return sm_read_positions(in, node, selector);
+    if (node->kind == SM_YAML_LIST) return sm_read_positions(in, node, selector);
     cursor at = {in, node, node->text};
     if (peek(&at)) {
         SM_TRY(parse_selector(&at, selector));
@@ -220,11 +220,11 @@ static sm_status read_for_axis(const sm_parser *in, sm_node *node, sm_selector *
     return sm_refuse_value(in, node, "one position, a slice such as \"::4\", or a list");
 }
 
-sm_status sm_read_selection(const sm_parser *in, sm_node *node, sm_selection *selection)
+sm_status sm_read_selection(const sm_parser *in, sm_yaml *node, sm_selection *selection)
 {
     if (!node) return SM_OK;
     selection->where = node->place.where;
-    if (node->kind == SM_NODE_LIST)
+    if (node->kind == SM_YAML_LIST)
         return sm_refuse(in, node,
                          "a YAML list is ambiguous in select; quote the value: \"0, 3\" is one "
                          "position on each of two axes, and \"[0, 3], ...\" is two on the first");

@@ -1,5 +1,5 @@
 /* Changing a job by KEY=VALUE. */
-#include "job/node.h"
+#include "job/yaml.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,12 +9,12 @@
 typedef struct {
     const char *parts[SM_JOB_MAX_DEPTH];
     int count;
-    sm_node value;
+    sm_yaml value;
     sm_arena *arena;
     sm_error *err;
 } setting;
 
-static bool has_key(const sm_node *node, const char *key)
+static bool has_key(const sm_yaml *node, const char *key)
 {
     return strcasecmp(node->key, key) == 0;
 }
@@ -37,17 +37,19 @@ static sm_status split_key(setting *set, const char *key)
 }
 
 /* Whether YAML's reading of a value is the one meant. {stem} is a mapping to YAML alone. */
-static bool is_meant(const sm_node *parsed, const char *key, const char *text)
+static bool is_meant(const sm_yaml *parsed, const char *key, const char *text)
 {
-    if (*text == '[') return parsed->kind == SM_NODE_LIST;
-    if (*text != '{') return parsed->kind == SM_NODE_TEXT;
-    return parsed->kind == SM_NODE_MAP &&
-           (parsed->count != 1 || strchr(text, ':') || strcasecmp(key, "statistics") == 0);
+    if (*text == '[') return parsed->kind == SM_YAML_LIST;
+    if (*text != '{') return parsed->kind == SM_YAML_TEXT;
+    return parsed->kind == SM_YAML_MAP &&
+           (parsed->count != 1 || strchr(text, ':') || strcasecmp(key, "statistics") == 0 ||
+            strcasecmp(key, "output.arrays") == 0);
 }
 
 static sm_status parse_value(setting *set, const char *key, const char *value)
 {
-    value += strspn(value, " \t");
+    /* The first line of `compute` keeps its indentation, like the others. */
+    if (strcasecmp(key, "compute") != 0) value += strspn(value, " \t");
     size_t bytes = strlen(value);
     while (bytes && strchr(" \t\r\n", value[bytes - 1])) bytes--;
     const char *text = sm_arena_copy(set->arena, value, bytes);
@@ -56,15 +58,20 @@ static sm_status parse_value(setting *set, const char *key, const char *value)
     set->value.null = bytes == 0 || strcasecmp(text, "null") == 0;
     if (!bytes || !strchr("[{\"'", *text)) return SM_OK;
 
-    sm_node parsed;
-    const sm_status rc = sm_node_parse(text, "", &set->value.place, set->arena, &parsed, set->err);
+    sm_yaml parsed;
+    const sm_status rc = sm_yaml_parse(text, "", &set->value.place, set->arena, &parsed, set->err);
     if (rc == SM_OK && is_meant(&parsed, key, text)) set->value = parsed;
     return rc == SM_INVALID ? SM_OK : rc;
 }
 
 /* Whether an item's key is the user's own word, in which letter case counts. */
-static bool is_user_named(const sm_node *map, const sm_node *item)
+static bool is_user_named(const setting *set, int depth, const sm_yaml *map, const sm_yaml *item)
 {
+    const char *top = set->parts[0];
+    if (strcasecmp(top, "inputs") == 0 && depth <= 2) return depth == 1;
+    if (strcasecmp(top, "output") == 0 && depth == 3) return false;
+    if (strcasecmp(top, "output") == 0 && (has_key(map, "arrays") || has_key(map, "attrs")))
+        return true;
     if (!has_key(map, "statistics"))
         return has_key(map, "select") || has_key(map, "chunks") || has_key(map, "shards");
     for (size_t i = 0; i < item->count; i++)
@@ -72,10 +79,11 @@ static bool is_user_named(const sm_node *map, const sm_node *item)
     return false;
 }
 
-/* The position of the item that `part` names; `count` for a new one. */
-static sm_status find_item(const setting *set, const sm_node *node, const char *part, size_t *at)
+/* The position of the item that the key's part at `depth` names; `count` for a new one. */
+static sm_status find_item(const setting *set, int depth, const sm_yaml *node, size_t *at)
 {
-    if (node->kind == SM_NODE_LIST) {
+    const char *part = set->parts[depth];
+    if (node->kind == SM_YAML_LIST) {
         *at = part[strspn(part, "0123456789")] ? SIZE_MAX : strtoul(part, NULL, 10);
         if (*at <= node->count) return SM_OK;
         return sm_fail_at(set->err, set->value.place,
@@ -84,23 +92,25 @@ static sm_status find_item(const setting *set, const sm_node *node, const char *
                           node->key, node->count, node->count, part);
     }
     for (*at = 0; *at < node->count; ++*at) {
-        const sm_node *item = &node->items[*at];
-        if (is_user_named(node, item) ? strcmp(item->key, part) == 0 : has_key(item, part)) break;
+        const sm_yaml *item = &node->items[*at];
+        if (is_user_named(set, depth, node, item) ? strcmp(item->key, part) == 0
+                                                  : has_key(item, part))
+            break;
     }
     return SM_OK;
 }
 
 /* Turns a node that is still text into one that can hold items. */
-static sm_status open_node(const setting *set, sm_node *node)
+static sm_status open_node(const setting *set, sm_yaml *node)
 {
-    sm_node opened = {.kind = has_key(node, "steps") ? SM_NODE_LIST : SM_NODE_MAP,
+    sm_yaml opened = {.kind = has_key(node, "steps") ? SM_YAML_LIST : SM_YAML_MAP,
                       .key = node->key,
                       .text = "",
                       .place = set->value.place};
     if (!node->null && !has_key(node, "compressor"))
         return sm_fail_at(
             set->err, set->value.place, "%s is %s (%s), which has no keys; set it as a whole",
-            *node->key ? node->key : "the item", sm_show_node(node).text, node->place.where);
+            *node->key ? node->key : "the item", sm_show_yaml(node).text, node->place.where);
     if (!node->null) {
         SM_TRY(SM_PUSH(set->arena, opened.items, opened.count, set->err));
         opened.items[0] = *node;
@@ -111,7 +121,7 @@ static sm_status open_node(const setting *set, sm_node *node)
 }
 
 /* Changes `node` but none of the items that it had, which others may share. */
-static sm_status set_below(const setting *set, int depth, sm_node *node)
+static sm_status set_below(const setting *set, int depth, sm_yaml *node)
 {
     if (depth == set->count) {
         const char *key = node->key;
@@ -119,14 +129,14 @@ static sm_status set_below(const setting *set, int depth, sm_node *node)
         node->key = key;
         return SM_OK;
     }
-    if (node->kind == SM_NODE_TEXT) SM_TRY(open_node(set, node));
+    if (node->kind == SM_YAML_TEXT) SM_TRY(open_node(set, node));
     size_t at;
-    sm_node *items;
-    SM_TRY(find_item(set, node, set->parts[depth], &at));
+    sm_yaml *items;
+    SM_TRY(find_item(set, depth, node, &at));
     SM_TRY(SM_NEW(set->arena, items, node->count + 1, set->err));
     if (node->count) memcpy(items, node->items, node->count * sizeof *items);
     if (at == node->count)
-        items[node->count++] = (sm_node){.null = true, .key = set->parts[depth], .text = ""};
+        items[node->count++] = (sm_yaml){.null = true, .key = set->parts[depth], .text = ""};
     node->items = items;
     return set_below(set, depth + 1, &items[at]);
 }
@@ -144,9 +154,9 @@ sm_status sm_job_set(sm_job *job, const char *key, const char *value, sm_error *
     SM_TRY(split_key(&set, key));
     SM_TRY(parse_value(&set, key, value));
 
-    sm_node root = job->root;
+    sm_yaml root = job->root;
     SM_TRY(set_below(&set, 0, &root));
-    SM_TRY(sm_node_check_size(&root, err));
+    SM_TRY(sm_yaml_check_size(&root, err));
     job->root = root;
     return SM_OK;
 }

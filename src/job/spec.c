@@ -22,7 +22,7 @@ static long double unit_bytes(const char *unit)
     return bytes;
 }
 
-static sm_status read_memory(const sm_parser *in, const sm_node *node, uint64_t *memory_bytes)
+static sm_status read_memory(const sm_parser *in, const sm_yaml *node, uint64_t *memory_bytes)
 {
     if (!node) return SM_OK;
     sm_number number;
@@ -37,21 +37,21 @@ static sm_status read_memory(const sm_parser *in, const sm_node *node, uint64_t 
     return SM_OK;
 }
 
-static sm_status read_resources(const sm_parser *in, sm_node *map, sm_resources_spec *resources)
+static sm_status read_resources(const sm_parser *in, sm_yaml *map, sm_resources_spec *resources)
 {
     resources->threads = 1;
     if (!map) return SM_OK;
     SM_TRY(sm_read_keys(in, map, "resources"));
-    SM_TRY(read_memory(in, sm_node_find(map, "memory"), &resources->memory_bytes));
-    SM_TRY(sm_read_path(in, sm_node_find(map, "scratch"), &resources->scratch));
-    return sm_read_int(in, sm_node_find(map, "threads"), 1, SM_JOB_MAX_THREADS,
+    SM_TRY(read_memory(in, sm_yaml_find(map, "memory"), &resources->memory_bytes));
+    SM_TRY(sm_read_path(in, sm_yaml_find(map, "scratch"), &resources->scratch));
+    return sm_read_int(in, sm_yaml_find(map, "threads"), 1, SM_JOB_MAX_THREADS,
                        &resources->threads);
 }
 
 /* How many files a pattern or files_from names is known only later. */
-static sm_status check_combined(const sm_parser *in, const sm_node *input, const sm_spec *spec)
+static sm_status check_combined(const sm_parser *in, const sm_yaml *input, const sm_spec *spec)
 {
-    const sm_node *files = sm_node_find(input, "files");
+    const sm_yaml *files = input ? sm_yaml_find(input, "files") : NULL;
     if (!files || files->count < 2) return SM_OK;
     if (spec->input.combine != SM_COMBINE_NONE || spec->output.per_file) return SM_OK;
     return sm_refuse(in, files,
@@ -60,23 +60,23 @@ static sm_status check_combined(const sm_parser *in, const sm_node *input, const
 }
 
 /* The order of our own keys means nothing, so their hashes are summed. */
-static uint64_t hash_node(const sm_node *node, const sm_node *resources, const sm_node *overwrite)
+static uint64_t hash_node(const sm_yaml *node, const sm_yaml *resources, const sm_yaml *overwrite)
 {
-    uint64_t hash = sm_hash_text(node->kind, node->text);
+    uint64_t hash = node->hash ? node->hash : sm_hash_text(node->kind, node->text);
     for (size_t i = 0; i < node->count; i++) {
-        const sm_node *item = &node->items[i];
+        const sm_yaml *item = &node->items[i];
         if (item == resources || item == overwrite) continue;
         uint64_t part = hash_node(item, resources, overwrite);
-        if (node->kind == SM_NODE_MAP) part = sm_hash_text(part, item->key);
+        if (node->kind == SM_YAML_MAP) part = sm_hash_text(part, item->key);
         hash = node->unordered ? hash + part : sm_hash(hash, &part, sizeof part);
     }
     return hash;
 }
 
-static sm_status print_json(const sm_parser *in, const sm_node *root, const char **text)
+static sm_status print_json(const sm_parser *in, const sm_yaml *root, const char **text)
 {
     sm_text json = {0};
-    sm_node_print_json(root, &json);
+    sm_yaml_print_json(root, &json);
     sm_status rc = sm_text_check(&json, in->err);
     if (rc == SM_OK) rc = sm_arena_print(in->arena, text, in->err, "%s", json.data);
     sm_text_free(&json);
@@ -86,21 +86,26 @@ static sm_status print_json(const sm_parser *in, const sm_node *root, const char
 sm_status sm_spec_unpack(const sm_text *packed, sm_arena *arena, sm_spec *spec, sm_notes *notes,
                          sm_error *err)
 {
-    const sm_parser in = {arena, notes, err};
-    sm_node root, *input, *output;
+    const sm_parser in = {arena, notes, err, NULL};
+    sm_yaml root, *input, *output;
     *spec = (sm_spec){0};
-    SM_TRY(sm_node_unpack(packed, arena, &root, err));
+    SM_TRY(sm_yaml_unpack(packed, arena, &root, err));
     SM_TRY(sm_read_keys(&in, &root, "the top level"));
-    SM_TRY(sm_require(&in, &root, "input", "{files: data.h5}", &input));
-    SM_TRY(sm_read_input(&in, input, &spec->input));
-    SM_TRY(sm_read_steps(&in, sm_node_find(&root, "steps"), spec));
-    SM_TRY(sm_read_statistics(&in, sm_node_find(&root, "statistics"), spec));
+    input = sm_yaml_find(&root, "input");
+    if (!sm_yaml_find(&root, "compute") && !sm_yaml_find(&root, "inputs"))
+        SM_TRY(sm_require(&in, &root, "input", "{files: data.h5}", &input));
+    spec->has_input = input != NULL;
+    if (input) SM_TRY(sm_read_input(&in, input, &spec->input));
+    SM_TRY(sm_read_compute(&in, &root, spec));
+    SM_TRY(sm_read_steps(&in, sm_yaml_find(&root, "steps"), spec));
+    SM_TRY(sm_read_statistics(&in, sm_yaml_find(&root, "statistics"), spec));
 
-    sm_node *resources = sm_node_find(&root, "resources");
+    sm_yaml *resources = sm_yaml_find(&root, "resources");
     SM_TRY(read_resources(&in, resources, &spec->resources));
     SM_TRY(sm_require(&in, &root, "output", "{path: result.zarr}", &output));
     SM_TRY(sm_read_output(&in, output, spec));
     SM_TRY(check_combined(&in, input, spec));
-    spec->identity = hash_node(&root, resources, sm_node_find(output, "overwrite"));
+    sm_warn_of_unused_inputs(&in, spec);
+    spec->identity = hash_node(&root, resources, sm_yaml_find(output, "overwrite"));
     return print_json(&in, &root, &spec->json);
 }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/attr.h"
 #include "base/notes.h"
 #include "base/pick.h"
 #include "codec/compressor.h"
 #include "format/format.h"
 #include "format/generated/recipe.h"
+#include "job/syntax.h"
 
 typedef struct {
     const char *name; /* NULL if the axis is given by number */
@@ -43,6 +45,8 @@ typedef struct {
 typedef enum { SM_COMBINE_NONE, SM_COMBINE_STACK, SM_COMBINE_CONCAT } sm_combine;
 
 typedef struct {
+    const char *key;    /* for messages: "input", or "inputs.u" */
+    const char *name;   /* in the lines of `compute`: "x", or "u" */
     const char **files; /* paths and patterns */
     size_t file_count;
     const char *files_from;
@@ -117,8 +121,29 @@ typedef struct {
     const char *where; /* NULL if not given */
 } sm_grid_spec;
 
+/* What `attrs` sets and removes. No name is in both lists. */
 typedef struct {
-    const char *path;
+    sm_attrs set;
+    const char **removed;
+    size_t removed_count;
+    const char *where; /* NULL if not given */
+} sm_attrs_spec;
+
+/* An array that `compute` stores. Its type, chunks and shards are only those that it has itself:
+ * whether those of the output reach it depends on its type and axes. */
+typedef struct {
+    const char *name;
+    const char *path, *dataset;  /* its own or the output's, with {array} filled in */
+    sm_type type;                /* SM_TYPE_NONE if not given */
+    sm_grid_spec chunks, shards; /* shards default to SM_GRID_NONE */
+    sm_compressor compressor;    /* its own or the output's */
+    sm_attrs_spec attrs;         /* the output's, and then its own */
+    const char *where, *dataset_where, *type_where;
+    const char *compressor_where; /* NULL if neither gives one */
+} sm_array_spec;
+
+typedef struct {
+    const char *path;    /* under `compute`, see each array's path and dataset */
     sm_format format;    /* SM_FORMAT_NONE if not given */
     const char *dataset; /* without slashes at either end, so "/" is "" */
     bool per_file;       /* the path or the dataset holds {stem} or {parent} */
@@ -126,8 +151,11 @@ typedef struct {
     sm_type type;                /* SM_TYPE_NONE if not given */
     sm_grid_spec chunks, shards; /* shards default to SM_GRID_NONE */
     sm_compressor compressor;
+    sm_attrs_spec attrs;   /* of the array, and not of its statistics */
+    sm_array_spec *arrays; /* one or more under `compute`, else none; each name is defined */
+    size_t array_count;
     const char *where, *path_where, *dataset_where, *type_where;
-    const char *compressor_where; /* NULL if not given */
+    const char *compressor_where, *arrays_where; /* NULL if not given */
 } sm_output_spec;
 
 typedef struct {
@@ -137,7 +165,11 @@ typedef struct {
 } sm_resources_spec;
 
 typedef struct {
-    sm_input_spec input;
+    bool has_input;        /* always, without `compute` */
+    sm_input_spec input;   /* zeroed without has_input */
+    sm_input_spec *inputs; /* of the key `inputs`; each gives one array */
+    size_t input_count;
+    sm_syntax compute;
     sm_step_spec *steps;
     size_t step_count;
     sm_stat_spec *stats;

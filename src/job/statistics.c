@@ -4,10 +4,10 @@
 #include <string.h>
 
 /* Without `op` the name is a keyword, and is stored in lower case like any other. */
-static sm_status read_operation(const sm_parser *in, sm_node *map, sm_stat_kind *kind)
+static sm_status read_operation(const sm_parser *in, sm_yaml *map, sm_stat_kind *kind)
 {
     const char *const *names = sm_section_keys("statistics");
-    sm_node *op = sm_node_find(map, "op");
+    sm_yaml *op = sm_yaml_find(map, "op");
     int index = sm_word_find(names, map->key);
     SM_TRY(sm_read_word(in, op, names, &index));
     if (index < 0)
@@ -20,7 +20,7 @@ static sm_status read_operation(const sm_parser *in, sm_node *map, sm_stat_kind 
     return sm_read_keys(in, map, names[index]);
 }
 
-static sm_status read_statistic(const sm_parser *in, sm_node *map, sm_stat_spec *stat)
+static sm_status read_statistic(const sm_parser *in, sm_yaml *map, sm_stat_spec *stat)
 {
     if (strchr(map->key, '/') || sm_part_is_unusable(map->key, strlen(map->key)))
         return sm_refuse(in, map,
@@ -35,18 +35,18 @@ static sm_status read_statistic(const sm_parser *in, sm_node *map, sm_stat_spec 
     stat->axes = (sm_axis_list){.all = true, .where = stat->where};
     stat->ddof = stat->kind == SM_STAT_COV;
 
-    sm_node *axis = sm_node_find(map, "axis");
+    sm_yaml *axis = sm_yaml_find(map, "axis");
     if (stat->kind == SM_STAT_CORRCOEF || stat->kind == SM_STAT_COV)
         SM_TRY(sm_require(in, map, "axis", "1", &axis));
     SM_TRY(sm_read_axes(in, axis, &stat->axes));
-    SM_TRY(sm_read_bool(in, sm_node_find(map, "skipna"), &stat->skipna));
-    return sm_read_nonnegative(in, sm_node_find(map, "ddof"), &stat->ddof);
+    SM_TRY(sm_read_bool(in, sm_yaml_find(map, "skipna"), &stat->skipna));
+    return sm_read_nonnegative(in, sm_yaml_find(map, "ddof"), &stat->ddof);
 }
 
-sm_status sm_read_statistics(const sm_parser *in, sm_node *map, sm_spec *spec)
+sm_status sm_read_statistics(const sm_parser *in, sm_yaml *map, sm_spec *spec)
 {
     if (!map) return SM_OK;
-    if (!sm_node_is(map, SM_NODE_MAP))
+    if (!sm_yaml_is(map, SM_YAML_MAP))
         return sm_refuse_value(in, map, "a mapping such as {mean: {axis: 1}}, without \"- \"");
     if (map->count > SM_JOB_MAX_STATS)
         return sm_refuse(in, map, "a job can have at most %d statistics, not %zu", SM_JOB_MAX_STATS,
@@ -54,7 +54,7 @@ sm_status sm_read_statistics(const sm_parser *in, sm_node *map, sm_spec *spec)
     spec->stat_count = map->count;
     SM_TRY(SM_NEW(in->arena, spec->stats, map->count, in->err));
     for (size_t i = 0; i < map->count; i++) {
-        sm_node *item = &map->items[i];
+        sm_yaml *item = &map->items[i];
         SM_TRY(read_statistic(in, item, &spec->stats[i]));
         for (size_t j = 0; j < i; j++)
             if (strcmp(map->items[j].key, item->key) == 0)

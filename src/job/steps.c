@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-static sm_status read_reference(const sm_parser *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_reference(const sm_parser *in, const sm_yaml *map, sm_step_spec *step)
 {
-    sm_node *index, *axis, *epsilon = sm_node_find(map, "epsilon");
+    sm_yaml *index, *axis, *epsilon = sm_yaml_find(map, "epsilon");
     SM_TRY(sm_require(in, map, "index", "0", &index));
     SM_TRY(sm_require(in, map, "axis", "0", &axis));
     SM_TRY(sm_read_positions(in, index, &step->index));
@@ -20,21 +20,21 @@ static sm_status read_reference(const sm_parser *in, const sm_node *map, sm_step
     return SM_OK;
 }
 
-static sm_status read_centering(const sm_parser *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_centering(const sm_parser *in, const sm_yaml *map, sm_step_spec *step)
 {
-    sm_node *axis;
+    sm_yaml *axis;
     SM_TRY(sm_require(in, map, "axis", "1", &axis));
     SM_TRY(sm_read_axes(in, axis, &step->axes));
-    return sm_read_nonnegative(in, sm_node_find(map, "ddof"), &step->ddof);
+    return sm_read_nonnegative(in, sm_yaml_find(map, "ddof"), &step->ddof);
 }
 
-static sm_status read_scale(const sm_parser *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_scale(const sm_parser *in, const sm_yaml *map, sm_step_spec *step)
 {
-    SM_TRY(sm_read_real(in, sm_node_find(map, "factor"), &step->factor));
-    return sm_read_real(in, sm_node_find(map, "offset"), &step->offset);
+    SM_TRY(sm_read_real(in, sm_yaml_find(map, "factor"), &step->factor));
+    return sm_read_real(in, sm_yaml_find(map, "offset"), &step->offset);
 }
 
-static sm_status read_bound(const sm_parser *in, sm_node *node, double *bound)
+static sm_status read_bound(const sm_parser *in, sm_yaml *node, double *bound)
 {
     static const char *const infinities[] = {"inf", ".inf", "infinity", NULL};
     if (!node) return SM_OK;
@@ -46,21 +46,21 @@ static sm_status read_bound(const sm_parser *in, sm_node *node, double *bound)
     return SM_OK;
 }
 
-static sm_status read_clip(const sm_parser *in, const sm_node *map, sm_step_spec *step)
+static sm_status read_clip(const sm_parser *in, const sm_yaml *map, sm_step_spec *step)
 {
     if (map->count == 0) return sm_refuse(in, map, "clip needs min, max or both, as in {min: 0}");
-    SM_TRY(read_bound(in, sm_node_find(map, "min"), &step->min));
-    SM_TRY(read_bound(in, sm_node_find(map, "max"), &step->max));
+    SM_TRY(read_bound(in, sm_yaml_find(map, "min"), &step->min));
+    SM_TRY(read_bound(in, sm_yaml_find(map, "max"), &step->max));
     if (step->min <= step->max) return SM_OK;
     return sm_refuse(in, map, "min (%g) is greater than max (%g)", step->min, step->max);
 }
 
-static sm_status read_step_options(const sm_parser *in, sm_node *node, sm_step_spec *step)
+static sm_status read_step_options(const sm_parser *in, sm_yaml *node, sm_step_spec *step)
 {
     if (step->kind == SM_STEP_SELECT) return sm_read_selection(in, node, &step->select);
     if (step->kind == SM_STEP_TRANSPOSE) return sm_read_transpose(in, node, &step->axes);
     SM_TRY(sm_read_keys(in, node, step->name));
-    SM_TRY(sm_read_bool(in, sm_node_find(node, "skipna"), &step->skipna));
+    SM_TRY(sm_read_bool(in, sm_yaml_find(node, "skipna"), &step->skipna));
     switch (step->kind) {
     case SM_STEP_SUBTRACT_REFERENCE: return read_reference(in, node, step);
     case SM_STEP_SCALE: return read_scale(in, node, step);
@@ -69,13 +69,13 @@ static sm_status read_step_options(const sm_parser *in, sm_node *node, sm_step_s
     }
 }
 
-static sm_status read_step(const sm_parser *in, sm_node *map, sm_step_spec *step)
+static sm_status read_step(const sm_parser *in, sm_yaml *map, sm_step_spec *step)
 {
-    if (map->kind != SM_NODE_MAP || map->count == 0)
+    if (map->kind != SM_YAML_MAP || map->count == 0)
         return sm_refuse(in, map,
                          "a step is a name with a colon and its options, as in "
                          "\"- center: {axis: 1}\", not %s",
-                         sm_show_node(map).text);
+                         sm_show_yaml(map).text);
     const char *const *names = sm_section_keys("steps");
     if (map->count > 1 && sm_word_find(names, map->items[0].key) >= 0)
         return sm_refuse(in, &map->items[1],
@@ -83,7 +83,7 @@ static sm_status read_step(const sm_parser *in, sm_node *map, sm_step_spec *step
                          "or put \"- \" before it if it is the next step",
                          map->items[1].key, map->items[0].key);
     SM_TRY(sm_read_keys(in, map, "steps"));
-    sm_node *node = &map->items[0];
+    sm_yaml *node = &map->items[0];
     *step = (sm_step_spec){.kind = (sm_step_kind)sm_word_find(names, node->key),
                            .name = node->key,
                            .where = node->place.where,
@@ -93,10 +93,10 @@ static sm_status read_step(const sm_parser *in, sm_node *map, sm_step_spec *step
     return read_step_options(in, node, step);
 }
 
-sm_status sm_read_steps(const sm_parser *in, sm_node *list, sm_spec *spec)
+sm_status sm_read_steps(const sm_parser *in, sm_yaml *list, sm_spec *spec)
 {
     if (!list) return SM_OK;
-    if (!sm_node_is(list, SM_NODE_LIST))
+    if (!sm_yaml_is(list, SM_YAML_LIST))
         return sm_refuse_value(in, list, "a list, with \"- \" before each step");
     if (list->count > SM_JOB_MAX_STEPS)
         return sm_refuse(in, list, "a job can have at most %d steps, not %zu", SM_JOB_MAX_STEPS,

@@ -1,4 +1,4 @@
-/* The fields {name}, {stem} and {parent} in the names of outputs. */
+/* The fields {array}, {name}, {stem} and {parent} in the names of outputs. */
 #include "base/file.h"
 #include "job/read.h"
 #include "job/resolve.h"
@@ -6,27 +6,81 @@
 #include <string.h>
 #include <strings.h>
 
+enum { FIELD_NAME = 1, FIELD_STEM = 2, FIELD_PARENT = 4, FIELD_ARRAY = 8 };
+enum { FIELDS_OF_FILE = FIELD_STEM | FIELD_PARENT };
+
 /* The field that `text` starts with, or 0. */
 static unsigned field_at(const char *text)
 {
-    if (strncasecmp(text, "{name}", strlen("{name}")) == 0) return SM_FIELD_NAME;
-    if (strncasecmp(text, "{stem}", strlen("{stem}")) == 0) return SM_FIELD_STEM;
-    return strncasecmp(text, "{parent}", strlen("{parent}")) == 0 ? SM_FIELD_PARENT : 0;
+    static const char *const fields[] = {"{name}", "{stem}", "{parent}", "{array}"};
+    for (size_t i = 0; i < SM_COUNT(fields); i++)
+        if (strncasecmp(text, fields[i], strlen(fields[i])) == 0) return 1u << i;
+    return 0;
 }
 
-sm_status sm_read_template(const sm_parser *in, const sm_node *node, unsigned *fields)
+static sm_status read_fields(const sm_parser *in, const sm_yaml *node, const sm_spec *spec,
+                             unsigned *fields)
 {
-    if (!node) return SM_OK;
+    *fields = 0;
     for (const char *brace = node->text; (brace = strchr(brace, '{')); brace++) {
         const unsigned field = field_at(brace);
         const size_t bytes = strcspn(brace, "}");
+        const sm_phrase shown = sm_show_excerpt(brace, bytes + (brace[bytes] == '}'));
         if (!field)
             return sm_refuse(in, node,
-                             "%s holds %s, but the only fields are {name}, {stem} and {parent}",
-                             node->key, sm_show_excerpt(brace, bytes + (brace[bytes] == '}')).text);
+                             "%s holds %s, but the only fields are %s{name}, {stem} and {parent}",
+                             node->key, shown.text, spec->compute.where ? "{array}, " : "");
+        if (field == FIELD_ARRAY && !spec->compute.where)
+            return sm_refuse(in, node,
+                             "{array} stands for a name of compute, and the job has no compute; "
+                             "{name} is that of the input's array");
+        if (field != FIELD_ARRAY && !spec->has_input)
+            return sm_refuse(in, node,
+                             "%s speaks of the key input, and the job has only inputs; {array} is "
+                             "the name of each stored array",
+                             shown.text);
         *fields |= field;
     }
     return SM_OK;
+}
+
+sm_status sm_check_fields(const sm_parser *in, const sm_yaml *path, const sm_yaml *dataset,
+                          const sm_spec *spec, bool *per_file)
+{
+    const sm_input_spec *input = &spec->input;
+    unsigned path_fields, dataset_fields = spec->compute.where ? FIELD_ARRAY : FIELD_NAME;
+    SM_TRY(read_fields(in, path, spec, &path_fields));
+    if (dataset) SM_TRY(read_fields(in, dataset, spec, &dataset_fields));
+    const unsigned fields = path_fields | dataset_fields;
+    const sm_yaml *node = !dataset || path_fields & FIELDS_OF_FILE ? path : dataset;
+    *per_file = fields & FIELDS_OF_FILE;
+    if (*per_file && input->generate)
+        return sm_refuse(in, node, "{stem} and {parent} name an input file, and generate has none");
+    if (*per_file && input->combine != SM_COMBINE_NONE)
+        return sm_refuse(in, node,
+                         "{stem} and {parent} run the job once per file, so there is nothing to "
+                         "combine; remove them, or remove input.combine");
+    if (input->dataset_count > 1 && !input->stack_datasets && !(fields & FIELD_NAME))
+        return sm_refuse(in, node,
+                         "the %zu input datasets would have the same destination; put {name} in "
+                         "output.dataset or output.path, or set input.stack_datasets",
+                         input->dataset_count);
+    return SM_OK;
+}
+
+sm_status sm_fill_array_field(const sm_parser *in, const char *array, const char *pattern,
+                              const char **text)
+{
+    sm_text filled = {0};
+    for (const char *next = pattern; *next; next++) {
+        const bool field = field_at(next) == FIELD_ARRAY;
+        sm_text_append(&filled, field ? array : next, field ? strlen(array) : 1);
+        if (field) next += strcspn(next, "}");
+    }
+    sm_status rc = sm_text_check(&filled, in->err);
+    if (rc == SM_OK) rc = sm_arena_print(in->arena, text, in->err, "%s", filled.data);
+    sm_text_free(&filled);
+    return rc;
 }
 
 /* The path without trailing slashes, and ending in a real name rather than "." or "..". */
@@ -43,7 +97,7 @@ static sm_status named_path(const char *path, sm_path *named, sm_error *err)
 static sm_status append_field(unsigned field, const char *name, const char *file, sm_text *text,
                               sm_error *err)
 {
-    if (field == SM_FIELD_NAME) {
+    if (field == FIELD_NAME) {
         const char *last = name ? sm_last_part(name) : "";
         sm_text_print(text, "%s", *last ? last : "data");
         return SM_OK;
@@ -51,12 +105,12 @@ static sm_status append_field(unsigned field, const char *name, const char *file
     if (!file) return sm_fail(err, SM_INVALID, "{stem} and {parent} need an input file");
     sm_path path;
     SM_TRY(named_path(file, &path, err));
-    if (field == SM_FIELD_PARENT) {
+    if (field == FIELD_PARENT) {
         const sm_path parent = sm_path_parent(path.text);
         SM_TRY(named_path(parent.text, &path, err));
     }
     const char *last = sm_last_part(path.text);
-    const char *dot = field == SM_FIELD_STEM ? strrchr(last, '.') : NULL;
+    const char *dot = field == FIELD_STEM ? strrchr(last, '.') : NULL;
     sm_text_append(text, last, dot && dot != last ? (size_t)(dot - last) : strlen(last));
     return SM_OK;
 }
@@ -69,7 +123,7 @@ static sm_status fill_part(const char *part, size_t bytes, const char *name, con
     bool filled = false;
     for (const char *next = part; next < part + bytes; next++) {
         const unsigned field = field_at(next);
-        if (!field) {
+        if (!field || field == FIELD_ARRAY) {
             sm_text_append(text, next, 1);
             continue;
         }

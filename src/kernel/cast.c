@@ -75,13 +75,15 @@ bool sm_cast_run(const sm_kernels *kernels, void *to, sm_type to_type, const voi
 typedef struct {
     const sm_kernels *kernels;
     sm_type to, from;
+    bool saturates;
     long double misfit;
 } casting;
 
 static bool cast_step(void *user, void *to, const void *from, size_t count)
 {
     casting *cast = user;
-    if (sm_cast_run(cast->kernels, to, cast->to, from, cast->from, count)) return true;
+    if (sm_cast_run(cast->kernels, to, cast->to, from, cast->from, count) || cast->saturates)
+        return true;
     const sm_type part = sm_type_part(cast->from);
     const size_t at = part == cast->from
                           ? cast_each(to, cast->to, from, part, count)
@@ -90,9 +92,20 @@ static bool cast_step(void *user, void *to, const void *from, size_t count)
     return false;
 }
 
+bool sm_cast_saturating(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from,
+                        long double *misfit)
+{
+    const bool long_integers = from->type == SM_INT64 || from->type == SM_UINT64;
+    casting cast = {kernels, to->type, from->type,
+                    sm_type_kind(sm_type_part(to->type)) == 'f' && !long_integers, 0};
+    const bool fits = sm_copy_through(kernels, to, from, cast_step, &cast);
+    *misfit = cast.misfit;
+    return fits;
+}
+
 sm_status sm_cast(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from, sm_error *err)
 {
-    casting cast = {kernels, to->type, from->type, 0};
+    casting cast = {kernels, to->type, from->type, false, 0};
     if (to->type == from->type)
         sm_copy(kernels, to, from);
     else if (!sm_copy_through(kernels, to, from, cast_step, &cast))

@@ -14,3 +14,8 @@ bool sm_cast_run(const sm_kernels *kernels, void *to, sm_type to_type, const voi
 
 /* A copy between slabs of any two such types. A failure names the value that does not fit. */
 sm_status sm_cast(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from, sm_error *err);
+
+/* The same, but a value that is too large for a float type becomes infinite, as by NumPy's astype.
+ * Gives false and the value if another does not fit. */
+bool sm_cast_saturating(const sm_kernels *kernels, const sm_slab *to, const sm_slab *from,
+                        long double *misfit);

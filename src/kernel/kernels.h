@@ -4,12 +4,11 @@
 
 #include "base/type.h"
 #include "kernel/bytes.h"
+#include "kernel/operation.h"
 
 #include <stddef.h>
 
 typedef enum {
-    SM_SWEEP_SUBTRACT,     /* x -= by */
-    SM_SWEEP_DIVIDE,       /* x /= by */
     SM_SWEEP_SUM,          /* first += x */
     SM_SWEEP_SUM_SKIP,     /* first += x and second += 1, unless x is NaN */
     SM_SWEEP_DEVIATE,      /* first += x - by and second += (x - by)^2 */
@@ -20,7 +19,7 @@ typedef enum {
 
 /* A dense matrix, and arrays with a slot for each of its rows or for each of its columns. */
 typedef struct {
-    double *values;
+    const double *values;
     size_t rows, columns;
     const double *by;
     double *first, *second;
@@ -48,6 +47,7 @@ typedef struct {
     void (*transpose4)(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride);
     void (*transpose8)(void *to, ptrdiff_t to_stride, const void *from, ptrdiff_t from_stride);
 
+    sm_elementwise_kernel *elementwise[SM_OP_COUNT];
     void (*by_row[SM_SWEEP_KINDS])(const sm_sweep *sweep);
     void (*by_column[SM_SWEEP_KINDS])(const sm_sweep *sweep);
     void (*scale)(double *values, size_t count, double factor, double offset);

@@ -13,6 +13,6 @@ endif
 vector_code = []
 foreach name, set : vector_sets
   vector_code += static_library(name, set[0], c_args: strict + set[1], pic: true,
-                                include_directories: includes, dependencies: mpi,
+                                include_directories: includes, dependencies: [mpi, sleef],
                                 gnu_symbol_visibility: 'hidden')
 endforeach

@@ -1,4 +1,4 @@
-/* Sweeps over a cell: broadcast arithmetic, sums and extremes. */
+/* Sweeps over a cell: sums and extremes. */
 #include "kernel/kernels.h"
 #include "kernel/vector.h"
 
@@ -9,14 +9,9 @@ typedef struct {
     vec first, second;
 } totals;
 
-SM_INLINE bool changes_values(sm_sweep_kind kind)
-{
-    return kind == SM_SWEEP_SUBTRACT || kind == SM_SWEEP_DIVIDE;
-}
-
 SM_INLINE bool has_operand(sm_sweep_kind kind)
 {
-    return changes_values(kind) || kind == SM_SWEEP_DEVIATE || kind == SM_SWEEP_DEVIATE_SKIP;
+    return kind == SM_SWEEP_DEVIATE || kind == SM_SWEEP_DEVIATE_SKIP;
 }
 
 SM_INLINE totals no_totals(sm_sweep_kind kind)
@@ -33,15 +28,12 @@ SM_INLINE totals merge(sm_sweep_kind kind, totals a, totals b)
 }
 
 /* Does the sweep's work on `count` values, at most one vector of them. */
-SM_INLINE totals visit(sm_sweep_kind kind, double *values, size_t count, vec by, totals so_far)
+SM_INLINE totals visit(sm_sweep_kind kind, const double *values, size_t count, vec by,
+                       totals so_far)
 {
     const vec zero = SPLAT(0);
     const vec neutral = kind == SM_SWEEP_SUM ? zero : kind == SM_SWEEP_DEVIATE ? by : SPLAT(NAN);
     const vec x = load(values, count, neutral);
-    if (changes_values(kind)) {
-        store(values, count, kind == SM_SWEEP_SUBTRACT ? x - by : x / by);
-        return so_far;
-    }
     if (kind == SM_SWEEP_EXTREMES) return merge(kind, (totals){x, x}, so_far);
     if (kind == SM_SWEEP_SUM) return (totals){so_far.first + x, zero};
 
@@ -53,7 +45,7 @@ SM_INLINE totals visit(sm_sweep_kind kind, double *values, size_t count, vec by,
     return (totals){so_far.first + off, MULTIPLY_ADD(off, off, so_far.second)};
 }
 
-SM_INLINE totals visit_run(sm_sweep_kind kind, double *values, size_t count, vec by)
+SM_INLINE totals visit_run(sm_sweep_kind kind, const double *values, size_t count, vec by)
 {
     totals chain[CHAINS];
     for (size_t c = 0; c < CHAINS; c++) chain[c] = no_totals(kind);
@@ -86,12 +78,12 @@ SM_INLINE void sweep_by_row(sm_sweep_kind kind, const sm_sweep *sweep)
     const size_t columns = sweep->columns, run = (size_t)TERMS * CHAINS * SM_LANES;
     for (size_t r = 0; r < sweep->rows; r++) {
         const vec by = SPLAT(has_operand(kind) ? sweep->by[r] : 0);
-        double *values = sweep->values + r * columns;
+        const double *values = sweep->values + r * columns;
         totals row = no_totals(kind);
         for (size_t c = 0; c < columns; c += run)
             row = merge(kind, row,
                         visit_run(kind, values + c, columns - c < run ? columns - c : run, by));
-        if (!changes_values(kind)) add_to_slot(kind, sweep, r, row);
+        add_to_slot(kind, sweep, r, row);
     }
 }
 
@@ -107,12 +99,12 @@ SM_INLINE void visit_strip(sm_sweep_kind kind, const sm_sweep *sweep, size_t row
         chain[v] = no_totals(kind);
         by[v] = has_operand(kind) ? load(sweep->by + column + v * SM_LANES, count, one) : one;
     }
-    double *values = sweep->values + row * stride + column;
+    const double *values = sweep->values + row * stride + column;
     for (size_t r = 0; r < rows; r++, values += stride)
         for (size_t v = 0; v < vectors; v++)
             chain[v] = visit(kind, values + v * SM_LANES, count, by[v], chain[v]);
 
-    for (size_t v = 0; v < vectors && !changes_values(kind); v++) {
+    for (size_t v = 0; v < vectors; v++) {
         const size_t slot = column + v * SM_LANES;
         const totals old = {load(sweep->first + slot, count, one),
                             kind == SM_SWEEP_SUM ? one : load(sweep->second + slot, count, one)};
@@ -135,19 +127,14 @@ SM_INLINE void visit_band(sm_sweep_kind kind, const sm_sweep *sweep, size_t row,
 
 SM_INLINE void sweep_by_column(sm_sweep_kind kind, const sm_sweep *sweep)
 {
-    const size_t columns = sweep->columns, band = 32;
-    if (changes_values(kind) && columns >= 64) { /* long rows are best taken in order */
-        for (size_t r = 0; r < sweep->rows; r++) visit_band(kind, sweep, r, 1);
-        return;
-    }
+    const size_t band = 32;
     /* Sums restart with each band. Its height is fixed, so a column's sum does not depend on how
      * many columns stand beside it. */
     for (size_t r = 0; r < sweep->rows; r += band)
         visit_band(kind, sweep, r, sweep->rows - r < band ? sweep->rows - r : band);
 }
 
-#define EACH_SWEEP(X) \
-    X(SUBTRACT) X(DIVIDE) X(SUM) X(SUM_SKIP) X(DEVIATE) X(DEVIATE_SKIP) X(EXTREMES)
+#define EACH_SWEEP(X) X(SUM) X(SUM_SKIP) X(DEVIATE) X(DEVIATE_SKIP) X(EXTREMES)
 
 /* A copy stays in registers, where the original might be changed by any store. */
 #define DEFINE_SWEEP(KIND)                              \

@@ -1,37 +1,20 @@
 #include "plan/cost.h"
 
-#include "base/checked.h"
 #include "format/spans.h"
-#include "stats/gram.h"
-#include "stats/pairs.h"
+#include "plan/traffic.h"
 
 #include <math.h>
-#include <string.h>
 
 /* In nanoseconds. Only their proportions matter. */
-#define PER_SWEPT_VALUE 0.15
-#define PER_MEASURED_SLOT 8.0
-#define PER_DEPOSIT 30.0
-#define PER_PRODUCT 0.05
-#define PER_CELL 1500.0
 #define PER_TILE 40000.0
 #define PER_ROUND 200000.0 /* of collective writing */
-#define PER_WRITE 8000.0
-#define PER_WRITTEN_BYTE 0.6
 #define PER_COMPRESSED_BYTE 1.0
-#define PER_UNCACHED_BYTE 0.05
 
 #define RANK_WORK 2.5e8 /* is worth one more rank */
 #define MOST_RANKS 4096.0
 #define CACHE_BYTES (8 * SM_MIB)
 
-enum {
-    CELL_VALUES = 32 * 1024,
-    LONG_RUN = 128,
-    SHORT_RUN = 16,
-    FEW_UNITS = 32,
-    MOST_HDF5_CHUNKS = 1024
-};
+enum { FEW_UNITS = 32, MOST_ROUND_CHUNKS = 1024 };
 
 double sm_idle_penalty(double work, double units)
 {
@@ -40,122 +23,84 @@ double sm_idle_penalty(double work, double units)
 
 double sm_pass_time(const sm_pass *pass, uint64_t ranks)
 {
-    const double rounds = (double)sm_ceil_div(pass->unit_count, ranks);
-    return pass->cost.work * rounds / (double)pass->unit_count +
-           (pass->filling ? sm_pass_time(pass->filling, ranks) : 0);
+    double time =
+        pass->cost.work * (double)sm_ceil_div(pass->unit_count, ranks) / (double)pass->unit_count;
+    for (size_t i = 0; i < pass->stage_count; i++) time += sm_pass_time(&pass->stages[i], ranks);
+    return time;
 }
 
-/* Matrix products need many observations at a time. */
-static uint64_t cell_values(const sm_pass *pass)
+double sm_pass_price(const sm_pass *pass)
 {
-    uint64_t values = CELL_VALUES;
-    for (size_t i = 0; i < pass->reduction_count; i++) {
-        const sm_reduction *r = &pass->reductions[i];
-        const uint64_t variables = sm_pass_extent(pass, pass->box.count, ~r->gather.axes);
-        if (r->kind != SM_REDUCE_MOMENTS)
-            values = sm_max(values, sm_mul(variables, r->kind == SM_REDUCE_PAIRS ? 2048 : 512));
+    /* That an output has few chunks is the user's choice, and no reason for further passes. */
+    double excused = 1;
+    for (size_t i = 0; i < pass->program.output_count && isfinite(pass->cost.work); i++) {
+        const sm_target *target = pass->program.outputs[i].goal.target;
+        if (!target || target->contiguous) continue;
+        const sm_box whole = sm_box_whole(target->ndim, target->shape);
+        excused = fmax(excused, sm_idle_penalty(pass->cost.work,
+                                                (double)sm_grid_count(&whole, target->shard)));
     }
-    return values;
+    double price = pass->cost.work * pass->cost.penalty / excused;
+    for (size_t i = 0; i < pass->stage_count; i++) price += sm_pass_price(&pass->stages[i]);
+    return price;
 }
 
-static void halve_down_to(uint64_t *cell, int ndim, int axis, uint64_t least, uint64_t values)
+/* Gives whether some shard takes several tiles. */
+static bool choose_unit(sm_pass *pass)
 {
-    while (cell[axis] >= 2 * least && sm_product(ndim, cell) > values)
-        cell[axis] = sm_ceil_div(cell[axis], 2);
-}
-
-/* A cell is long on the reduced axes, which spreads the cost of each slot over many values, and
- * keeps runs in memory that vector code can use. */
-static void choose_cell(sm_pass *pass)
-{
-    const int ndim = pass->box.ndim;
-    int last = -1;
-    for (int a = 0; a < ndim; a++) {
-        pass->cell[a] = sm_min(pass->tile[a], pass->box.count[a]);
-        if (pass->cell[a] > 1) last = a;
-    }
-    if (last < 0) return;
-    sm_axes reduced = 0;
-    for (size_t i = 0; i < pass->reduction_count; i++) reduced |= pass->reductions[i].gather.axes;
-    const sm_axes free = ~sm_pass_cell_span(pass), outer = free & ~sm_axis_bit(last);
-    const uint64_t values = cell_values(pass);
-    sm_shape_shrink(ndim, pass->cell, outer & ~reduced, values);
-    if (reduced && sm_axes_has(free & ~reduced, last))
-        halve_down_to(pass->cell, ndim, last, LONG_RUN, values);
-    sm_shape_shrink(ndim, pass->cell, outer, values);
-    if (sm_axes_has(free, last)) halve_down_to(pass->cell, ndim, last, SHORT_RUN, values);
-}
-
-static void choose_unit(sm_pass *pass, const sm_reads *reads)
-{
-    const int ndim = pass->box.ndim, dropped = ndim - pass->target.ndim;
+    const sm_program *p = &pass->program;
     const sm_axes span = sm_pass_unit_span(pass);
-    for (int a = 0; a < ndim; a++) {
-        pass->unit[a] = sm_max(pass->tile[a], sm_axes_has(span, a) ? pass->box.count[a] : 1);
-        if (pass->in_chunks) pass->unit[a] = reads->period[a];
-        if (pass->drain == SM_DRAIN_OUTPUT && pass->target.sharded && a >= dropped)
-            pass->unit[a] = sm_max(pass->unit[a], pass->target.shard[a - dropped]);
+    bool in_shard = false;
+    for (int a = 0; a < p->frame.ndim; a++)
+        pass->unit[a] = sm_axes_has(span, a) ? p->frame.count[a]
+                        : pass->in_chunks    ? p->period[a]
+                                             : pass->tile[a];
+    for (const sm_program_output *output = p->outputs; output < p->outputs + p->output_count;
+         output++) {
+        const sm_target *target = output->goal.target;
+        for (int a = 0; target && target->sharded && a < target->ndim; a++) {
+            const int along = sm_output_along(output, a);
+            const uint64_t shard = sm_min(target->shard[a], target->shape[a]);
+            if (along < 0 || pass->tile[along] >= shard) continue;
+            pass->unit[along] = shard;
+            in_shard = true;
+        }
     }
-    pass->unit_count = sm_grid_count(&pass->box, pass->unit);
+    const uint64_t across = sm_ceil_div(p->frame.count[0], sm_max(1, pass->unit[0]));
+    pass->unit_count = sm_pass_is_symmetric(pass) ? across * (across + 1) / 2
+                                                  : sm_grid_count(&p->frame, pass->unit);
+    return in_shard;
 }
 
-/* Matrix products are put into their tally at the end of each unit, which is slow. So a unit gets
- * enough tiles for one run of cells, while tiles stay small. That would mix the tiles of shards
- * that take several, which have to be written one after another. */
+/* A reducer is flushed at the end of each unit, which may be slow. So a unit gets enough tiles for
+ * one run of cells, while tiles stay small. */
 static void lengthen_unit(sm_pass *pass)
 {
-    bool gram = false, in_shard = false;
+    const sm_program *p = &pass->program;
+    uint64_t run_cells = 0;
     int last = -1;
-    for (size_t i = 0; i < pass->reduction_count; i++)
-        gram |= pass->reductions[i].kind == SM_REDUCE_GRAM;
-    for (int a = 0; a < pass->box.ndim; a++)
-        if (pass->unit[a] < pass->box.count[a]) last = a;
-    for (int a = 0, dropped = pass->box.ndim - pass->target.ndim; a < pass->target.ndim; a++)
-        in_shard |= pass->target.sharded && pass->tile[dropped + a] < pass->target.shard[a];
-    if (!gram || last < 0 || pass->in_chunks || in_shard) return;
-    const sm_box unit = sm_box_whole(pass->box.ndim, pass->unit);
+    for (size_t i = 0; i < p->reduction_count; i++)
+        run_cells = sm_max(run_cells, p->reductions[i].reduction.reducer->run_cells);
+    for (int a = 0; a < p->frame.ndim; a++)
+        if (pass->unit[a] < p->frame.count[a]) last = a;
+    if (!run_cells || last < 0) return;
+    const sm_box unit = sm_box_whole(p->frame.ndim, pass->unit);
     const uint64_t tiles =
-        sm_min(SM_GRAM_RUN_CELLS / sm_grid_count(&unit, pass->cell), pass->unit_count / FEW_UNITS);
-    pass->unit[last] *= sm_max(1, tiles);
-    pass->unit_count = sm_grid_count(&pass->box, pass->unit);
+        sm_min(run_cells / sm_grid_count(&unit, pass->cell), pass->unit_count / FEW_UNITS);
+    pass->unit[last] = sm_min(p->frame.count[last], pass->unit[last] * sm_max(1, tiles));
+    pass->unit_count = sm_grid_count(&p->frame, pass->unit);
 }
 
-/* The unbroken runs in which boxes of `part` fill a C-ordered array of `whole`, on `axes`. */
-static double runs_in(int ndim, const uint64_t *whole, const uint64_t *part, sm_axes axes)
+/* The unbroken runs in which boxes of `part` fill a C-ordered array of `whole`. */
+static double runs_in(int ndim, const uint64_t *whole, const uint64_t *part)
 {
     double runs = 1;
     bool joined = true;
     for (int a = ndim - 1; a >= 0; a--) {
-        if (!sm_axes_has(axes, a)) continue;
         runs *= (double)(joined ? sm_ceil_div(whole[a], part[a]) : whole[a]);
         joined &= part[a] >= whole[a];
     }
     return runs;
-}
-
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
-/* The pieces that two grids cut a box into. */
-static double pieces_of(const sm_box *box, const uint64_t *one, const uint64_t *other)
-{
-    double pieces = 1;
-    for (int a = 0; a < box->ndim; a++) {
-        const uint64_t both = sm_mul(one[a] / common_divisor(one[a], other[a]), other[a]),
-                       length = box->count[a];
-        pieces *= (double)(sm_ceil_div(length, one[a]) + sm_ceil_div(length, other[a]) -
-                           sm_ceil_div(length, both));
-    }
-    return pieces;
-}
-
-static double staged_pieces(const sm_pass *filling, const uint64_t *parcel)
-{
-    uint64_t shape[SM_MAX_DIMS];
-    sm_pass_staged_shape(filling, shape);
-    return pieces_of(&filling->box, shape, parcel);
 }
 
 static void hold(sm_cost *cost, uint64_t count, uint64_t item_bytes)
@@ -163,230 +108,162 @@ static void hold(sm_cost *cost, uint64_t count, uint64_t item_bytes)
     cost->memory_bytes = sm_add(cost->memory_bytes, sm_mul(count, item_bytes));
 }
 
-static void write_scratch(sm_cost *cost, uint64_t bytes, double writes)
+/* The part of the frame that is worked through. */
+static double share_done(const sm_pass *pass)
 {
-    cost->scratch_bytes = sm_add(cost->scratch_bytes, bytes);
-    cost->work += (double)bytes * PER_WRITTEN_BYTE + writes * PER_WRITE;
+    return (double)pass->unit_count / (double)sm_grid_count(&pass->program.frame, pass->unit);
 }
 
-static void read_scratch(sm_cost *cost, uint64_t bytes, double reads)
+/* Gives the bytes of its accumulator. */
+static uint64_t weigh_reduction(sm_pass *pass, const sm_program_reduction *r)
 {
-    cost->read_bytes = sm_add(cost->read_bytes, bytes);
-    cost->work += (double)bytes * PER_WRITTEN_BYTE / 2 + reads * PER_WRITE / 2;
-}
+    const sm_program *p = &pass->program;
+    const sm_reducer *reducer = r->reduction.reducer;
+    const bool one_cell = r->scope == SM_SCOPE_CELL;
+    const sm_box cell = sm_domain_most(p, &r->domain, pass->cell);
+    const sm_box region = sm_domain_most(p, &r->domain,
+                                         one_cell                    ? pass->cell
+                                         : r->scope == SM_SCOPE_UNIT ? pass->unit
+                                                                     : p->frame.count);
+    const sm_reducer_cost each = reducer->cost(&r->reduction, &cell, one_cell);
+    const uint64_t bytes = sm_accumulator_bytes(reducer->size(&r->reduction, &region, one_cell));
+    double cells = share_done(pass);
+    for (int a = 0; a < cell.ndim; a++)
+        cells *= sm_axes_has(r->reduction.axes, a)
+                     ? (double)sm_ceil_div(r->domain.shape[a], cell.count[a])
+                     : (double)r->domain.shape[a] / (double)cell.count[a];
 
-/* Slots that are met when a pass goes through pieces of `shape`, with `axes` reduced in each. */
-static double slots_met(const sm_pass *pass, const uint64_t *shape, sm_axes axes)
-{
-    double slots = 1;
-    for (int a = 0; a < pass->box.ndim; a++)
-        slots *= (double)(sm_axes_has(axes, a) ? sm_ceil_div(pass->box.count[a], shape[a])
-                                               : pass->box.count[a]);
-    return slots;
-}
-
-static void weigh_op(sm_pass *pass, size_t index, uint64_t *most_slots)
-{
-    const sm_op *op = &pass->ops[index];
-    const sm_operand *operand = &pass->operands[index];
-    const double values = (double)sm_box_volume(&pass->box);
-    pass->cost.work += values * PER_SWEPT_VALUE;
-    if (!sm_op_has_operand(op)) return;
-    const uint64_t slots = sm_pass_extent(pass, pass->cell, ~op->axes);
-    *most_slots = sm_max(*most_slots, slots);
-    if (!operand->local) {
-        hold(&pass->cost, sm_pass_extent(pass, pass->tile, ~op->axes), sizeof(double));
-        if (!operand->store.in_memory)
-            read_scratch(&pass->cost,
-                         (uint64_t)slots_met(pass, pass->tile, op->axes) * sizeof(double),
-                         runs_in(pass->box.ndim, pass->box.count, pass->tile, ~op->axes));
-    } else if (op->index_axis < 0 || op->index.count > 1) {
-        pass->cost.work += 2 * values * PER_SWEPT_VALUE +
-                           slots_met(pass, pass->cell, op->axes) * PER_MEASURED_SLOT;
-        if (op->index_axis >= 0) hold(&pass->cost, sm_mul(slots, op->index.count), sizeof(double));
-    }
-}
-
-static void weigh_matrix(sm_pass *pass, const sm_reduction *r)
-{
-    const uint64_t variables = sm_pass_extent(pass, pass->box.count, ~r->gather.axes);
-    const uint64_t observations = sm_pass_extent(pass, pass->cell, r->gather.axes);
-    const double pairs = (double)variables * (double)variables / 2;
-    const double products = pairs * (double)sm_pass_extent(pass, pass->box.count, r->gather.axes);
-    const double cells = (double)sm_grid_count(&pass->box, pass->cell);
-    const bool gram = r->kind == SM_REDUCE_GRAM;
-    pass->cost.work +=
-        gram ? products * PER_PRODUCT + fmax((double)pass->unit_count, cells / SM_GRAM_RUN_CELLS) *
-                                            pairs * 2 * PER_DEPOSIT
-             : 6 * products * PER_PRODUCT + cells * pairs * 4 * PER_DEPOSIT;
-    hold(&pass->cost, 1,
-         gram ? sm_gram_bytes(variables, observations)
-              : sm_pairs_bytes(variables, observations, true));
-}
-
-static void weigh_reduction(sm_pass *pass, const sm_reduction *r, uint64_t *most_slots)
-{
     sm_cost *cost = &pass->cost;
-    const sm_axes axes = r->gather.axes;
-    const sm_store store = sm_pass_store(pass, r, r->yields);
-    const uint64_t tally_bytes = sm_tally_bytes(sm_pass_tally_size(pass, r));
-    hold(cost, 1, tally_bytes);
-    if (r->kind == SM_REDUCE_MOMENTS) {
-        *most_slots = sm_max(*most_slots, sm_pass_extent(pass, pass->cell, ~axes));
-        cost->work += 2 * (double)sm_box_volume(&pass->box) * PER_SWEPT_VALUE +
-                      slots_met(pass, pass->cell, axes) *
-                          (r->scope == SM_SCOPE_DIRECT ? PER_MEASURED_SLOT : PER_DEPOSIT);
-    } else {
-        weigh_matrix(pass, r);
-    }
-    if (r->scope == SM_SCOPE_SHARED) {
-        /* Every rank clears, exchanges and finishes all of it. */
-        hold(cost, 2, sm_min(tally_bytes, SM_REDUCE_BYTES));
-        cost->work += (double)tally_bytes * 4;
-        return;
-    }
-    const uint64_t *region = r->scope == SM_SCOPE_OWNED ? pass->unit : pass->tile;
-    hold(cost, sm_mul(r->yield_count, sm_pass_extent(pass, region, ~axes)), sizeof(double));
-    if (r->scope == SM_SCOPE_OWNED)
-        cost->work += slots_met(pass, pass->box.count, axes) * 2 * PER_DEPOSIT;
-    write_scratch(cost, sm_mul(r->yield_count, sm_store_bytes(&store)),
-                  (double)r->yield_count * runs_in(pass->box.ndim, pass->box.count, region, ~axes) +
-                      100);
+    hold(cost, 1, sm_add(bytes, each.bytes));
+    cost->work += cells * each.work;
+    if (reducer->flush)
+        cost->work +=
+            fmax((double)pass->unit_count, cells / (double)reducer->run_cells) * each.flush_work;
+    if (r->scope == SM_SCOPE_SHARED)
+        cost->work += (double)bytes * 4; /* every rank clears, exchanges and finishes it */
+    if (r->scope == SM_SCOPE_UNIT) cost->work += (double)bytes * (double)pass->unit_count * 0.7;
+    return bytes;
 }
 
-static void weigh_arithmetic(sm_pass *pass)
-{
-    uint64_t slots = 0, run = 1;
-    for (int a = pass->box.ndim - 1; a >= 0; a--) {
-        run *= pass->cell[a];
-        if (pass->cell[a] < pass->tile[a]) break;
-    }
-    pass->cost.work += (double)sm_box_volume(&pass->box) * (2 * PER_SWEPT_VALUE + 5 / (double)run) +
-                       (double)sm_grid_count(&pass->box, pass->cell) * PER_CELL;
-    for (size_t i = 0; i < pass->op_count; i++) weigh_op(pass, i, &slots);
-    for (size_t i = 0; i < pass->reduction_count; i++)
-        weigh_reduction(pass, &pass->reductions[i], &slots);
-    hold(&pass->cost, sm_add(sm_product(pass->box.ndim, pass->cell), slots), sizeof(double));
-    hold(&pass->cost, 1, sm_add(sm_moments_bytes(slots), sm_pass_kept_bytes(pass)));
-}
-
-static void weigh_output(sm_pass *pass, double tiles)
-{
-    const sm_target *target = &pass->target;
-    const sm_sink_ops *sink = sm_sink_for(pass->format);
-    const uint64_t *tile = pass->tile + pass->box.ndim - target->ndim;
-    const sm_box whole = sm_box_whole(target->ndim, tile);
-    const uint64_t item_bytes = sm_type_bytes(target->type);
-    const bool compressed = target->compressor.kind != SM_COMPRESS_NONE;
-    sm_cost *cost = &pass->cost;
-    cost->write_bytes = sm_mul(sm_product(target->ndim, target->shape), item_bytes);
-    cost->work += (double)cost->write_bytes * (PER_WRITTEN_BYTE + compressed * PER_COMPRESSED_BYTE);
-    hold(cost, 1, sink->work_bytes(target, tile, pass->threads));
-    if (sink->in_rounds(target)) cost->work += tiles * PER_ROUND;
-    if (target->contiguous) {
-        cost->work += runs_in(target->ndim, target->shape, tile, ~(sm_axes)0) * PER_WRITE;
-    } else {
-        /* A chunk that is not one run of the tile has to be gathered. */
-        const double chunks = (double)sm_grid_count(&whole, target->chunk);
-        const double runs = runs_in(target->ndim, tile, target->chunk, ~(sm_axes)0);
-        if (runs > chunks)
-            cost->work += (double)cost->write_bytes * 2 * PER_UNCACHED_BYTE + tiles * runs * 10;
-        if (sink->in_rounds(target) && chunks > MOST_HDF5_CHUNKS && sm_pass_cell_span(pass) == 0)
-            cost->work = INFINITY;
-    }
-}
-
-static void weigh_drain(sm_pass *pass, double tiles)
+static void weigh_file(sm_pass *pass, const sm_sink_ops *sink, const sm_target *target,
+                       const sm_box *room, double writes)
 {
     const uint64_t bytes =
-        sm_mul(sm_box_volume(&pass->box), sm_type_bytes(sm_pass_drained_type(pass)));
-    if (pass->drain == SM_DRAIN_OUTPUT) weigh_output(pass, tiles);
-    if (pass->drain == SM_DRAIN_STAGE)
-        write_scratch(&pass->cost, bytes, staged_pieces(pass, pass->parcel));
-    if (pass->drain == SM_DRAIN_PANELS)
-        write_scratch(
-            &pass->cost, bytes,
-            (double)sm_grid_count(&pass->box, pass->parcel) *
-                runs_in(pass->box.ndim, pass->box.count, pass->tile, ~pass->matrix->axes));
+        sm_mul(sm_product(target->ndim, target->shape), sm_type_bytes(target->type));
+    const bool compressed = target->compressor.kind != SM_COMPRESS_NONE;
+    sm_cost *cost = &pass->cost;
+    cost->write_bytes = sm_add(cost->write_bytes, bytes);
+    cost->work += (double)bytes * (SM_PER_WRITTEN_BYTE + compressed * PER_COMPRESSED_BYTE);
+    hold(cost, 1, sink->work_bytes(target, room->count, pass->threads));
+    if (sink->in_rounds(target)) cost->work += writes * PER_ROUND;
+    if (sm_mul(sm_box_volume(room), sm_type_bytes(target->type)) > sink->most_write_bytes)
+        cost->work = INFINITY;
+    if (target->contiguous) {
+        cost->work += runs_in(target->ndim, target->shape, room->count) * SM_PER_WRITE;
+        return;
+    }
+    /* A chunk that is not one run of the tile has to be gathered. */
+    const double chunks = (double)sm_grid_count(room, target->chunk),
+                 runs = runs_in(target->ndim, room->count, target->chunk);
+    if (runs > chunks) cost->work += (double)bytes * 2 * SM_PER_UNCACHED_BYTE + writes * runs * 10;
+    if (sink->in_rounds(target) && chunks > MOST_ROUND_CHUNKS && pass->program.span == 0)
+        cost->work = INFINITY;
+}
+
+/* The writer also answers for the pieces that its reader will have to fetch. */
+static void weigh_scratch(sm_cost *cost, const sm_temporary *temporary, const sm_box *room)
+{
+    const uint64_t bytes = sm_node_bytes(temporary->node);
+    double pieces = 1;
+    for (int a = 0; a < room->ndim; a++)
+        pieces *=
+            sm_piece_count(temporary->node->shape[a], room->count[a],
+                           temporary->reader_tile[a] ? temporary->reader_tile[a] : room->count[a]);
+    hold(cost, 1, SM_SPAN_BYTES);
+    cost->scratch_bytes = sm_add(cost->scratch_bytes, bytes);
+    cost->work += (double)bytes * SM_PER_WRITTEN_BYTE + (pieces + 100) * SM_PER_WRITE;
+}
+
+/* Gives the bytes of the outputs' tiles. */
+static uint64_t weigh_outputs(sm_pass *pass, const sm_sink_ops *sink, double tiles)
+{
+    const sm_program *p = &pass->program;
+    sm_cost *cost = &pass->cost;
+    uint64_t tile_bytes = 0, results_bytes = 0;
+    for (const sm_program_output *output = p->outputs; output < p->outputs + p->output_count;
+         output++) {
+        if (sm_output_is_shared(output)) {
+            hold(cost, 1, sm_node_bytes(output->goal.node));
+            if (output->goal.node->kind == SM_NODE_REDUCE)
+                results_bytes = sm_max(results_bytes, sm_node_bytes(output->goal.node));
+            continue;
+        }
+        const sm_box room = sm_output_room(pass, output);
+        const uint64_t bytes = sm_mul(sm_box_volume(&room), sm_type_bytes(output->type));
+        if (output->reduction >= 0)
+            results_bytes = sm_max(results_bytes, sm_mul(sm_box_volume(&room), sizeof(double)));
+        if (output->reduction < 0) tile_bytes = sm_add(tile_bytes, bytes);
+        hold(cost, output->goal.blocks ? 2 : 1, bytes);
+        if (output->goal.target)
+            weigh_file(pass, sink, output->goal.target, &room,
+                       output->goal.blocks ? 2 * (double)pass->unit_count : tiles);
+        else
+            weigh_scratch(cost, output->goal.temporary, &room);
+    }
+    hold(cost, 1, results_bytes);
+    return tile_bytes;
 }
 
 /* Comes last, as the chunk cache may have what memory is left. */
-static void weigh_feed(sm_pass *pass, const sm_scales *scales, bool in_order)
+static void weigh_reading(sm_pass *pass, const sm_limits *limits, bool in_order)
 {
     sm_cost *cost = &pass->cost;
-    const uint64_t bytes = sm_mul(sm_box_volume(&pass->box), sm_type_bytes(pass->type));
-    pass->cache_slots = pass->chunk_bytes = 0;
-    if (pass->feed == SM_FEED_STAGE)
-        read_scratch(cost, bytes, staged_pieces(pass->filling, pass->tile));
-    if (pass->feed == SM_FEED_STORE && !pass->source.in_memory) read_scratch(cost, bytes, 0);
-    if (pass->feed != SM_FEED_VIEW) return;
+    const uint64_t *tile = pass->in_chunks ? pass->unit : pass->tile;
+    const sm_read_needs needs = sm_program_read_needs(&pass->program, pass->tile);
+    pass->chunk_bytes = needs.chunk_bytes;
+    hold(cost, 1, needs.work_bytes);
 
-    pass->chunk_bytes = scales->reads->traits.chunk_bytes;
-    hold(cost, 1, scales->reads->traits.work_bytes);
-
-    const uint64_t room =
-        sm_less(scales->room_bytes, cost->memory_bytes) / sm_max(1, pass->chunk_bytes);
-    const sm_read_cost read = sm_reads_cost(
-        scales->reads, pass->in_chunks ? pass->unit : pass->tile,
-        in_order ? sm_min(room, SM_MAX_CACHED_CHUNKS) : 0, sm_min(scales->ranks, pass->unit_count));
-    pass->cache_slots = read.slots;
-    hold(cost, read.slots, pass->chunk_bytes);
-    cost->work += read.work + (pass->in_chunks ? read.bytes * 4 * PER_UNCACHED_BYTE : 0);
-    cost->read_bytes = sm_add(cost->read_bytes, (uint64_t)fmin(read.bytes + 0.5, 0x1p63));
+    const uint64_t slots =
+        sm_min(SM_MAX_CACHED_CHUNKS,
+               sm_less(limits->room_bytes, cost->memory_bytes) / sm_max(1, needs.chunk_bytes));
+    const sm_read_cost read = sm_program_reading(
+        &pass->program, &(sm_traversal){tile, in_order ? slots / sm_max(1, needs.chunked) : 0,
+                                        sm_min(limits->ranks, pass->unit_count)});
+    pass->cache_slots =
+        sm_max(1, sm_min(read.slots, sm_min(SM_MAX_CACHED_CHUNKS, sm_max(slots, needs.chunked))));
+    hold(cost, pass->cache_slots, pass->chunk_bytes);
+    cost->work += share_done(pass) * read.work +
+                  (pass->in_chunks ? read.bytes * 4 * SM_PER_UNCACHED_BYTE : 0);
+    cost->read_bytes = (uint64_t)fmin(share_done(pass) * read.bytes + 0.5, 0x1p63);
 }
 
-static void conclude(sm_pass *pass, const sm_scales *scales)
+void sm_pass_weigh(sm_pass *pass, const sm_limits *limits)
 {
-    if (pass->cost.memory_bytes > scales->room_bytes) pass->cost.work = INFINITY;
-    pass->cost.penalty = sm_idle_penalty(pass->cost.work, (double)pass->unit_count);
-}
-
-void sm_pass_weigh(sm_pass *pass, const sm_scales *scales)
-{
+    const sm_program *p = &pass->program;
     sm_cost *cost = &pass->cost;
-    choose_unit(pass, scales->reads);
-    choose_cell(pass);
+    const bool in_shard = choose_unit(pass);
+    sm_program_cell(p, pass->tile, pass->cell);
     const double tiles = (double)sm_pass_tile_count(pass);
     const bool in_order = tiles == (double)pass->unit_count;
-    lengthen_unit(pass);
-    *cost = (sm_cost){.work = tiles * PER_TILE, .memory_bytes = 2 * SM_SPAN_BYTES};
+    /* The tiles of a shard have to be written one after another. */
+    if (!in_shard && !pass->in_chunks) lengthen_unit(pass);
+    *cost = (sm_cost){.work = tiles * PER_TILE +
+                              share_done(pass) * sm_program_work(p, pass->tile, pass->cell),
+                      .memory_bytes = SM_SPAN_BYTES};
 
-    const sm_type drained = sm_pass_drained_type(pass);
-    const uint64_t item_bytes =
-        sm_type_bytes(pass->type) + (drained == pass->type ? 0 : sm_type_bytes(drained));
-    const uint64_t tile_bytes = sm_mul(sm_product(pass->box.ndim, pass->tile), item_bytes);
-    hold(cost, 1, tile_bytes);
-    cost->work += tiles * (double)sm_less(tile_bytes, CACHE_BYTES) * PER_UNCACHED_BYTE;
+    const uint64_t program_bytes = sm_program_bytes(p, pass->tile, pass->cell);
+    hold(cost, 1, program_bytes);
+    const uint64_t tile_bytes = sm_add(program_bytes, weigh_outputs(pass, limits->sink, tiles));
+    cost->work += tiles * (double)sm_less(tile_bytes, CACHE_BYTES) * SM_PER_UNCACHED_BYTE;
 
-    if (sm_pass_computes(pass)) weigh_arithmetic(pass);
-    weigh_drain(pass, tiles);
-    weigh_feed(pass, scales, in_order);
-    conclude(pass, scales);
-}
-
-void sm_blocks_weigh(sm_pass *pass, const sm_scales *scales)
-{
-    const sm_pass *filling = pass->filling;
-    const sm_axes observed = pass->matrix->axes;
-    const uint64_t side = pass->tile[0], across = sm_ceil_div(pass->box.count[0], side);
-    const uint64_t width = sm_pass_extent(filling, filling->parcel, observed);
-    const uint64_t observations = sm_pass_extent(filling, filling->box.count, observed);
-    const bool pairs = pass->matrix->measure.skipna;
-    sm_cost *cost = &pass->cost;
-    pass->unit_count = across * (across - 1) / 2 + sm_ceil_div(across, 2);
-    memcpy(pass->unit, pass->tile, sizeof pass->unit);
-
-    const double entries = (double)sm_box_volume(&pass->box) / 2;
-    const double panels = (double)sm_grid_count(&filling->box, filling->parcel);
-    *cost = (sm_cost){.work = entries * (double)observations * PER_PRODUCT * (pairs ? 12 : 1) +
-                              entries * (pairs ? panels * 4 * PER_DEPOSIT : PER_MEASURED_SLOT),
-                      .memory_bytes = 2 * SM_SPAN_BYTES};
-    read_scratch(cost, sm_mul(sm_mul(sm_box_volume(&filling->box), across), sizeof(double)), 0);
-    hold(cost, 2 * side * side, sizeof(double));
-    hold(cost, 1,
-         pairs ? sm_add(sm_pairs_bytes(side, width, false),
-                        sm_tally_bytes(sm_pairs_tally_size(side, side, false)))
-               : 2 * (sm_panel_bytes(side, width) + sm_moments_bytes(side)) + sm_blas_bytes(side));
-    weigh_output(pass, 2 * (double)pass->unit_count);
-    conclude(pass, scales);
+    uint64_t exchanged_bytes = 0;
+    for (const sm_program_reduction *r = p->reductions; r < p->reductions + p->reduction_count;
+         r++) {
+        const uint64_t bytes = weigh_reduction(pass, r);
+        if (r->scope == SM_SCOPE_SHARED) exchanged_bytes = sm_max(exchanged_bytes, bytes);
+    }
+    hold(cost, 2, sm_min(exchanged_bytes, SM_REDUCE_BYTES));
+    weigh_reading(pass, limits, in_order);
+    if (cost->memory_bytes > limits->room_bytes) cost->work = INFINITY;
+    cost->penalty = sm_idle_penalty(cost->work, (double)pass->unit_count);
 }

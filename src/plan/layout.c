@@ -3,13 +3,13 @@
 #include "base/checked.h"
 #include "codec/encoder.h"
 #include "plan/tiling.h"
+#include "plan/traffic.h"
 
 #include <math.h>
 #include <string.h>
 
 #define CHUNK_BYTES (4 * SM_MIB)
 #define SHARD_BYTES (256 * SM_MIB)
-#define MOST_HDF5_CHUNK_BYTES (2 * SM_GIB - 1) /* that MPI-IO moves in one call */
 #define PER_CHUNK 2e6 /* nanoseconds that one more chunk is held to cost, its readers included */
 
 uint64_t sm_target_bytes(const sm_target *target)
@@ -25,57 +25,43 @@ sm_phrase sm_show_smaller_chunks(const sm_target *target, uint64_t bytes)
     return sm_show_shape(target->ndim, chunk);
 }
 
-sm_status sm_layout_check(const sm_result *result, sm_error *err)
+void sm_layout_chunks(const sm_layout_terms *terms, const sm_layout_request *request,
+                      const uint64_t *chunk, sm_target *target)
 {
-    const sm_output_spec *output = &result->spec->output;
-    const char *format = sm_format_name(result->format);
-    if (output->shards.kind != SM_GRID_NONE && result->format != SM_FORMAT_ZARR3)
-        return sm_fail(err, SM_INVALID, "%s: only zarr3 has shards, and the output is %s",
-                       output->shards.where, format);
-    if (output->chunks.kind == SM_GRID_NONE && sm_format_is_zarr(result->format))
-        return sm_fail(err, SM_INVALID,
-                       "%s: %s always has chunks; give -1 for each axis to have only one",
-                       output->chunks.where, format);
-    return SM_OK;
-}
-
-void sm_layout_chunks(const sm_result *result, const uint64_t *chunk, sm_target *target)
-{
-    const sm_output_spec *output = &result->spec->output;
-    const bool zarr = sm_format_is_zarr(result->format);
     for (int a = 0; a < target->ndim; a++)
         target->shard[a] = target->chunk[a] =
-            sm_max(1, zarr ? chunk[a] : sm_min(chunk[a], target->shape[a]));
-    target->compressor = zarr || output->compressor_where ? output->compressor : (sm_compressor){0};
+            sm_max(1, terms->sink->contiguous ? sm_min(chunk[a], target->shape[a]) : chunk[a]);
+    target->compressor = request->compressor;
     target->contiguous = target->sharded = false;
 }
 
-static void leave_plain(const sm_result *result, sm_target *target)
+static void leave_plain(const sm_layout_terms *terms, sm_target *target)
 {
-    sm_layout_chunks(result, target->shape, target);
-    target->compressor = (sm_compressor){0};
-    target->contiguous = !sm_format_is_zarr(result->format);
+    sm_layout_chunks(terms, &(sm_layout_request){0}, target->shape, target);
+    target->contiguous = terms->sink->contiguous;
 }
 
-static uint64_t chunk_values(const sm_target *target, uint64_t budget_bytes)
+static uint64_t chunk_values(const sm_layout_terms *terms, const sm_target *target)
 {
-    return sm_max(1, sm_min(CHUNK_BYTES, budget_bytes / 16) / sm_type_bytes(target->type));
+    return sm_max(1, sm_min(CHUNK_BYTES, terms->budget_bytes / 16) / sm_type_bytes(target->type));
 }
 
-void sm_layout_beside(const sm_result *result, uint64_t budget_bytes, sm_target *target)
+void sm_layout_beside(const sm_layout_terms *terms, const sm_layout_request *request,
+                      sm_target *target)
 {
     uint64_t chunk[SM_MAX_DIMS];
     memcpy(chunk, target->shape, sizeof chunk);
-    sm_shape_shrink(target->ndim, chunk, ~(sm_axes)0, chunk_values(target, budget_bytes));
-    sm_layout_chunks(result, chunk, target);
+    sm_shape_shrink(target->ndim, chunk, ~(sm_axes)0, chunk_values(terms, target));
+    sm_layout_chunks(terms, request, chunk, target);
     const bool plain =
         target->compressor.kind == SM_COMPRESS_NONE || sm_target_bytes(target) <= SM_MIB;
-    if (target->type == SM_TEXT || (plain && !sm_format_is_zarr(result->format)))
-        leave_plain(result, target);
+    if (target->type == SM_TEXT || sm_target_bytes(target) == 0 ||
+        (plain && terms->sink->contiguous))
+        leave_plain(terms, target);
 }
 
 typedef struct {
-    const sm_reads *reads;
+    const sm_program *program;
     uint64_t most_values;
     double ideal;
 } chunking;
@@ -84,30 +70,41 @@ typedef struct {
 static double price_chunk(void *user, const uint64_t *shape)
 {
     const chunking *c = user;
-    if (sm_product(c->reads->box.ndim, shape) > c->most_values) return INFINITY;
-    const double chunks = (double)sm_grid_count(&c->reads->box, shape);
-    return sm_reads_cost(c->reads, shape, 1, 1).work + chunks * PER_CHUNK +
+    const sm_box *frame = &c->program->frame;
+    if (sm_product(frame->ndim, shape) > c->most_values) return INFINITY;
+    const double chunks = (double)sm_grid_count(frame, shape);
+    uint64_t tile[SM_MAX_DIMS];
+    for (int a = 0; a < frame->ndim; a++)
+        tile[a] =
+            sm_axes_has(c->program->span, a) ? frame->count[a] : sm_min(shape[a], frame->count[a]);
+    return sm_program_reading(c->program, &(sm_traversal){tile, 1, 1}).work + chunks * PER_CHUNK +
            c->ideal * (sm_idle_penalty(c->ideal, chunks) - 1);
 }
 
-/* Fills the lengths that are 0. `chunk` is by the frame's axes. */
-static void choose_chunk(const sm_reads *reads, sm_axes span, uint64_t most_values, uint64_t *chunk)
+/* Fills the lengths that are 0. */
+static void choose_chunk(const sm_program *program, sm_axes span, uint64_t most_values,
+                         uint64_t *chunk)
 {
-    const sm_box *box = &reads->box;
-    sm_shape_range range = {.ndim = box->ndim, .period = reads->period};
+    const sm_box *box = &program->frame;
+    const uint64_t *period = program->period;
+    sm_shape_range range = {.ndim = box->ndim, .period = period};
+    sm_axes hosts = 0, free = 0;
+    for (size_t i = 0; i < program->leaf_count; i++) hosts |= program->leaves[i].host_span;
+    span |= program->span;
+    if (sm_extent_on(box->ndim, box->count, span | hosts) <= most_values / 16) span |= hosts;
     if (sm_extent_on(box->ndim, box->count, span) > most_values / 16) span = 0;
-    sm_axes free = 0;
     for (int a = 0; a < box->ndim; a++) {
         if (!chunk[a]) free |= sm_axis_bit(a);
         range.limit[a] = chunk[a] ? chunk[a] : box->count[a];
         range.grain[a] = chunk[a] = chunk[a] || sm_axes_has(span, a) ? range.limit[a] : 1;
     }
-    chunking c = {reads, most_values, sm_reads_cost(reads, box->count, 0, 1).work};
+    chunking c = {program, most_values,
+                  sm_program_reading(program, &(sm_traversal){box->count, 0, 1}).work};
     sm_shape_grow(&range, chunk, price_chunk, &c);
     /* Where the input gives no reason for a length, the last chunk is not left nearly empty. */
     for (int a = 0; a < box->ndim; a++)
-        if (sm_axes_has(free, a) && (reads->period[a] == 1 || chunk[a] % reads->period[a]) &&
-            (reads->period[a] % chunk[a] || reads->period[a] == box->count[a]))
+        if (sm_axes_has(free, a) && (period[a] == 1 || chunk[a] % period[a]) &&
+            (period[a] % chunk[a] || period[a] == box->count[a]))
             chunk[a] = sm_ceil_div(box->count[a], sm_ceil_div(box->count[a], chunk[a]));
 }
 
@@ -130,12 +127,11 @@ static void choose_shard(sm_target *target)
     }
 }
 
-/* `given` is 0 on the axes that the job leaves to us. */
-static sm_status set_shards(const sm_grid_spec *spec, const uint64_t *given, sm_target *target,
-                            sm_error *err)
+static sm_status set_shards(const sm_layout_request *request, sm_target *target, sm_error *err)
 {
+    const uint64_t *given = request->shard;
     target->sharded = true;
-    if (spec->kind == SM_GRID_AUTO) choose_shard(target);
+    if (request->shards == SM_GRID_AUTO) choose_shard(target);
     for (int a = 0; a < target->ndim; a++) {
         if (!given[a]) continue;
         target->shard[a] = sm_round_up(given[a], target->chunk[a]);
@@ -143,62 +139,41 @@ static sm_status set_shards(const sm_grid_spec *spec, const uint64_t *given, sm_
             return sm_fail(err, SM_INVALID,
                            "%s: a shard holds whole chunks, but %llu is no multiple of %llu on "
                            "axis %d; try %llu",
-                           spec->where, (unsigned long long)given[a],
+                           request->shards_where, (unsigned long long)given[a],
                            (unsigned long long)target->chunk[a], a,
                            (unsigned long long)target->shard[a]);
     }
     return SM_OK;
 }
 
-static sm_status check_chunk_size(const sm_result *result, const sm_target *target, sm_error *err)
+static sm_status check_chunk_size(const sm_sink_ops *sink, const char *where,
+                                  const sm_target *target, sm_error *err)
 {
-    const bool zarr = sm_format_is_zarr(result->format);
-    const uint64_t limit =
-        sm_min(sm_encoder_limit(&target->compressor), zarr ? SM_MAX_EXTENT : MOST_HDF5_CHUNK_BYTES);
+    const uint64_t limit = sm_min(sm_encoder_limit(&target->compressor), sink->most_write_bytes);
     if (sm_target_chunk_bytes(target) <= limit) return SM_OK;
-    const sm_output_spec *output = &result->spec->output;
     return sm_fail(err, SM_INVALID,
                    "%s: a chunk of %s takes %s, and the limit of %s is %s; use chunks such as %s",
-                   output->chunks.where ? output->chunks.where : output->where,
-                   sm_show_shape(target->ndim, target->chunk).text,
+                   where, sm_show_shape(target->ndim, target->chunk).text,
                    sm_show_bytes(sm_target_chunk_bytes(target)).text,
-                   target->compressor.kind == SM_COMPRESS_BLOSC ? "Blosc"
-                   : zarr                                       ? "a chunk"
-                                                                : "parallel HDF5",
+                   target->compressor.kind == SM_COMPRESS_BLOSC ? "Blosc" : sink->limited_by,
                    sm_show_bytes(limit).text, sm_show_smaller_chunks(target, 256 * SM_MIB).text);
 }
 
-static sm_status resolve_lengths(const sm_program *p, const sm_grid_spec *spec, uint64_t *lengths,
-                                 sm_error *err)
+sm_status sm_layout_array(const sm_layout_terms *terms, const sm_layout_request *request,
+                          const sm_program *program, sm_axes span, const uint64_t *like,
+                          sm_target *target, sm_error *err)
 {
-    if (spec->kind != SM_GRID_LIST && spec->kind != SM_GRID_BY_AXIS) return SM_OK;
-    sm_outline outline = {.ndim = p->outline.ndim - p->dropped};
-    for (int a = 0; a < outline.ndim; a++) {
-        outline.shape[a] = p->outline.shape[p->dropped + a];
-        outline.dims[a] = p->outline.dims[p->dropped + a];
-    }
-    return sm_resolve_grid(spec, &outline, lengths, err);
-}
-
-sm_status sm_layout_array(const sm_result *result, const sm_reads *reads, sm_axes span,
-                          uint64_t budget_bytes, sm_target *target, sm_error *err)
-{
-    const sm_output_spec *output = &result->spec->output;
-    uint64_t in_frame[SM_MAX_DIMS] = {0}, given[SM_MAX_DIMS] = {0}, shard[SM_MAX_DIMS] = {0};
-    uint64_t *chunk = in_frame + result->program.dropped;
-    SM_TRY(resolve_lengths(&result->program, &output->chunks, given, err));
-    SM_TRY(resolve_lengths(&result->program, &output->shards, shard, err));
-    if (output->chunks.kind == SM_GRID_NONE || target->ndim == 0) {
-        leave_plain(result, target);
+    if (request->chunks == SM_GRID_NONE || target->ndim == 0) {
+        leave_plain(terms, target);
         return SM_OK;
     }
-    memcpy(chunk, given, (size_t)target->ndim * sizeof *chunk);
-    choose_chunk(reads, span, chunk_values(target, budget_bytes), in_frame);
+    uint64_t chunk[SM_MAX_DIMS];
+    memcpy(chunk, like && request->chunks == SM_GRID_AUTO ? like : request->chunk, sizeof chunk);
+    choose_chunk(program, span, chunk_values(terms, target), chunk);
     for (int a = 0; a < target->ndim; a++)
-        if (!given[a] && shard[a] && shard[a] != target->shape[a])
-            chunk[a] = divisor_near(shard[a], chunk[a]);
-    sm_layout_chunks(result, chunk, target);
-    if (output->shards.kind != SM_GRID_NONE)
-        SM_TRY(set_shards(&output->shards, shard, target, err));
-    return check_chunk_size(result, target, err);
+        if (!request->chunk[a] && request->shard[a] && request->shard[a] != target->shape[a])
+            chunk[a] = divisor_near(request->shard[a], chunk[a]);
+    sm_layout_chunks(terms, request, chunk, target);
+    if (request->shards != SM_GRID_NONE) SM_TRY(set_shards(request, target, err));
+    return check_chunk_size(terms->sink, request->chunks_where, target, err);
 }

@@ -1,22 +1,27 @@
 /* How an array is stored: its chunks, shards and compressor. The ranks play no part. */
 #pragma once
 
-#include "plan/reads.h"
-#include "plan/result.h"
+#include "plan/program.h"
 
-/* Refuses what the job asks for and the output's format does not have. */
-sm_status sm_layout_check(const sm_result *result, sm_error *err);
+/* What the arrays of one output have in common. */
+typedef struct {
+    const sm_sink_ops *sink;
+    uint64_t budget_bytes;
+} sm_layout_terms;
 
-/* For the main array, whose values come as `reads` says. Automatic chunks span `span`, which are
- * axes of the frame, if they can. */
-sm_status sm_layout_array(const sm_result *result, const sm_reads *reads, sm_axes span,
-                          uint64_t budget_bytes, sm_target *target, sm_error *err);
+/* For an array that `program` makes, on the array's own frame. Automatic chunks follow its input's,
+ * and have all of the axes `span` if they can. Or they are `like`, unless that is NULL. */
+sm_status sm_layout_array(const sm_layout_terms *terms, const sm_layout_request *request,
+                          const sm_program *program, sm_axes span, const uint64_t *like,
+                          sm_target *target, sm_error *err);
 
 /* For a coordinate or a statistic. */
-void sm_layout_beside(const sm_result *result, uint64_t budget_bytes, sm_target *target);
+void sm_layout_beside(const sm_layout_terms *terms, const sm_layout_request *request,
+                      sm_target *target);
 
-/* Gives a target these chunks, and the job's compressor. */
-void sm_layout_chunks(const sm_result *result, const uint64_t *chunk, sm_target *target);
+/* Gives a target these chunks, and the compressor that is asked for. */
+void sm_layout_chunks(const sm_layout_terms *terms, const sm_layout_request *request,
+                      const uint64_t *chunk, sm_target *target);
 
 uint64_t sm_target_bytes(const sm_target *target);
 

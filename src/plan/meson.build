@@ -1,4 +1,3 @@
-sources += files(
-  'attrs.c', 'coordinates.c', 'cost.c', 'layout.c', 'overview.c', 'pass.c', 'program.c', 'reads.c',
-  'result.c', 'route.c', 'sample.c', 'schedule.c', 'tiling.c')
-sources += files('sorting.c')
+sources += files('borrow.c', 'compile.c', 'cost.c', 'goals.c', 'grouping.c', 'layout.c', 'leaves.c',
+                 'naming.c', 'overview.c', 'pass.c', 'program.c', 'reads.c', 'sample.c', 'sorting.c',
+                 'schedule.c', 'stage.c', 'tiling.c', 'traffic.c')

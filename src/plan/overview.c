@@ -7,6 +7,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { PLAN_VERSION = 1, MOST_LISTED = 2000, MANY_FILES = 10000, SMALL_FILE_BYTES = 64 * 1024 };
 
@@ -106,23 +107,25 @@ SM_PRINTF(2, 3) static void advise(sm_overview *s, const char *format, ...)
     json_array_append_new(s->advice, sm_json_string(text));
 }
 
-static void advise_on_array(sm_overview *s, const sm_pass *pass, const sm_means *means)
+static void advise_on_array(sm_overview *s, const sm_pass *pass, const sm_target *target,
+                            const sm_resources *resources)
 {
-    const sm_target *target = &pass->target;
     const sm_phrase chunks = sm_show_shape(target->ndim, target->chunk);
-    const uint64_t bytes = sm_mul(sm_box_volume(&pass->box), sm_type_bytes(pass->type));
-    if (pass->feed == SM_FEED_STAGE)
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < pass->stage_count; i++)
+        bytes = sm_add(bytes, pass->stages[i].cost.scratch_bytes);
+    if (bytes)
         advise(s,
                "with chunks of %s, %s go through scratch; 'chunks: auto' follows the input's grid, "
                "and "
                "resources.scratch can name a faster disk",
                chunks.text, sm_show_bytes(bytes).text);
-    if (!target->contiguous && files_of(target) < (uint64_t)means->ranks &&
+    if (!target->contiguous && files_of(target) < (uint64_t)resources->ranks &&
         sm_target_bytes(target) > 16 * SM_MIB)
         advise(s,
                "only %llu of %d ranks can write, as each %s has one writer; smaller ones would "
                "give all of them work",
-               (unsigned long long)files_of(target), means->ranks,
+               (unsigned long long)files_of(target), resources->ranks,
                target->sharded ? "shard" : "chunk");
     if (!target->contiguous && files_of(target) >= MANY_FILES &&
         sm_target_chunk_bytes(target) < SMALL_FILE_BYTES)
@@ -132,62 +135,97 @@ static void advise_on_array(sm_overview *s, const sm_pass *pass, const sm_means 
             chunks.text, sm_show_bytes(sm_target_chunk_bytes(target)).text);
 }
 
-static json_t *pass_json(const sm_pass *pass, int dropped)
+static json_t *pass_json(const sm_pass *pass)
 {
     const sm_cost *cost = &pass->cost;
-    const bool blocks = pass->feed == SM_FEED_PANELS;
-    if (blocks) dropped = 0;
     return json_pack("{so so so sI sI sI sI sI}", "what", sm_json_string(pass->what), "why",
                      sm_json_string(pass->why), "tile",
-                     shape_json(pass->box.ndim - dropped, pass->tile + dropped), "tiles",
+                     shape_json(pass->program.frame.ndim, pass->tile), "tiles",
                      count(sm_pass_tile_count(pass)), "usable_ranks", count(pass->unit_count),
                      "read_bytes", count(cost->read_bytes), "write_bytes",
                      count(sm_add(cost->write_bytes, cost->scratch_bytes)), "memory_bytes",
                      count(cost->memory_bytes));
 }
 
-/* The passes of one result. */
-typedef struct {
-    bool listed;
-    int dropped;
-    uint64_t count, scratch_bytes;
-    const sm_pass *longest;
-} tour;
-
-static void add_pass(sm_overview *s, const sm_pass *pass, tour *t)
+static void add_pass(sm_overview *s, const sm_pass *pass, bool listed,
+                     const sm_resources *resources)
 {
-    if (pass->filling) add_pass(s, pass->filling, t);
     s->sums.read_bytes = sm_add(s->sums.read_bytes, pass->cost.read_bytes);
     s->sums.write_bytes = sm_add(s->sums.write_bytes, pass->cost.write_bytes);
     s->most.threads = sm_max(s->most.threads, (uint64_t)pass->threads);
-    t->scratch_bytes = sm_add(t->scratch_bytes, pass->cost.scratch_bytes);
-    if (pass->drain != SM_DRAIN_STAGE && pass->drain != SM_DRAIN_PANELS)
+    if (!sm_pass_is_copy(pass))
         s->sums.store_bytes = sm_add(s->sums.store_bytes, pass->cost.scratch_bytes);
-    if (pass->minor) return;
-    t->count++;
-    if (!t->longest || pass->cost.work > t->longest->cost.work) t->longest = pass;
-    if (t->listed) json_array_append_new(s->passes, pass_json(pass, t->dropped));
+    if (!listed) return;
+    if (!pass->minor) json_array_append_new(s->passes, pass_json(pass));
+    for (size_t i = 0; i < pass->program.output_count; i++) {
+        const sm_goal *goal = &pass->program.outputs[i].goal;
+        if (goal->member && goal->member->role == SM_ROLE_ARRAY)
+            advise_on_array(s, pass, goal->target, resources);
+    }
+}
+
+static json_t *line_json(const sm_assignment *line, const int *passes)
+{
+    const sm_node *node = line->node;
+    json_t *json = json_pack("{si so}", "line", line->line, "name", sm_json_string(line->name));
+    if (node) {
+        json_t *dims = line->dims ? json_array() : json_null();
+        for (int a = 0; line->dims && a < node->ndim; a++)
+            json_array_append_new(dims, sm_json_string(line->dims[a]));
+        json_object_set_new(json, "shape", shape_json(node->ndim, node->shape));
+        json_object_set_new(json, "dtype", json_string(sm_type_name(line->type)));
+        json_object_set_new(json, "dims", dims);
+    }
+    /* A view or a cast may have been folded into those of later lines. */
+    while (node && !passes[node->id] && (node->kind == SM_NODE_VIEW || node->kind == SM_NODE_CAST))
+        node = node->inputs[0];
+    json_object_set_new(json, "pass",
+                        node && passes[node->id] ? json_integer(passes[node->id]) : json_null());
+    return json;
+}
+
+/* A line belongs to the first pass that computes it. What a minor pass does counts as the end of
+ * the pass before. */
+static void add_lines(sm_overview *s, const sm_result *result, const sm_schedule *schedule)
+{
+    int *passes = calloc(result->graph->node_count + 1, sizeof *passes), number = 0;
+    for (const sm_pass *pass = schedule->passes;
+         passes && pass < schedule->passes + schedule->pass_count; pass++) {
+        number += !pass->minor;
+        for (size_t i = 0; i < pass->program.node_count; i++)
+            if (!passes[pass->program.nodes[i]->id]) passes[pass->program.nodes[i]->id] = number;
+    }
+    for (size_t i = 0; passes && i < sm_min(result->assignment_count, MOST_LISTED); i++)
+        json_array_append_new(s->lines, line_json(&result->assignments[i], passes));
+    free(passes);
 }
 
 void sm_overview_add(sm_overview *s, const sm_result *result, const sm_schedule *schedule,
-                     const sm_means *means, const char *path, sm_notes *notes)
+                     const sm_resources *resources, const char *path, sm_notes *notes)
 {
-    tour t = {.listed = !s->arrays, .dropped = result->program.dropped};
-    if (t.listed) s->arrays = json_array(), s->passes = json_array(), s->advice = json_array();
+    const bool listed = !s->arrays;
+    if (listed) {
+        s->arrays = json_array(), s->passes = json_array(), s->lines = json_array(),
+        s->advice = json_array();
+        add_lines(s, result, schedule);
+    }
     for (size_t i = 0; i < result->member_count; i++)
         add_member(s, result, &result->members[i], path, notes);
+    uint64_t passes = 0, scratch_bytes = 0;
+    const sm_pass *longest = NULL;
     for (const sm_pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
          pass++) {
-        add_pass(s, pass, &t);
-        if (t.listed && pass->member && pass->member->role == SM_ROLE_ARRAY)
-            advise_on_array(s, pass, means);
+        add_pass(s, pass, listed, resources);
+        scratch_bytes = sm_add(scratch_bytes, pass->cost.scratch_bytes);
+        passes += !pass->minor;
+        if (!pass->minor && (!longest || pass->cost.work > longest->cost.work)) longest = pass;
     }
-    s->sums.usable_ranks = sm_add(s->sums.usable_ranks, t.longest ? t.longest->unit_count : 1);
+    s->sums.usable_ranks = sm_add(s->sums.usable_ranks, longest ? longest->unit_count : 1);
     s->sums.results++;
-    s->most.passes = sm_max(s->most.passes, t.count);
-    s->most.scratch_bytes = sm_max(s->most.scratch_bytes, t.scratch_bytes);
+    s->most.passes = sm_max(s->most.passes, passes);
+    s->most.scratch_bytes = sm_max(s->most.scratch_bytes, scratch_bytes);
     s->most.memory_bytes = sm_max(s->most.memory_bytes, schedule->memory_bytes);
-    s->most.budget_bytes = sm_max(s->most.budget_bytes, means->budget_bytes);
+    s->most.budget_bytes = sm_max(s->most.budget_bytes, resources->budget_bytes);
 }
 
 bool sm_overview_has_range(const sm_overview *s, const char *name)
@@ -220,17 +258,17 @@ json_t *sm_overview_json(const sm_overview *s, int ranks, uint64_t input_files, 
 {
     const uint64_t scratch_bytes =
         sm_add(s->most.scratch_bytes, outputs < s->sums.results ? s->sums.store_bytes : 0);
-    return json_pack("{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so so}", "version",
-                     PLAN_VERSION, "ranks", ranks, "usable_ranks", count(s->sums.usable_ranks),
-                     "threads", count(s->most.threads), "passes", count(s->most.passes),
-                     "read_bytes", count(s->sums.read_bytes), "write_bytes",
-                     count(s->sums.write_bytes), "scratch_bytes", count(scratch_bytes),
-                     "memory_bytes", count(s->most.memory_bytes), "budget_bytes",
-                     count(s->most.budget_bytes), "input_files", count(input_files), "outputs",
-                     count(outputs), "files", count(sm_add(s->sums.files, outputs)), "array_count",
-                     count(s->sums.arrays), "arrays", list_or_empty(s->arrays), "coordinates",
-                     list_or_empty(s->coordinates), "pass_list", list_or_empty(s->passes),
-                     "warnings", sm_json_notes(warnings), "advice", list_or_empty(s->advice));
+    return json_pack(
+        "{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so so so}", "version", PLAN_VERSION,
+        "ranks", ranks, "usable_ranks", count(s->sums.usable_ranks), "threads",
+        count(s->most.threads), "passes", count(s->most.passes), "read_bytes",
+        count(s->sums.read_bytes), "write_bytes", count(s->sums.write_bytes), "scratch_bytes",
+        count(scratch_bytes), "memory_bytes", count(s->most.memory_bytes), "budget_bytes",
+        count(s->most.budget_bytes), "input_files", count(input_files), "outputs", count(outputs),
+        "files", count(sm_add(s->sums.files, outputs)), "array_count", count(s->sums.arrays),
+        "arrays", list_or_empty(s->arrays), "coordinates", list_or_empty(s->coordinates), "lines",
+        list_or_empty(s->lines), "pass_list", list_or_empty(s->passes), "warnings",
+        sm_json_notes(warnings), "advice", list_or_empty(s->advice));
 }
 
 void sm_overview_free(sm_overview *s)
@@ -238,5 +276,6 @@ void sm_overview_free(sm_overview *s)
     json_decref(s->arrays);
     json_decref(s->coordinates);
     json_decref(s->passes);
+    json_decref(s->lines);
     json_decref(s->advice);
 }

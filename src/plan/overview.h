@@ -16,12 +16,12 @@ typedef struct {
     struct {
         uint64_t passes, scratch_bytes, memory_bytes, budget_bytes, threads;
     } most;
-    json_t *arrays, *coordinates, *passes, *advice;
+    json_t *arrays, *coordinates, *passes, *lines, *advice;
 } sm_overview;
 
 /* Also warns of layouts that will hurt. */
 void sm_overview_add(sm_overview *overview, const sm_result *result, const sm_schedule *schedule,
-                     const sm_means *means, const char *path, sm_notes *notes);
+                     const sm_resources *resources, const char *path, sm_notes *notes);
 
 /* Of the coordinate of that name. */
 bool sm_overview_has_range(const sm_overview *overview, const char *name);

@@ -1,122 +1,153 @@
 #include "plan/pass.h"
 
-#include "base/checked.h"
-#include "stats/gram.h"
-#include "stats/pairs.h"
-
-sm_axes sm_pass_cell_span(const sm_pass *pass)
-{
-    sm_axes span = 0;
-    for (size_t i = 0; i < pass->op_count; i++)
-        if (pass->operands[i].local) span |= pass->ops[i].axes;
-    for (size_t i = 0; i < pass->reduction_count; i++) {
-        const sm_reduction *r = &pass->reductions[i];
-        if (r->kind != SM_REDUCE_MOMENTS) span |= ~r->gather.axes;
-        if (r->scope == SM_SCOPE_DIRECT) span |= r->gather.axes;
-    }
-    return span & sm_axes_all(pass->box.ndim);
-}
+#include <math.h>
 
 sm_axes sm_pass_unit_span(const sm_pass *pass)
 {
+    const sm_program *p = &pass->program;
     sm_axes span = 0;
-    for (size_t i = 0; i < pass->reduction_count; i++)
-        if (pass->reductions[i].scope == SM_SCOPE_OWNED) span |= pass->reductions[i].gather.axes;
+    for (size_t i = 0; i < p->reduction_count; i++)
+        if (p->reductions[i].scope == SM_SCOPE_UNIT) span |= p->reductions[i].reduction.axes;
     return span;
 }
 
-sm_type sm_pass_drained_type(const sm_pass *pass)
+sm_box sm_pass_unit(const sm_pass *pass, uint64_t index)
 {
-    if (pass->drain == SM_DRAIN_OUTPUT) return pass->target.type;
-    return pass->drain == SM_DRAIN_PANELS ? SM_FLOAT64 : pass->type;
-}
-
-bool sm_pass_writes_scratch(const sm_pass *pass)
-{
-    for (size_t i = 0; i < pass->reduction_count; i++)
-        if (pass->reductions[i].scope != SM_SCOPE_SHARED) return true;
-    return pass->drain == SM_DRAIN_STAGE || pass->drain == SM_DRAIN_PANELS;
-}
-
-bool sm_pass_endangers_file(const sm_pass *pass)
-{
-    return pass->member && sm_sink_for(pass->format)->one_file &&
-           pass->target.compressor.kind != SM_COMPRESS_NONE;
-}
-
-void sm_pass_staged_shape(const sm_pass *filling, uint64_t *shape)
-{
-    for (int a = 0; a < filling->box.ndim; a++)
-        shape[a] = filling->sorting.places && a == filling->sorting.axis ? 1 : filling->tile[a];
+    const sm_box *frame = &pass->program.frame;
+    if (sm_pass_is_symmetric(pass)) {
+        uint64_t row = (uint64_t)sqrt(2 * (double)index);
+        while (row * (row + 1) / 2 > index) row--;
+        index += row * sm_ceil_div(frame->count[0], pass->unit[0]) - row * (row + 1) / 2;
+    }
+    return sm_grid_piece(frame, pass->unit, index);
 }
 
 uint64_t sm_pass_tile_count(const sm_pass *pass)
 {
+    const sm_box *frame = &pass->program.frame;
+    if (sm_pass_is_symmetric(pass))
+        return sm_mul(pass->unit_count, sm_ceil_div(frame->count[2], pass->tile[2]));
     uint64_t count = 1;
-    for (int a = 0; a < pass->box.ndim; a++)
-        count = sm_mul(count, sm_nested_count(pass->box.count[a], pass->unit[a], pass->tile[a]));
+    for (int a = 0; a < frame->ndim; a++)
+        count = sm_mul(count, sm_nested_count(frame->count[a], pass->unit[a], pass->tile[a]));
     return count;
 }
 
-uint64_t sm_pass_extent(const sm_pass *pass, const uint64_t *shape, sm_axes axes)
+bool sm_pass_writes_files(const sm_pass *pass)
 {
-    uint64_t extent = 1;
-    for (int a = 0; a < pass->box.ndim; a++)
-        if (sm_axes_has(axes, a)) extent = sm_mul(extent, sm_min(shape[a], pass->box.count[a]));
-    return extent;
+    for (size_t i = 0; i < pass->program.output_count; i++)
+        if (pass->program.outputs[i].goal.member) return true;
+    return false;
 }
 
-sm_tally_size sm_pass_tally_size(const sm_pass *pass, const sm_reduction *r)
+bool sm_pass_writes_scratch(const sm_pass *pass)
 {
-    if (r->scope == SM_SCOPE_DIRECT) return (sm_tally_size){0};
-    const uint64_t *region = r->scope == SM_SCOPE_SHARED ? pass->box.count : pass->unit;
-    const uint64_t slots = sm_pass_extent(pass, region, ~r->gather.axes);
-    return r->kind == SM_REDUCE_GRAM    ? sm_gram_tally_size(slots)
-           : r->kind == SM_REDUCE_PAIRS ? sm_pairs_tally_size(slots, slots, true)
-                                        : sm_moments_tally_size(&r->gather, slots);
+    for (size_t i = 0; i < pass->program.output_count; i++)
+        if (pass->program.outputs[i].goal.temporary &&
+            !sm_output_is_shared(&pass->program.outputs[i]))
+            return true;
+    return false;
 }
 
-sm_store sm_pass_store(const sm_pass *pass, const sm_reduction *r, const sm_yield *yield)
+bool sm_pass_is_copy(const sm_pass *pass)
 {
-    const sm_box kept = sm_box_collapse(&pass->box, r->gather.axes);
-    sm_store store = {
-        .id = yield->store, .in_memory = r->scope == SM_SCOPE_SHARED, .ndim = kept.ndim};
-    for (int a = 0; a < kept.ndim; a++) store.shape[a] = kept.count[a];
-    if (r->kind != SM_REDUCE_MOMENTS) {
-        store.ndim = 2;
-        store.shape[0] = store.shape[1] = sm_box_volume(&kept);
+    for (size_t i = 0; i < pass->program.output_count; i++)
+        if (pass->program.outputs[i].goal.member || pass->program.outputs[i].goal.reduces)
+            return false;
+    return true;
+}
+
+bool sm_pass_compresses(const sm_pass *pass)
+{
+    for (size_t i = 0; i < pass->program.output_count; i++) {
+        const sm_target *target = pass->program.outputs[i].goal.target;
+        if (target && target->compressor.kind != SM_COMPRESS_NONE) return true;
     }
-    return store;
+    return false;
 }
 
-uint64_t sm_store_bytes(const sm_store *store)
+uint64_t sm_pass_bytes(const sm_pass *pass)
 {
-    return sm_mul(sm_product(store->ndim, store->shape), sizeof(double));
+    const sm_program *p = &pass->program;
+    uint64_t bytes = 0;
+    for (const sm_leaf *leaf = p->leaves;
+         leaf < p->leaves + p->leaf_count && !sm_pass_is_symmetric(pass); leaf++)
+        if (leaf->host < 0)
+            bytes = sm_add(bytes, sm_mul(sm_product(p->frame.ndim, leaf->domain.shape),
+                                         sm_type_bytes(leaf->node->type)));
+    return bytes ? bytes : sm_node_bytes(p->outputs->goal.node);
 }
 
 uint64_t sm_pass_kept_bytes(const sm_pass *pass)
 {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < pass->reduction_count; i++) {
-        const sm_reduction *r = &pass->reductions[i];
-        const sm_store store = sm_pass_store(pass, r, r->yields);
-        if (store.in_memory) bytes = sm_add(bytes, sm_mul(r->yield_count, sm_store_bytes(&store)));
-    }
+    for (size_t i = 0; i < pass->program.output_count; i++)
+        if (sm_output_is_shared(&pass->program.outputs[i]))
+            bytes = sm_add(bytes, sm_node_bytes(pass->program.outputs[i].goal.node));
     return bytes;
 }
 
-uint64_t sm_pass_signature(const sm_pass *pass)
+int sm_output_along(const sm_program_output *output, int a)
 {
-    const size_t extents = (size_t)pass->box.ndim * sizeof(uint64_t);
-    uint64_t hash = sm_hash_text(pass->drain, pass->member ? pass->target.name : "");
-    hash = sm_hash(hash, &pass->serves, sizeof pass->serves);
-    if (pass->sorting.places) hash = sm_hash(hash, &pass->sorting.axis, sizeof pass->sorting.axis);
-    if (pass->matrix) hash = sm_hash_text(hash, pass->matrix->spec->name);
-    hash = sm_hash(sm_hash(hash, pass->unit, extents), pass->tile, extents);
-    hash = sm_hash(sm_hash(hash, pass->cell, extents), pass->parcel, extents);
-    for (size_t i = 0; i < pass->reduction_count; i++) {
-        const uint64_t words[] = {pass->reductions[i].scope, pass->reductions[i].yields->store};
-        hash = sm_hash(hash, words, sizeof words);
+    return output->goal.node->shape[a] == 1 ? -1 : output->goal.along[a];
+}
+
+sm_box sm_output_box(const sm_program_output *output, const sm_box *region)
+{
+    sm_box box = {.ndim = output->goal.node->ndim};
+    for (int a = 0; a < box.ndim; a++) {
+        const int along = sm_output_along(output, a);
+        box.start[a] = along < 0 ? 0 : region->start[along];
+        box.count[a] = along < 0 ? 1 : region->count[along];
     }
-    return hash;
+    return box;
+}
+
+static sm_box output_most(const sm_pass *pass, const sm_program_output *output,
+                          const uint64_t *shape)
+{
+    const sm_box region = sm_box_whole(pass->program.frame.ndim, shape);
+    return sm_output_box(output, &region);
+}
+
+sm_box sm_output_room(const sm_pass *pass, const sm_program_output *output)
+{
+    const sm_target *target = output->goal.target;
+    sm_box room = output_most(pass, output, output->reduction >= 0 ? pass->unit : pass->tile);
+    for (int a = 0; target && !target->contiguous && a < room.ndim; a++)
+        room.count[a] = sm_round_up(room.count[a], target->chunk[a]);
+    return room;
+}
+
+void sm_pass_lay_out_scratch(const sm_pass *pass)
+{
+    for (size_t i = 0; i < pass->program.output_count; i++) {
+        const sm_program_output *output = &pass->program.outputs[i];
+        sm_temporary *temporary = output->goal.temporary;
+        if (!temporary) continue;
+        temporary->number = i;
+        temporary->in_memory = sm_output_is_shared(output);
+        if (temporary->in_memory) continue;
+        const sm_box unit = output_most(pass, output, pass->unit),
+                     tile = sm_output_room(pass, output);
+        for (int a = 0; a < unit.ndim; a++)
+            temporary->unit[a] = unit.count[a], temporary->tile[a] = tile.count[a];
+    }
+}
+
+void sm_pass_claim_scratch(const sm_pass *pass)
+{
+    const sm_program *p = &pass->program;
+    for (const sm_leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
+        sm_temporary *temporary = leaf->temporary;
+        if (!temporary || temporary->reader_tile[0] || leaf->host >= 0) continue;
+        for (int a = 0; a < leaf->node->ndim; a++) {
+            const int along = leaf->mapping[a].along;
+            const sm_pick *pick = &leaf->mapping[a].pick;
+            const bool aligned = along >= 0 && !pick->list && pick->start == 0 && pick->step == 1 &&
+                                 !sm_axes_has(p->span, along);
+            temporary->reader_unit[a] = aligned ? pass->unit[along] : leaf->node->shape[a];
+            temporary->reader_tile[a] = aligned ? pass->tile[along] : leaf->node->shape[a];
+        }
+    }
 }

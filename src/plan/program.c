@@ -1,244 +1,131 @@
+/* Where a program's values lie in its tiles and cells. */
 #include "plan/program.h"
 
 #include "base/checked.h"
 
-/* The array between two steps. Until the last, axes are numbered as the input's view has them. */
-typedef struct {
-    sm_program *program;
-    sm_arena *arena;
-    sm_outline outline;
-    int axis[SM_MAX_DIMS]; /* of the view, for each of the outline */
-} lowering;
+enum { CELL_VALUES = 32 * 1024, LONG_RUN = 128, SHORT_RUN = 16 };
 
-static sm_axes renumber(sm_axes axes, int ndim, const int *to)
+/* How many positions of a rising slice come before `position`. */
+static uint64_t count_before(const sm_pick *slice, uint64_t position)
 {
-    sm_axes renumbered = 0;
-    for (int a = 0; a < ndim; a++)
-        if (sm_axes_has(axes, a)) renumbered |= sm_axis_bit(to[a]);
-    return renumbered;
+    return sm_min(slice->count,
+                  sm_ceil_div(sm_less(position, (uint64_t)slice->start), (uint64_t)slice->step));
 }
 
-/* Keeps the axes in `order`. */
-static void rearrange(lowering *l, int ndim, const int *order)
+sm_box sm_domain_box(const sm_program *program, const sm_domain *domain, const sm_box *region)
 {
-    const lowering old = *l;
-    l->outline.ndim = ndim;
+    sm_box box = *region;
+    for (int a = 0; a < box.ndim; a++) {
+        if (domain->within) {
+            box.start[a] = count_before(&domain->within[a], region->start[a]);
+            box.count[a] = count_before(&domain->within[a], region->start[a] + region->count[a]) -
+                           box.start[a];
+        }
+        if (box.count[a] && (domain->shape[a] == 1 || sm_axes_has(program->span, a))) {
+            box.start[a] = 0;
+            box.count[a] = domain->shape[a];
+        }
+    }
+    return box;
+}
+
+static sm_box add_reach(const sm_program *program, const sm_leaf *leaf, sm_box box)
+{
+    for (int a = 0; leaf->reach && a < box.ndim; a++)
+        if (box.count[a] && !sm_axes_has(program->span, a))
+            box.count[a] = sm_min(box.count[a] + leaf->reach[a], leaf->domain.shape[a]);
+    return box;
+}
+
+sm_box sm_leaf_box(const sm_program *program, const sm_leaf *leaf, const sm_box *tile)
+{
+    return add_reach(program, leaf, sm_domain_box(program, &leaf->domain, tile));
+}
+
+sm_box sm_domain_most(const sm_program *program, const sm_domain *domain, const uint64_t *shape)
+{
+    sm_box box = sm_box_whole(program->frame.ndim, domain->shape);
+    for (int a = 0; a < box.ndim; a++)
+        if (!sm_axes_has(program->span, a))
+            box.count[a] =
+                sm_min(box.count[a], domain->within
+                                         ? sm_ceil_div(shape[a], (uint64_t)domain->within[a].step)
+                                         : shape[a]);
+    return box;
+}
+
+sm_box sm_leaf_most(const sm_program *program, const sm_leaf *leaf, const uint64_t *tile)
+{
+    return add_reach(program, leaf, sm_domain_most(program, &leaf->domain, tile));
+}
+
+bool sm_leaf_is_borrowed(const sm_program *program, const sm_leaf *leaf, const uint64_t *tile)
+{
+    for (int a = 0; a < program->frame.ndim; a++)
+        if (sm_axes_has(leaf->host_span, a) && tile[a] < program->frame.count[a]) return false;
+    return leaf->host >= 0;
+}
+
+static void halve_down_to(uint64_t *cell, int ndim, int axis, uint64_t least, uint64_t values)
+{
+    while (cell[axis] >= 2 * least && sm_product(ndim, cell) > values)
+        cell[axis] = sm_ceil_div(cell[axis], 2);
+}
+
+/* A cell is long on the reduced axes, which spreads the cost of each slot over many values, and
+ * keeps runs in memory that vector code can use. Matrix products need many observations at a time.
+ */
+void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *cell)
+{
+    const int ndim = program->frame.ndim;
+    int last = -1;
     for (int a = 0; a < ndim; a++) {
-        l->outline.shape[a] = old.outline.shape[order[a]];
-        l->outline.dims[a] = old.outline.dims[order[a]];
-        l->axis[a] = old.axis[order[a]];
+        cell[a] = sm_axes_has(program->span, a) ? program->extent[a] : tile[a];
+        if (cell[a] > 1) last = a;
     }
-}
-
-static sm_status lower_select(lowering *l, const sm_step_spec *step, sm_error *err)
-{
-    sm_program *p = l->program;
-    sm_pick picks[SM_MAX_DIMS];
-    sm_axes dropped = 0;
-    int kept[SM_MAX_DIMS], ndim = 0;
-    SM_TRY(sm_resolve_selection(&step->select, &l->outline, picks, &dropped, err));
-    for (int a = 0; a < l->outline.ndim; a++) {
-        const sm_pick all = sm_pick_range(0, l->outline.shape[a]);
-        if (picks[a].count == 0)
-            return sm_fail(err, SM_INVALID,
-                           "%s: the selection is empty on axis %d, whose length is %llu",
-                           step->where, a, (unsigned long long)all.count);
-        if (!sm_axes_has(dropped, a)) kept[ndim++] = a;
-        if (sm_pick_equal(&picks[a], &all)) continue;
-        SM_TRY(SM_PUSH(l->arena, p->cuts, p->cut_count, err));
-        p->cuts[p->cut_count - 1] = (sm_cut){p->op_count, l->axis[a], picks[a]};
-        l->outline.shape[a] = picks[a].count;
+    sm_axes reduced = 0;
+    uint64_t values = CELL_VALUES / sm_max(1, sm_min(8, (uint64_t)program->buffer_counts[0]));
+    for (size_t i = 0; i < program->reduction_count; i++) {
+        const sm_reduction *r = &program->reductions[i].reduction;
+        if (r->reducer->blocks) return;
+        reduced |= r->axes;
+        values =
+            sm_max(values, sm_mul(sm_slot_count(r, &program->frame), r->reducer->observations));
     }
-    rearrange(l, ndim, kept);
-    return SM_OK;
+    if (last < 0) return;
+    const sm_axes free = ~program->span, outer = free & ~sm_axis_bit(last);
+    reduced &= free;
+    sm_shape_shrink(ndim, cell, outer & ~reduced, values);
+    if (reduced && sm_axes_has(free & ~reduced, last))
+        halve_down_to(cell, ndim, last, LONG_RUN, values);
+    sm_shape_shrink(ndim, cell, outer, values);
+    if (sm_axes_has(free, last)) halve_down_to(cell, ndim, last, SHORT_RUN, values);
 }
 
-static sm_status add_op(lowering *l, sm_op op, sm_error *err)
+sm_hull sm_leaf_hull(const sm_leaf *leaf, const sm_box *box)
 {
-    SM_TRY(SM_PUSH(l->arena, l->program->ops, l->program->op_count, err));
-    l->program->ops[l->program->op_count - 1] = op;
-    return SM_OK;
-}
-
-static sm_status lower_subtraction(lowering *l, const sm_step_spec *step, sm_error *err)
-{
-    sm_op op = {.kind = SM_OP_SUBTRACT,
-                .step = step,
-                .measure = {.kind = SM_MEASURE_MEAN, .skipna = step->skipna, .ddof = step->ddof},
-                .index_axis = -1};
-    SM_TRY(sm_resolve_axes(&step->axes, &l->outline, &op.axes, err));
-    if (step->kind == SM_STEP_SUBTRACT_REFERENCE) {
-        const int axis = __builtin_ctz(op.axes);
-        SM_TRY(sm_resolve_selector(&step->index, step->where, &l->outline, axis, &op.index, err));
-        if (op.index.count == 0)
-            return sm_fail(err, SM_INVALID, "%s: the reference needs at least one index",
-                           step->where);
-        op.index_axis = l->axis[axis];
-        op.measure.offset = step->epsilon;
+    const sm_node *node = leaf->node;
+    const bool split = node->kind == SM_NODE_SPLIT;
+    sm_hull hull = {.box.ndim = node->ndim - split,
+                    .axis = node->axis,
+                    .inner = (split ? node : node->inputs[0])->shape[node->axis + 1]};
+    uint64_t first = 0, last = 0;
+    for (int a = 0, to = 0; a < node->ndim; a++) {
+        const sm_mapping *axis = &leaf->mapping[a];
+        const uint64_t start = axis->along < 0 ? 0 : box->start[axis->along];
+        const uint64_t count = axis->along < 0 ? 1 : box->count[axis->along];
+        if (a < node->axis || a > node->axis + split) {
+            hull.box.start[to] = start;
+            hull.box.count[to++] = count;
+            continue;
+        }
+        const uint64_t ends[] = {sm_pick_at(&axis->pick, start),
+                                 sm_pick_at(&axis->pick, start + count - 1)};
+        first = first * hull.inner + sm_min(ends[0], ends[1]);
+        last = last * hull.inner + sm_max(ends[0], ends[1]);
+        to = node->axis + 1;
     }
-    op.axes = renumber(op.axes, l->outline.ndim, l->axis);
-    SM_TRY(add_op(l, op, err));
-    op.kind = SM_OP_DIVIDE;
-    op.measure.kind = SM_MEASURE_DIVISOR;
-    return step->kind == SM_STEP_STANDARDIZE ? add_op(l, op, err) : SM_OK;
-}
-
-static sm_status lower_step(lowering *l, const sm_step_spec *step, sm_error *err)
-{
-    int order[SM_MAX_DIMS];
-    switch (step->kind) {
-    case SM_STEP_SELECT: return lower_select(l, step, err);
-    case SM_STEP_SCALE:
-        return add_op(l, (sm_op){.kind = SM_OP_SCALE, .step = step, .index_axis = -1}, err);
-    case SM_STEP_CLIP:
-        return add_op(l, (sm_op){.kind = SM_OP_CLIP, .step = step, .index_axis = -1}, err);
-    case SM_STEP_TRANSPOSE:
-        SM_TRY(sm_resolve_transpose(&step->axes, &l->outline, order, err));
-        rearrange(l, l->outline.ndim, order);
-        return SM_OK;
-    default: return lower_subtraction(l, step, err);
-    }
-}
-
-static void enter_frame(const lowering *l, const sm_view *view)
-{
-    sm_program *p = l->program;
-    int frame_axis[SM_MAX_DIMS], next = 0;
-    p->dropped = view->ndim - l->outline.ndim;
-    p->outline.ndim = view->ndim;
-    const sm_axes kept = renumber(sm_axes_all(l->outline.ndim), l->outline.ndim, l->axis);
-    for (int a = 0; a < view->ndim; a++) {
-        frame_axis[a] = next;
-        if (!sm_axes_has(kept, a)) p->outline.shape[next++] = 1;
-    }
-    for (int a = 0; a < l->outline.ndim; a++) {
-        frame_axis[l->axis[a]] = p->dropped + a;
-        p->outline.shape[p->dropped + a] = l->outline.shape[a];
-        p->outline.dims[p->dropped + a] = l->outline.dims[a];
-    }
-
-    p->view = *view;
-    for (int a = 0; a < view->ndim; a++) p->view.axes[frame_axis[a]] = view->axes[a];
-    if (view->file_axis >= 0) p->view.file_axis = frame_axis[view->file_axis];
-    for (sm_cut *cut = p->cuts; cut < p->cuts + p->cut_count; cut++)
-        cut->axis = frame_axis[cut->axis];
-    for (sm_op *op = p->ops; op < p->ops + p->op_count; op++) {
-        op->axes = renumber(op->axes, view->ndim, frame_axis);
-        if (op->index_axis >= 0) op->index_axis = frame_axis[op->index_axis];
-    }
-}
-
-static sm_status lower_stats(const lowering *l, const sm_spec *spec, sm_error *err)
-{
-    static const sm_measure_kind measures[] = {
-        [SM_STAT_MEAN] = SM_MEASURE_MEAN,        [SM_STAT_SUM] = SM_MEASURE_SUM,
-        [SM_STAT_MIN] = SM_MEASURE_MIN,          [SM_STAT_MAX] = SM_MEASURE_MAX,
-        [SM_STAT_STD] = SM_MEASURE_STD,          [SM_STAT_VAR] = SM_MEASURE_VAR,
-        [SM_STAT_COUNT] = SM_MEASURE_COUNT,      [SM_STAT_COV] = SM_MEASURE_COV,
-        [SM_STAT_CORRCOEF] = SM_MEASURE_CORRCOEF};
-    sm_program *p = l->program;
-    p->stat_count = spec->stat_count;
-    SM_TRY(SM_NEW(l->arena, p->stats, p->stat_count, err));
-    for (size_t i = 0; i < p->stat_count; i++) {
-        const sm_stat_spec *stat = &spec->stats[i];
-        sm_axes axes;
-        SM_TRY(sm_resolve_axes(&stat->axes, &l->outline, &axes, err));
-        p->stats[i] =
-            (sm_stat){stat,
-                      (sm_axes)((uint64_t)axes << p->dropped),
-                      {.kind = measures[stat->kind], .skipna = stat->skipna, .ddof = stat->ddof}};
-    }
-    return SM_OK;
-}
-
-/* Statistics of spread do not notice centering along their own axes. Those that skip NaN do if the
- * step spreads it over a row, or if a pair would have left out an infinity that the step meets. */
-static bool notices(const sm_stat *stat, const sm_op *centering)
-{
-    const sm_measure *measure = &stat->measure;
-    return !(sm_measure_wants(measure->kind) & SM_WANT_SQUARES) || stat->axes != centering->axes ||
-           (measure->skipna && (!centering->measure.skipna || sm_measure_is_matrix(measure->kind)));
-}
-
-/* If only statistics are kept, such a step can go, and with it a pass over the input. */
-static bool last_op_is_unseen(const sm_program *p)
-{
-    const sm_op *op = &p->ops[p->op_count - 1];
-    if (op->step->kind != SM_STEP_CENTER || (sm_program_cut_after(p, p->op_count - 1) & op->axes))
-        return false;
-    for (const sm_stat *stat = p->stats; stat < p->stats + p->stat_count; stat++)
-        if (notices(stat, op)) return false;
-    return true;
-}
-
-sm_status sm_program_lower(const sm_spec *spec, const sm_input *input, sm_arena *arena,
-                           sm_program *program, sm_error *err)
-{
-    *program = (sm_program){0};
-    lowering l = {.program = program, .arena = arena, .outline = input->outline};
-    for (int a = 0; a < l.outline.ndim; a++) l.axis[a] = a;
-    for (size_t i = 0; i < spec->step_count; i++) SM_TRY(lower_step(&l, &spec->steps[i], err));
-    enter_frame(&l, &input->view);
-    SM_TRY(lower_stats(&l, spec, err));
-    if (!spec->output.array && program->op_count && last_op_is_unseen(program)) program->op_count--;
-    return SM_OK;
-}
-
-sm_axes sm_program_cut_after(const sm_program *p, size_t op)
-{
-    sm_axes axes = 0;
-    for (const sm_cut *cut = p->cuts; cut < p->cuts + p->cut_count; cut++)
-        if (cut->before > op) axes |= sm_axis_bit(cut->axis);
-    return axes;
-}
-
-/* Cuts of `axis` can come before `op` unless they follow an op, from it on, that reduces the axis.
- * Gives the first value of sm_cut.before for which they cannot. */
-static size_t barrier(const sm_program *p, size_t op, int axis)
-{
-    while (op < p->op_count && !sm_axes_has(p->ops[op].axes, axis)) op++;
-    return op < p->op_count ? op + 1 : SIZE_MAX;
-}
-
-static sm_status narrow(sm_pick *pick, const sm_pick *by, sm_arena *arena, sm_error *err)
-{
-    int64_t *room = NULL;
-    if (by->list) SM_TRY(SM_NEW(arena, room, by->count, err));
-    *pick = sm_pick_compose(pick, by, 0, room);
-    return SM_OK;
-}
-
-/* Narrows a pick by the cuts from barrier `from` on, to the domain of `op`. */
-static sm_status narrow_to(const sm_program *p, int axis, size_t from, size_t op, sm_arena *arena,
-                           sm_pick *pick, sm_error *err)
-{
-    const size_t until = barrier(p, op, axis);
-    for (const sm_cut *cut = p->cuts; cut < p->cuts + p->cut_count; cut++)
-        if (cut->axis == axis && cut->before >= from && cut->before < until)
-            SM_TRY(narrow(pick, &cut->pick, arena, err));
-    return op < p->op_count && p->ops[op].index_axis == axis
-               ? narrow(pick, &p->ops[op].index, arena, err)
-               : SM_OK;
-}
-
-sm_status sm_program_domain(const sm_program *p, size_t op, sm_arena *arena, sm_view *view,
-                            sm_error *err)
-{
-    *view = p->view;
-    for (int a = 0; a < view->ndim; a++)
-        SM_TRY(narrow_to(p, a, 0, op, arena, &view->axes[a].pick, err));
-    return SM_OK;
-}
-
-sm_status sm_program_operand_picks(const sm_program *p, size_t op, size_t later, sm_arena *arena,
-                                   sm_pick *picks, sm_error *err)
-{
-    sm_view own;
-    SM_TRY(sm_program_domain(p, op, arena, &own, err));
-    for (int a = 0; a < own.ndim; a++) {
-        const bool reduced = sm_axes_has(p->ops[op].axes, a);
-        picks[a] = sm_pick_range(0, reduced ? 1 : own.axes[a].pick.count);
-        if (!reduced) SM_TRY(narrow_to(p, a, barrier(p, op, a), later, arena, &picks[a], err));
-    }
-    return SM_OK;
+    hull.box.start[node->axis] = first;
+    hull.box.count[node->axis] = last - first + 1;
+    return hull;
 }

@@ -1,63 +1,198 @@
-/* A job's steps and statistics, lowered for one input.
- *
- * All of it is said in one *frame* of axes: first those that selects drop, then the result's in
- * their final order. So transposes vanish, and a select only narrows an axis. */
+/* A program computes some nodes of the graph over one box, its *frame*. Views have vanished from
+ * it: they are in the mappings by which its *leaves* are read, a tile at a time. The rest is a
+ * straight list of instructions on cells. */
 #pragma once
 
-#include "catalog/catalog.h"
-#include "stats/measure.h"
+#include "numeric/reducer.h"
+#include "plan/reads.h"
+#include "script/result.h"
 
-typedef enum { SM_OP_SUBTRACT, SM_OP_DIVIDE, SM_OP_SCALE, SM_OP_CLIP } sm_op_kind;
-
-/* An elementwise operation. The first two kinds take an *operand*: a measure of the array so far.
- */
+/* An array that one pass leaves for later ones. */
 typedef struct {
-    sm_op_kind kind;
-    const sm_step_spec *step;
-    sm_axes axes; /* that the operand reduces; none for the other kinds */
-    sm_measure measure;
-    int index_axis; /* of a reference, which is measured on `index` alone; else -1 */
-    sm_pick index;
-} sm_op;
+    const sm_node *node;
+    bool in_memory; /* of every rank; otherwise it is in scratch */
+    bool planned;
+    size_t readers; /* goals that are still to be planned */
 
-static inline bool sm_op_has_operand(const sm_op *op)
-{
-    return op->kind == SM_OP_SUBTRACT || op->kind == SM_OP_DIVIDE;
-}
+    /* In scratch, it is cut into the writer's units, those into its tiles, and those into the
+     * pieces that its first reader's units and tiles make of them. */
+    uint64_t unit[SM_MAX_DIMS], tile[SM_MAX_DIMS];
+    uint64_t reader_unit[SM_MAX_DIMS], reader_tile[SM_MAX_DIMS]; /* 0 until there is a reader */
+    size_t writer, last_reader;                                  /* passes of the schedule */
+    size_t number;                                               /* among its writer's outputs */
+
+    /* While the job runs. */
+    sm_bytes values;
+    const char *folder;
+} sm_temporary;
+
+/* Where values lie in the frame. */
+typedef struct {
+    /* 1 on the axes that they do not vary along. On those that cells span, any length. */
+    const uint64_t *shape;
+    const sm_pick *within; /* the slices of the frame that they are on, or NULL for all of it */
+} sm_domain;
+
+typedef struct sm_leaf {
+    const sm_node *node;
+    const sm_mapping *mapping; /* of the node to the frame */
+    sm_domain domain;
+    const uint64_t *reach; /* how many more positions each tile takes along each axis, or NULL */
+    bool reads_files;
+
+    /* What it is read from, unless it is a constant or a range. */
+    sm_temporary *temporary;
+    const sm_view *view; /* with its axes of one position first, and the others in frame order */
+    const sm_reads *reads;
+    struct sm_program *parts; /* of a join, in frame order; or the one input of a reshape */
+    size_t part_count;
+
+    /* Where tiles span `host_span`, it is copied from the tile of another leaf instead. */
+    int host; /* or -1 */
+    sm_axes host_span;
+    const sm_pick *in_host; /* by the frame's axes */
+} sm_leaf;
+
+typedef enum {
+    SM_SCOPE_SHARED, /* every rank accumulates all slots, and MPI_Allreduce joins them */
+    SM_SCOPE_UNIT,   /* units span the reduced axes, and are finished one by one */
+    SM_SCOPE_CELL    /* cells span them, so the results are at hand at once */
+} sm_scope;
 
 typedef struct {
-    size_t before; /* the op that it comes before */
-    int axis;
-    sm_pick pick;
-} sm_cut;
+    sm_reduction reduction;
+    sm_scope scope;
+    sm_domain domain;
+    size_t inputs[2];
+} sm_program_reduction;
+
+typedef enum {
+    SM_DO_LOAD,   /* the cell of leaf `index`, as it lies in the tile */
+    SM_DO_COPY,   /* its operand, made dense and repeated to fill the domain */
+    SM_DO_MAP,    /* the node's operation, cast or lookup */
+    SM_DO_ADD,    /* its operands to reduction `index` */
+    SM_DO_FINISH, /* the node's statistic, from reduction `index` of this cell */
+    SM_DO_STORE /* its operand in the tile of output `index`, cast as the node says if it is one */
+} sm_opcode;
 
 typedef struct {
-    const sm_stat_spec *spec;
-    sm_axes axes;
-    sm_measure measure;
-} sm_stat;
+    sm_opcode opcode;
+    const sm_node *node;
+    sm_type type;
+    sm_domain domain;
+    size_t operands[SM_MAX_OPERANDS], operand_count; /* earlier instructions */
+    size_t index;
+    bool partial; /* it does not vary along all of the frame's axes */
+    int buffer;   /* of that kind, which holds its cell; or -1 */
+} sm_instruction;
+
+/* What a pass is asked for: a node's values, for an output file or a temporary. */
+typedef struct {
+    const sm_node *node;
+    sm_member *member;
+    const sm_target *target; /* the member's, with the chunks that it would have */
+    sm_temporary *temporary;
+    bool reduces; /* the node is a reduction that is made here, so its input fills the frame */
+    sm_scope scope;
+    bool blocks; /* it is a product whose frame is rows, columns and observations */
+
+    int along[SM_MAX_DIMS]; /* the frame's axis for each axis of what fills it, or -1 */
+    const sm_pick *within;  /* as in sm_domain; for shared reductions only */
+} sm_goal;
 
 typedef struct {
-    sm_view view; /* the whole input, in the frame */
-    int dropped;
-    sm_outline outline; /* of the frame after the last step */
-    sm_op *ops;
-    sm_cut *cuts;
-    sm_stat *stats;
-    size_t op_count, cut_count, stat_count;
+    sm_goal goal;
+    sm_type type;
+    int reduction; /* that it is finished from after each unit or the pass; else -1 */
+    int leaf;      /* that is read straight to its tile, to stay or be replaced; or -1 */
+} sm_program_output;
+
+typedef struct sm_program {
+    sm_box frame;
+    uint64_t extent[SM_MAX_DIMS]; /* the longest of any domain */
+    uint64_t period[SM_MAX_DIMS]; /* of the chunks or files of the largest leaf */
+    sm_axes span;                 /* that cells must have whole */
+    uint64_t start;               /* of a part of a join, along that axis of its leaf */
+    bool reads_files;
+
+    sm_leaf *leaves;
+    sm_instruction *instructions;
+    sm_program_reduction *reductions;
+    sm_program_output *outputs;
+    size_t leaf_count, instruction_count, reduction_count, output_count;
+    int buffer_counts[2]; /* for cells that fill the frame, and for those that are partial */
+
+    /* These include those of its parts, which have none. */
+    sm_temporary **needs;
+    const sm_node **nodes; /* that it computes or reads */
+    size_t need_count, node_count;
 } sm_program;
 
-sm_status sm_program_lower(const sm_spec *spec, const sm_input *input, sm_arena *arena,
-                           sm_program *program, sm_error *err);
+/* The most values that cells may have to span. */
+enum { SM_MOST_SPANNED = 128 * 1024 };
 
-/* The *domain* of an op is the part of the input that its operand is made from, or of the result
- * for op_count. Selects are moved as early as they can go, so this is no more than is needed. */
-sm_status sm_program_domain(const sm_program *program, size_t op, sm_arena *arena, sm_view *view,
-                            sm_error *err);
+/* What the programs of one schedule share. Starts zeroed but for the first three. */
+typedef struct {
+    sm_graph *graph;
+    sm_arena *arena;
+    uint64_t most_spanned; /* by a reduction that is made in the cells of those that use it */
+    struct sm_node_record *records;
+    size_t record_count;
+    uint64_t compilation, programs; /* so far */
+    uint64_t longest_spanned;
+    bool kept_more; /* a node has been found to be placed too often */
+    bool settled;   /* no more are looked for */
+} sm_compiler;
 
-/* Where the domain of `later` lies in the operand of `op`: a pick for each axis. */
-sm_status sm_program_operand_picks(const sm_program *program, size_t op, size_t later,
-                                   sm_arena *arena, sm_pick *picks, sm_error *err);
+/* The node that fills a goal's frame, unless that is in blocks. */
+static inline const sm_node *sm_goal_domain(const sm_goal *goal)
+{
+    return goal->reduces ? goal->node->inputs[0] : goal->node;
+}
 
-/* The axes that are narrowed after an op. */
-sm_axes sm_program_cut_after(const sm_program *program, size_t op);
+/* The goal on a frame of its own. */
+sm_box sm_goal_alone(sm_goal *goal);
+
+/* Forgets the temporaries, but not which nodes are always to have one. */
+void sm_compiler_reset(sm_compiler *compiler);
+
+/* The temporary that holds a node, which is made if there is none. */
+sm_status sm_compiler_temporary(sm_compiler *compiler, const sm_node *node,
+                                sm_temporary **temporary, sm_error *err);
+
+/* The input of a product as a matrix of variables by observations. NULL if the graph fails. */
+const sm_node *sm_product_variables(sm_graph *graph, const sm_node *product);
+
+/* A reduction that cells cannot hold, and any node that would be computed over and over, is taken
+ * from a temporary and listed among the program's needs. */
+sm_status sm_program_compile(sm_compiler *compiler, const sm_box *frame, const sm_goal *goals,
+                             size_t count, sm_program *program, sm_error *err);
+
+/* The part of a domain that lies in a box of the frame, by its own positions. It may be empty. */
+sm_box sm_domain_box(const sm_program *program, const sm_domain *domain, const sm_box *region);
+sm_box sm_leaf_box(const sm_program *program, const sm_leaf *leaf, const sm_box *tile);
+
+/* The most that boxes of this shape hold of it. */
+sm_box sm_domain_most(const sm_program *program, const sm_domain *domain, const uint64_t *shape);
+sm_box sm_leaf_most(const sm_program *program, const sm_leaf *leaf, const uint64_t *tile);
+
+bool sm_leaf_is_borrowed(const sm_program *program, const sm_leaf *leaf, const uint64_t *tile);
+
+/* The cell for a tile. */
+void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *cell);
+
+/* What the box of a reshape's leaf needs of its input: the positions from `first` to `last` on the
+ * axis that is split, or that two are merged to, and a box on the others. */
+typedef struct {
+    sm_box box; /* by the axes of the side that has fewer */
+    int axis;
+    uint64_t inner; /* the length of the second of the two axes */
+} sm_hull;
+
+sm_hull sm_leaf_hull(const sm_leaf *leaf, const sm_box *box);
+
+/* borrow.c: finds the leaves whose values are in the tiles of others. */
+sm_status sm_program_share_leaves(sm_program *program, sm_arena *arena, sm_error *err);
+
+/* The positions in `host` of those of `pick`. Gives false unless it has them all. */
+bool sm_pick_locate(const sm_pick *host, const sm_pick *pick, sm_arena *arena, sm_pick *located);

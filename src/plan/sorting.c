@@ -17,10 +17,10 @@ static int compare_positions(const void *a, const void *b, void *pick)
 }
 
 /* One file's piece gives the order. Any other order would be slower, but still right. */
-sm_status sm_view_sort(sm_view *view, const sm_reads *reads, sm_arena *arena, sm_sorting *sorting,
-                       sm_error *err)
+sm_status sm_view_sort(const sm_view *view, const sm_reads *reads, sm_arena *arena,
+                       sm_sorting *sorting, sm_error *err)
 {
-    *sorting = (sm_sorting){0};
+    *sorting = (sm_sorting){.axis = -1};
     if (reads->sample.count == 0) return SM_OK;
     const sm_piece *piece = reads->sample.pieces;
     int shuffled = 0, axis = view->ndim;
@@ -35,14 +35,14 @@ sm_status sm_view_sort(sm_view *view, const sm_reads *reads, sm_arena *arena, sm
     }
     if (shuffled < 2 || axis == view->ndim) return SM_OK;
 
-    int64_t *places, *room;
+    int64_t *places, *back;
     SM_TRY(SM_NEW(arena, places, stored.count, err));
-    SM_TRY(SM_NEW(arena, room, stored.count, err));
+    SM_TRY(SM_NEW(arena, back, stored.count, err));
     for (uint64_t i = 0; i < stored.count; i++) places[i] = (int64_t)i;
     qsort_r(places, stored.count, sizeof *places, compare_positions, &stored);
-    const sm_pick order = {
-        .count = stored.count, .step = 1, .list = places, .length = stored.count};
-    view->axes[axis].pick = sm_pick_compose(&view->axes[axis].pick, &order, 0, room);
-    *sorting = (sm_sorting){places, axis};
+    for (uint64_t i = 0; i < stored.count; i++) back[places[i]] = (int64_t)i;
+    *sorting = (sm_sorting){axis,
+                            {.count = stored.count, .step = 1, .list = places},
+                            {.count = stored.count, .step = 1, .list = back}};
     return SM_OK;
 }

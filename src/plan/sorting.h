@@ -1,16 +1,16 @@
 /* Shuffled lists on several axes make every tile touch every chunk. A stage can undo one of them:
- * its filling reads that axis in the order of storage, and puts each slice in its place. No I/O. */
+ * it copies that axis in the order of storage, and its reader takes the slices back one by one. */
 #pragma once
 
 #include "plan/reads.h"
 
-/* Position i on `axis` of a sorted view is position places[i] of the view that it was made from. */
+/* Position i on `axis` of a sorted view is position sorted.list[i] of the view that it was made
+ * from, and `restored` leads back. */
 typedef struct {
-    const int64_t *places; /* NULL if nothing is sorted */
-    int axis;
+    int axis; /* or -1 if nothing is sorted */
+    sm_pick sorted, restored;
 } sm_sorting;
 
-/* Sorts the first of a view's axes with such a list, if there are several. `reads` are the view's.
- */
-sm_status sm_view_sort(sm_view *view, const sm_reads *reads, sm_arena *arena, sm_sorting *sorting,
-                       sm_error *err);
+/* For the first of a view's axes with such a list, if there are several. `reads` are the view's. */
+sm_status sm_view_sort(const sm_view *view, const sm_reads *reads, sm_arena *arena,
+                       sm_sorting *sorting, sm_error *err);

@@ -1,12 +1,9 @@
 #include "plan/tiling.h"
 
-#include "base/checked.h"
+#include "plan/traffic.h"
 
 #include <math.h>
 #include <string.h>
-
-/* Reading the input more often than this is avoided even where it would be quicker. */
-#define MOST_REREADING 2.2
 
 enum { STEPS = 4 };
 
@@ -56,100 +53,110 @@ double sm_shape_grow(const sm_shape_range *range, uint64_t *shape, sm_shape_pric
 
 typedef struct {
     sm_pass *pass;
-    const sm_scales *scales;
-    double ideal; /* the pass's work if it could read everything at once */
+    const sm_limits *limits;
+    sm_read_cost least; /* of reading everything at once */
+    double ideal;       /* the pass's work then */
 } trial;
 
 static double price_tile(void *user, const uint64_t *shape)
 {
     const trial *t = user;
     sm_pass *pass = t->pass;
-    memcpy(pass->tile, shape, (size_t)pass->box.ndim * sizeof *shape);
-    sm_pass_weigh(pass, t->scales);
-    if (pass->drain == SM_DRAIN_OUTPUT && sm_sink_for(pass->format)->one_file &&
-        sm_mul(sm_product(pass->box.ndim, shape), sm_type_bytes(pass->target.type)) >= 2 * SM_GIB)
-        pass->cost.work = INFINITY; /* more than MPI-IO moves in one call */
+    memcpy(pass->tile, shape, (size_t)pass->program.frame.ndim * sizeof *shape);
+    sm_pass_weigh(pass, t->limits);
     return pass->cost.work *
            sm_idle_penalty(fmin(t->ideal, pass->cost.work), (double)pass->unit_count);
 }
 
-/* Tiles are whole files of the output or, if `inside`, parts of one shard. Gives false if the
- * pass's spans rule that out. */
+/* Tiles are whole files of each output or, if `inside`, parts of one shard, which must then be the
+ * same for all. Gives false if the pass rules that out. */
 static bool find_range(const sm_pass *pass, bool inside, sm_shape_range *range, uint64_t *least)
 {
-    const sm_target *target = &pass->target;
-    const int dropped = pass->box.ndim - target->ndim;
-    const sm_axes span = sm_pass_cell_span(pass);
-    range->ndim = pass->box.ndim;
+    const sm_program *p = &pass->program;
+    uint64_t shard[SM_MAX_DIMS] = {0};
+    *range = (sm_shape_range){p->frame.ndim, .period = p->period};
+    for (int a = 0; a < range->ndim; a++) range->grain[a] = 1, range->limit[a] = p->frame.count[a];
+    for (const sm_program_output *output = p->outputs; output < p->outputs + p->output_count;
+         output++) {
+        const sm_target *target = output->goal.target;
+        if (target && inside && !target->sharded) return false;
+        for (int a = 0; target && !target->contiguous && a < target->ndim; a++) {
+            const int along = sm_output_along(output, a);
+            if (along < 0) continue;
+            if (inside && shard[along] && shard[along] != target->shard[a]) return false;
+            shard[along] = target->shard[a];
+            if (inside) range->limit[along] = sm_min(range->limit[along], shard[along]);
+            range->grain[along] = sm_min(
+                range->limit[along],
+                sm_common_multiple(range->grain[along], inside ? target->chunk[a] : shard[along]));
+        }
+    }
     for (int a = 0; a < range->ndim; a++) {
-        const bool chunked = pass->drain == SM_DRAIN_OUTPUT && !target->contiguous && a >= dropped;
-        const bool observed = pass->drain == SM_DRAIN_PANELS && sm_axes_has(pass->matrix->axes, a);
-        range->grain[a] = chunked    ? (inside ? target->chunk : target->shard)[a - dropped]
-                          : observed ? pass->parcel[a]
-                                     : 1;
-        range->limit[a] = sm_round_up(pass->box.count[a], range->grain[a]);
-        least[a] = sm_axes_has(span, a) ? range->limit[a] : range->grain[a];
-        if (inside && chunked)
-            range->limit[a] = sm_min(range->limit[a], target->shard[a - dropped]);
+        least[a] = sm_axes_has(p->span, a) ? p->frame.count[a] : range->grain[a];
         if (least[a] > range->limit[a]) return false;
     }
-    return !inside ||
-           (pass->drain == SM_DRAIN_OUTPUT && target->sharded && !sm_pass_unit_span(pass));
+    return !inside || (sm_pass_writes_files(pass) && !sm_pass_unit_span(pass));
 }
 
-static double least_reading(const sm_scales *scales, double *bytes)
+void sm_pass_least_tile(sm_pass *pass)
 {
-    const sm_read_cost cost = sm_reads_cost(scales->reads, scales->reads->box.count, 0, 1);
-    *bytes = cost.bytes;
-    return cost.work;
+    sm_shape_range range;
+    find_range(pass, false, &range, pass->tile);
 }
 
 /* Where memory is too short for a tile beside the chunk that it is cut from, a unit can be that
  * chunk, which is then still decoded once. The input's grid has to be regular for that. */
-static bool find_range_in_chunk(const sm_pass *pass, const sm_scales *scales, sm_shape_range *range,
-                                const uint64_t *least)
+static bool find_range_in_chunk(const trial *t, sm_shape_range *range, const uint64_t *least)
 {
-    if (!range->period || !scales->reads->traits.chunk_bytes || sm_pass_unit_span(pass) ||
-        (pass->drain != SM_DRAIN_NONE && pass->drain != SM_DRAIN_STAGE) ||
-        sm_reads_list_spans_chunks(scales->reads))
-        return false;
-    double bytes;
-    least_reading(scales, &bytes);
+    const sm_program *p = &t->pass->program;
+    const uint64_t chunk_bytes = sm_program_read_needs(p, NULL).chunk_bytes;
+    if (!chunk_bytes || sm_pass_unit_span(t->pass) || sm_pass_writes_files(t->pass)) return false;
+    for (const sm_leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
+        if (leaf->part_count || (leaf->reads && sm_reads_list_spans_chunks(leaf->reads)))
+            return false;
     for (int a = 0; a < range->ndim; a++) {
         range->limit[a] = range->period[a];
         if (least[a] > range->limit[a]) return false;
     }
-    return scales->room_bytes < 8 * scales->reads->traits.chunk_bytes + 4 * SM_MIB &&
-           sm_reads_cost(scales->reads, range->period, 0, 1).bytes < 1.05 * bytes;
+    return t->limits->room_bytes < 8 * chunk_bytes + 4 * SM_MIB &&
+           sm_program_reading(p, &(sm_traversal){range->period, 0, 1}).bytes <
+               1.05 * t->least.bytes;
 }
 
 /* Growing never takes a step back, so it is tried from several shapes. */
-typedef enum { LEAST, ON_INPUT, IN_SHARD, IN_CHUNK, STARTS } start;
+typedef enum { LEAST, ON_INPUT, ON_HOSTS, IN_SHARD, IN_CHUNK, STARTS } start;
 
-static bool find_start(const sm_pass *pass, const sm_scales *scales, start from,
-                       sm_shape_range *range, uint64_t *shape)
+static bool find_start(const trial *t, start from, sm_shape_range *range, uint64_t *shape)
 {
-    *range = (sm_shape_range){.period = pass->feed == SM_FEED_VIEW ? scales->reads->period : NULL};
-    if (!find_range(pass, from == IN_SHARD, range, shape)) return false;
-    if (from == IN_CHUNK) return find_range_in_chunk(pass, scales, range, shape);
-    if (from != ON_INPUT) return true;
-    for (int a = 0; range->period && a < range->ndim; a++)
-        shape[a] = sm_min(range->limit[a],
-                          sm_round_up(sm_max(shape[a], range->period[a]), range->grain[a]));
-    return range->period;
+    const sm_program *p = &t->pass->program;
+    if (!find_range(t->pass, from == IN_SHARD, range, shape)) return false;
+    if (from == IN_CHUNK) return find_range_in_chunk(t, range, shape);
+    if (from != ON_INPUT && from != ON_HOSTS) return true;
+    sm_axes span = 0;
+    for (size_t i = 0; i < p->leaf_count && from == ON_HOSTS; i++) span |= p->leaves[i].host_span;
+    for (int a = 0; a < range->ndim; a++)
+        shape[a] = sm_axes_has(span, a) ? range->limit[a]
+                   : from == ON_HOSTS
+                       ? shape[a]
+                       : sm_min(range->limit[a],
+                                sm_round_up(sm_max(shape[a], range->period[a]), range->grain[a]));
+    return from == ON_HOSTS ? span != 0 : p->reads_files;
 }
 
-static void choose_tile(sm_pass *pass, const sm_scales *scales)
+void sm_pass_choose_tile(sm_pass *pass, const sm_limits *limits)
 {
-    double bytes, best = INFINITY;
-    trial t = {pass, scales,
-               2 * (double)sm_box_volume(&pass->box) * (double)sm_type_bytes(pass->type)};
-    if (pass->feed == SM_FEED_VIEW) t.ideal += least_reading(scales, &bytes);
-    uint64_t chosen[SM_MAX_DIMS] = {0}, shape[SM_MAX_DIMS] = {0};
+    const sm_program *p = &pass->program;
+    trial t = {pass, limits, sm_program_reading(p, &(sm_traversal){p->frame.count, 0, 1}), 0};
+    uint64_t item_bytes = 1, chosen[SM_MAX_DIMS] = {0}, shape[SM_MAX_DIMS] = {0};
+    for (size_t i = 0; i < p->leaf_count; i++)
+        if (p->leaves[i].reads_files || !p->reads_files)
+            item_bytes = sm_max(item_bytes, sm_type_bytes(p->leaves[i].node->type));
+    t.ideal = t.least.work + 2 * (double)sm_box_volume(&p->frame) * (double)item_bytes;
+    double best = INFINITY;
     start winner = LEAST;
     for (start from = LEAST; from < STARTS; from++) {
         sm_shape_range range;
-        if (!find_start(pass, scales, from, &range, shape)) continue;
+        if (!find_start(&t, from, &range, shape)) continue;
         pass->in_chunks = from == IN_CHUNK;
         const double price = sm_shape_grow(&range, shape, price_tile, &t);
         if (from != LEAST && price >= best) continue;
@@ -159,115 +166,4 @@ static void choose_tile(sm_pass *pass, const sm_scales *scales)
     }
     pass->in_chunks = winner == IN_CHUNK;
     price_tile(&t, chosen);
-}
-
-static void fit_filling(sm_pass *pass, const sm_scales *scales)
-{
-    memcpy(pass->filling->parcel, pass->tile, sizeof pass->tile);
-    choose_tile(pass->filling, scales);
-}
-
-static void put_behind_stage(sm_pass *pass, sm_pass *filling, const char *why, sm_sorting sorting,
-                             const sm_scales *scales)
-{
-    *filling = (sm_pass){.what = "copy the input to scratch",
-                         .why = why,
-                         .box = pass->box,
-                         .type = pass->type,
-                         .view = pass->view,
-                         .sorting = sorting,
-                         .drain = SM_DRAIN_STAGE,
-                         .threads = 1};
-    pass->feed = SM_FEED_STAGE;
-    pass->filling = filling;
-    fit_filling(pass, scales);
-}
-
-/* Replaces the pass by the staged one if that takes under `share` of its time, or if it saves
- * reading the input over and over. */
-static sm_status prefer(sm_pass *pass, const sm_pass *staged, double share, const sm_scales *scales,
-                        sm_arena *arena, sm_error *err)
-{
-    double least;
-    least_reading(scales, &least);
-    const double time = sm_pass_time(staged, scales->ranks);
-    const bool rereads =
-        (double)pass->cost.read_bytes > MOST_REREADING * least &&
-        pass->cost.read_bytes > staged->cost.read_bytes + staged->filling->cost.read_bytes;
-    if (!isfinite(time) || (!rereads && time >= share * sm_pass_time(pass, scales->ranks)))
-        return SM_OK;
-    *pass = *staged;
-    pass->filling = sm_arena_copy(arena, staged->filling, sizeof *pass);
-    if (!pass->filling) return sm_fail_memory(err);
-    memcpy(pass->filling->parcel_unit, pass->unit, sizeof pass->unit);
-    pass->filling->serves = sm_pass_signature(pass);
-    return SM_OK;
-}
-
-static bool can_stage(const sm_pass *pass)
-{
-    return pass->feed == SM_FEED_VIEW && pass->view.files.paths[0];
-}
-
-sm_status sm_pass_fit(sm_pass *pass, const sm_scales *scales, sm_arena *arena, sm_error *err)
-{
-    if (pass->feed == SM_FEED_STAGE) pass->feed = SM_FEED_VIEW;
-    pass->filling = NULL;
-    choose_tile(pass, scales);
-    if (!can_stage(pass) || pass->in_chunks) return SM_OK;
-    double least;
-    const double reading = least_reading(scales, &least);
-    const sm_read_cost direct = sm_reads_cost(scales->reads, pass->tile, pass->cache_slots, 1);
-    if (isfinite(pass->cost.work) && direct.work < 1.5 * reading && direct.bytes < 1.5 * least)
-        return SM_OK;
-
-    /* Each side's best tile depends on the other's. */
-    sm_pass staged = *pass, filling;
-    sm_sorting sorting;
-    sm_reads sorted;
-    sm_scales filled = *scales;
-    SM_TRY(sm_view_sort(&staged.view, scales->reads, arena, &sorting, err));
-    if (sorting.places) {
-        SM_TRY(sm_reads_sample(&staged.view, &scales->reads->traits, arena, &sorted, err));
-        filled.reads = &sorted;
-    }
-    sm_shape_range range;
-    find_range(&staged, false, &range, staged.tile);
-    put_behind_stage(&staged, &filling,
-                     "the input's grid crosses the next pass's, which would read it many times",
-                     sorting, &filled);
-    staged.view = pass->view;
-    choose_tile(&staged, scales);
-    fit_filling(&staged, &filled);
-    sm_pass_weigh(&staged, scales);
-    return prefer(pass, &staged, 1, scales, arena, err);
-}
-
-sm_status sm_pass_spread(sm_pass *pass, const sm_scales *scales, sm_arena *arena, sm_error *err)
-{
-    if (!can_stage(pass) || pass->in_chunks || scales->ranks == 1) return SM_OK;
-    sm_pass_weigh(pass, scales);
-    sm_pass staged = *pass, filling;
-    const sm_scales alone = {scales->reads, scales->room_bytes, 1};
-    put_behind_stage(&staged, &filling,
-                     "the ranks could not share the reading well on the next pass's grid",
-                     (sm_sorting){0}, &alone);
-    sm_pass_weigh(&filling, scales);
-    sm_pass_weigh(&staged, scales);
-    const bool brief = pass->cost.work < 1e8;
-    return prefer(pass, &staged, brief ? 0 : 0.7, scales, arena, err);
-}
-
-double sm_pass_price(const sm_pass *pass)
-{
-    /* That an output has few chunks is the user's choice, and no reason for further passes. */
-    const sm_box whole = sm_box_whole(pass->target.ndim, pass->target.shape);
-    const bool chunked =
-        pass->drain == SM_DRAIN_OUTPUT && !pass->target.contiguous && isfinite(pass->cost.work);
-    const double penalty =
-        pass->cost.penalty /
-        (chunked
-             ? sm_idle_penalty(pass->cost.work, (double)sm_grid_count(&whole, pass->target.shard))
-             : 1);
-    return pass->cost.work * penalty + (pass->filling ? sm_pass_price(pass->filling) : 0);
 }

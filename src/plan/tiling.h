@@ -1,4 +1,4 @@
-/* Choosing the tile of a pass, and whether its input goes through a stage. */
+/* Choosing the tile of a pass, which the number of ranks plays no part in. */
 #pragma once
 
 #include "plan/cost.h"
@@ -16,13 +16,8 @@ typedef double sm_shape_price(void *user, const uint64_t *shape);
 double sm_shape_grow(const sm_shape_range *range, uint64_t *shape, sm_shape_price *price,
                      void *user);
 
-/* Gives the pass its cheapest tile, and a filling if a stage is worth it. If nothing fits, its
- * work is infinite. The number of ranks plays no part. */
-sm_status sm_pass_fit(sm_pass *pass, const sm_scales *scales, sm_arena *arena, sm_error *err);
+/* Gives the pass its cheapest tile. If none fits, its work is infinite. */
+void sm_pass_choose_tile(sm_pass *pass, const sm_limits *limits);
 
-/* Adds a stage to a fitted pass if `scales->ranks` gain by it. This changes no arithmetic. */
-sm_status sm_pass_spread(sm_pass *pass, const sm_scales *scales, sm_arena *arena, sm_error *err);
-
-/* What choices between passes go by: the work of the pass and its fillings, and their idle ranks.
- */
-double sm_pass_price(const sm_pass *pass);
+/* Gives it the least tile that its outputs and spans allow, without weighing it. */
+void sm_pass_least_tile(sm_pass *pass);

@@ -2,13 +2,13 @@
 #include "base/clock.h"
 #include "format/hdf5/library.h"
 #include "kernel/cpu.h"
+#include "numeric/panel.h"
 #include "run/allowance.h"
 #include "run/announce.h"
 #include "run/making.h"
 #include "run/receipt.h"
 #include "run/report.h"
 #include "run/verify.h"
-#include "stats/panel.h"
 
 const char *sm_version(void)
 {
@@ -54,18 +54,31 @@ static void learn_allowance(sm_context *context)
                 resources->threads, resources->threads);
 }
 
-/* Collective. Reads metadata only. */
+/* Collective. Files that are each treated alone are only listed. */
+static sm_status scan_inputs(sm_context *context, sm_error *err)
+{
+    const sm_spec *spec = &context->spec;
+    const sm_comm *world = &context->world;
+    context->scan_began_ns = sm_footprint_clock_ns();
+    context->files = sm_files_none();
+    if (spec->has_input)
+        SM_TRY(sm_files_find(world, spec, &spec->input, sm_files_none(), &context->arena,
+                             &context->files, err));
+    if (spec->has_input && !spec->output.per_file) {
+        SM_TRY(sm_files_check_count(&spec->input, context->files, err));
+        SM_TRY(sm_context_scan(context, world, context->files, &context->catalog, err));
+    }
+    const sm_scan_options options = sm_context_scan_options(context);
+    return sm_named_inputs_scan(world, &options, context->files, &context->named, err);
+}
+
+/* Collective. Reads metadata, and the values that decide shapes. */
 static sm_status prepare(sm_context *context, const sm_job *job, sm_survey *survey, sm_error *err)
 {
-    const sm_scan_options options = {&context->spec, &context->reader, &context->notes,
-                                     context->purpose != SM_TO_PLAN, context->options.stop};
     SM_TRY(share_job(context, job, err));
     learn_allowance(context);
-    context->scan_began_ns = sm_footprint_clock_ns();
     context->survey = survey;
-    SM_TRY(sm_files_find(&context->world, &context->spec, &context->arena, &context->files, err));
-    if (!context->spec.output.per_file)
-        SM_TRY(sm_catalog_scan(&context->world, &options, context->files, &context->catalog, err));
+    SM_TRY(scan_inputs(context, err));
     SM_TRY(sm_survey_make(context, survey, err));
     sm_context_tell_warnings(context);
     return SM_OK;
@@ -94,7 +107,7 @@ static sm_status make_outputs(sm_context *context, const sm_survey *survey, sm_e
     SM_TRY(rc);
     if (context->purpose == SM_TO_VERIFY) return sm_verify_report(context, err);
     for (size_t i = (size_t)world->rank; i < survey->count; i += (size_t)world->size)
-        sm_receipt_remove(&context->spec, &survey->entries[i]);
+        sm_receipt_remove(&survey->entries[i]);
     return SM_OK;
 }
 
@@ -113,6 +126,7 @@ static void free_context(sm_context *context)
 {
     sm_reader_release(&context->reader);
     sm_catalog_free(&context->catalog);
+    sm_named_inputs_free(&context->named);
     sm_notes_free(&context->notes);
     sm_notes_free(&context->told);
     sm_text_free(&context->differences.messages);

@@ -1,29 +1,25 @@
 #include "run/checkpoint.h"
 
 #include "base/checked.h"
-#include "comm/comm.h"
 #include "run/record.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 sm_status sm_checkpoint_save(const char *folder, const char *name, const sm_ranges *units,
-                             const sm_gathered *gathered, sm_error *err)
+                             const sm_accumulator_part *parts, size_t count, sm_error *err)
 {
     sm_path path;
     SM_TRY(sm_path_print(&path, err, "%s/units-%s", folder, name));
-    sm_record_part *parts = calloc(3 + gathered->tally_count, sizeof *parts);
-    if (!parts) return sm_fail_memory(err);
+    sm_record_part *all = calloc(2 + count, sizeof *all);
+    if (!all) return sm_fail_memory(err);
     const uint64_t range_count = sm_ranges_count(units);
-    parts[0] = (sm_record_part){&range_count, sizeof range_count};
-    parts[1] = (sm_record_part){units->text.data, units->text.size};
-    parts[2] = (sm_record_part){gathered->why, gathered->why_count * sizeof *gathered->why};
-    for (size_t i = 0; i < gathered->tally_count; i++)
-        if (gathered->shared[i])
-            parts[3 + i] = (sm_record_part){gathered->tallies[i].memory.data,
-                                            gathered->tallies[i].memory.size};
-    const sm_status rc = sm_record_save(path.text, parts, 3 + gathered->tally_count, false, err);
-    free(parts);
+    all[0] = (sm_record_part){&range_count, sizeof range_count};
+    all[1] = (sm_record_part){units->text.data, units->text.size};
+    for (size_t i = 0; i < count; i++)
+        all[2 + i] = (sm_record_part){parts[i].items, parts[i].count * parts[i].item_bytes};
+    const sm_status rc = sm_record_save(path.text, all, 2 + count, false, err);
+    free(all);
     return rc;
 }
 
@@ -88,37 +84,24 @@ sm_status sm_checkpoints_find(const char *folder, uint64_t unit_count, sm_text *
     return remove_all(folder, names, err);
 }
 
-static sm_status merge_items(sm_record *record, void *into, uint64_t count, size_t item_bytes,
-                             sm_merge *merge, sm_error *err)
-{
-    uint64_t piece[8 * 1024];
-    const uint64_t most = sizeof piece / item_bytes;
-    for (uint64_t done = 0; done < count; done += most) {
-        const uint64_t part = sm_min(most, count - done);
-        SM_TRY(sm_record_read(record, piece, part * item_bytes, err));
-        merge((char *)into + done * item_bytes, piece, part);
-    }
-    return SM_OK;
-}
-
-static sm_status merge_one(sm_record *record, sm_gathered *gathered, sm_error *err)
+static sm_status merge_one(sm_record *record, const sm_accumulator_part *parts, size_t count,
+                           sm_error *err)
 {
     SM_TRY(read_units(record, UINT64_MAX, NULL, err));
-    SM_TRY(merge_items(record, gathered->why, gathered->why_count, sizeof *gathered->why,
-                       sm_merge_or, err));
-    for (size_t i = 0; i < gathered->tally_count; i++) {
-        sm_tally *tally = &gathered->tallies[i];
-        if (!gathered->shared[i]) continue;
-        SM_TRY(merge_items(record, tally->sums, tally->size.sums, sizeof *tally->sums,
-                           sm_merge_sums, err));
-        SM_TRY(merge_items(record, tally->marks, tally->size.marks, sizeof *tally->marks,
-                           sm_merge_marks, err));
+    for (const sm_accumulator_part *part = parts; part < parts + count; part++) {
+        uint64_t piece[8 * 1024];
+        const uint64_t most = sizeof piece / part->item_bytes;
+        for (uint64_t done = 0; done < part->count; done += most) {
+            const uint64_t items = sm_min(most, part->count - done);
+            SM_TRY(sm_record_read(record, piece, items * part->item_bytes, err));
+            part->merge((char *)part->items + done * part->item_bytes, piece, items);
+        }
     }
     return SM_OK;
 }
 
-sm_status sm_checkpoints_merge(const char *folder, const sm_text *names, sm_gathered *gathered,
-                               sm_error *err)
+sm_status sm_checkpoints_merge(const char *folder, const sm_text *names,
+                               const sm_accumulator_part *parts, size_t count, sm_error *err)
 {
     for (size_t at = 0; at < names->size; at += strlen(names->data + at) + 1) {
         sm_path path;
@@ -126,7 +109,7 @@ sm_status sm_checkpoints_merge(const char *folder, const sm_text *names, sm_gath
         SM_TRY(sm_path_print(&path, err, "%s/%s", folder, names->data + at));
         if (!sm_record_open(&record, path.text))
             return sm_fail(err, SM_FAILED, "cannot read %s any more; run the job again", path.text);
-        const sm_status rc = merge_one(&record, gathered, err);
+        const sm_status rc = merge_one(&record, parts, count, err);
         sm_record_close(&record);
         SM_TRY(rc);
     }

@@ -25,23 +25,23 @@ static int compare_claims(const void *a, const void *b)
 static const char *origin_of(const sm_context *context, const sm_entry *entry,
                              const sm_entry *other)
 {
-    return entry->file != other->file ? context->files.paths[entry->file]
-                                      : context->spec.input.datasets[entry->input];
+    return entry->file != other->file     ? context->files.paths[entry->file]
+           : entry->input != other->input ? context->spec.input.datasets[entry->input]
+                                          : entry->path;
 }
 
 static sm_status check_names(const sm_context *context, const sm_entry *entries, size_t count,
                              sm_arena *arena, sm_error *err)
 {
-    const size_t each = sm_entry_name_count(&context->spec);
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) total += entries[i].name_count;
     claim *claims;
-    SM_TRY(SM_NEW(arena, claims, count * each, err));
-    for (size_t i = 0; i < count * each; i++) {
-        claims[i].entry = &entries[i / each];
-        SM_TRY(
-            sm_entry_name(&context->spec, claims[i].entry, i % each, arena, &claims[i].name, err));
-    }
-    qsort(claims, count * each, sizeof *claims, compare_claims);
-    for (const claim *a = claims, *b = a + 1; b < claims + count * each; a++, b++) {
+    SM_TRY(SM_NEW(arena, claims, total, err));
+    claim *next = claims;
+    for (const sm_entry *e = entries; e < entries + count; e++)
+        for (size_t n = 0; n < e->name_count; n++) *next++ = (claim){e->names[n], e};
+    qsort(claims, total, sizeof *claims, compare_claims);
+    for (const claim *a = claims, *b = a + 1; b < claims + total; a++, b++) {
         if (*a->name && !sm_path_within(b->name, a->name)) continue;
         return sm_fail(err, SM_INVALID,
                        "%s: the results of %s and %s would both go to %s; tell them apart with "
@@ -87,35 +87,31 @@ static sm_status fail_input(const sm_entry *entry, const char *name, const char 
 
 /* A result has been checked against the arrays that it is made from. That leaves the arrays of
  * other results, and files that lie in the folder of an array. */
-static sm_status spare_from(const sm_context *context, const sm_entry *entry, uint64_t file,
-                            const char *below, sm_arena *arena, sm_error *err)
+static sm_status spare_from(const sm_spec *spec, const sm_entry *entry, const char *file,
+                            bool foreign, const char *below, sm_error *err)
 {
-    const sm_spec *spec = &context->spec;
-    const bool foreign = spec->output.per_file && entry->file != file;
-    for (size_t n = 0; entry->replaces && n < sm_entry_name_count(spec); n++) {
-        const char *name;
-        SM_TRY(sm_entry_name(spec, entry, n, arena, &name, err));
+    for (size_t n = 0; entry->replaces && n < entry->name_count; n++) {
+        const char *name = entry->names[n];
         if (!*name || sm_path_within(below, name) ||
             (foreign && is_read(&spec->input, below, name)))
-            return fail_input(entry, name, context->files.paths[file], err);
+            return fail_input(entry, name, file, err);
     }
     return SM_OK;
 }
 
-static sm_status spare_file(const sm_context *context, const sm_entry *entries, size_t count,
-                            uint64_t file, sm_error *err)
+/* `each_alone` says that a result is made from only one of the files. */
+static sm_status spare_files(const sm_spec *spec, const sm_entry *entries, size_t count,
+                             sm_files files, bool each_alone, sm_error *err)
 {
-    sm_path input;
-    SM_TRY(sm_path_resolve(context->files.paths[file], &input, err));
-    for (sm_path output = input; output.text[1]; output = sm_path_parent(output.text)) {
-        const char *below = input.text + strlen(output.text);
-        below += *below == '/';
-        for (const sm_entry *e = first_from(entries, count, output.text);
-             e < entries + count && strcmp(e->resolved, output.text) == 0; e++) {
-            sm_arena arena = {0};
-            const sm_status rc = spare_from(context, e, file, below, &arena, err);
-            sm_arena_free(&arena);
-            SM_TRY(rc);
+    for (uint64_t f = 0; f < files.count && files.paths[f]; f++) {
+        sm_path input;
+        SM_TRY(sm_as_invalid(sm_path_resolve(files.paths[f], &input, err), err));
+        for (sm_path output = input; output.text[1]; output = sm_path_parent(output.text)) {
+            const char *below = input.text + strlen(output.text);
+            below += *below == '/';
+            for (const sm_entry *e = first_from(entries, count, output.text);
+                 e < entries + count && strcmp(e->resolved, output.text) == 0; e++)
+                SM_TRY(spare_from(spec, e, files.paths[f], each_alone && e->file != f, below, err));
         }
     }
     return SM_OK;
@@ -139,37 +135,32 @@ sm_status sm_note_loans(const sm_input *input, sm_text *loans, sm_error *err)
     return SM_OK;
 }
 
-static sm_status spare_loan(const sm_spec *spec, const sm_entry *entries, size_t count,
-                            const char *const loan[3], sm_arena *arena, sm_error *err)
+static sm_status spare_loan(const sm_entry *entries, size_t count, const char *const loan[3],
+                            sm_error *err)
 {
     sm_path lender;
     SM_TRY(sm_as_invalid(sm_path_resolve(loan[2], &lender, err), err));
     for (const sm_entry *e = first_from(entries, count, lender.text);
          e < entries + count && strcmp(e->resolved, lender.text) == 0; e++) {
-        for (size_t n = 0; e->replaces && n < sm_entry_name_count(spec); n++) {
-            const char *name;
-            SM_TRY(sm_entry_name(spec, e, n, arena, &name, err));
+        for (size_t n = 0; e->replaces && n < e->name_count; n++) {
             bool found;
-            SM_TRY(sm_sources_of_one_include(loan[0], loan[1], e, name, &found, err));
-            if (found) return fail_input(e, name, loan[0], err);
+            SM_TRY(sm_sources_of_one_include(loan[0], loan[1], e, e->names[n], &found, err));
+            if (found) return fail_input(e, e->names[n], loan[0], err);
         }
     }
     return SM_OK;
 }
 
-static sm_status spare_loans(const sm_spec *spec, const sm_entry *entries, size_t count,
-                             const sm_text *loans, sm_error *err)
+static sm_status spare_loans(const sm_entry *entries, size_t count, const sm_text *loans,
+                             sm_error *err)
 {
-    sm_status rc = SM_OK;
-    for (size_t at = 0; rc == SM_OK && at < loans->size;) {
+    for (size_t at = 0; at < loans->size;) {
         const char *loan[3];
-        sm_arena arena = {0};
         for (size_t i = 0; i < SM_COUNT(loan); at += strlen(loan[i++]) + 1)
             loan[i] = loans->data + at;
-        rc = spare_loan(spec, entries, count, loan, &arena, err);
-        sm_arena_free(&arena);
+        SM_TRY(spare_loan(entries, count, loan, err));
     }
-    return rc;
+    return SM_OK;
 }
 
 sm_status sm_check_collisions(const sm_context *context, const sm_entry *entries, size_t count,
@@ -185,7 +176,10 @@ sm_status sm_check_collisions(const sm_context *context, const sm_entry *entries
         SM_TRY(rc);
     }
     for (size_t i = 0; i < count; i++) replaces |= entries[i].replaces;
-    for (uint64_t f = 0; replaces && !context->spec.input.generate && f < context->files.count; f++)
-        SM_TRY(sm_as_invalid(spare_file(context, entries, count, f, err), err));
-    return spare_loans(&context->spec, entries, count, loans, err);
+    if (!replaces) return SM_OK;
+    const sm_spec *spec = &context->spec;
+    SM_TRY(spare_files(spec, entries, count, context->files, spec->output.per_file, err));
+    for (size_t i = 0; i < context->named.catalog_count; i++)
+        SM_TRY(spare_files(spec, entries, count, context->named.catalogs[i].files, false, err));
+    return spare_loans(entries, count, loans, err);
 }

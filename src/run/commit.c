@@ -136,7 +136,7 @@ static sm_status recover_one(void *user, const char *work, const char *name, sm_
     if (strchr(name, '~')) return sm_tree_remove(work, err);
     SM_TRY(sm_path_print(&path, err, "%s/commit", work));
     SM_TRY(sm_path_print(&staged, err, "%s/staged", work));
-    if (!sm_record_open(&record, path.text)) return SM_OK;
+    if (!sm_record_open_since(&record, path.text, 1)) return SM_OK;
     sm_arena arena = {0};
     output.staged = staged.text;
     const sm_status rc = replay(&record, &output, &arena, err);

@@ -1,6 +1,7 @@
 /* Publishing, in a way that the next run can finish. All local. */
 #pragma once
 
+#include "format/sink.h"
 #include "run/journal.h"
 
 /* Records the releases and makes them. The caller has the commit lock, and has synced the staged

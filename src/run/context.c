@@ -6,6 +6,20 @@
 #include <stdio.h>
 #include <string.h>
 
+sm_scan_options sm_context_scan_options(sm_context *context)
+{
+    return (sm_scan_options){&context->spec, &context->reader, &context->notes,
+                             context->purpose != SM_TO_PLAN, context->options.stop};
+}
+
+sm_status sm_context_scan(sm_context *context, const sm_comm *comm, sm_files files,
+                          sm_catalog *catalog, sm_error *err)
+{
+    const sm_scan_options options = sm_context_scan_options(context);
+    SM_TRY(sm_agree(comm, sm_catalog_add(catalog, &context->spec.input, err), err));
+    return sm_catalog_scan(comm, &options, files, catalog, err);
+}
+
 void sm_context_enter(sm_context *c, sm_time phase)
 {
     const double now = sm_seconds(), waited = c->seconds[SM_TIME_WAIT];

@@ -1,8 +1,8 @@
 /* What one call of the API holds on each rank, and how it talks to its caller. */
 #pragma once
 
-#include "catalog/catalog.h"
 #include "catalog/faults.h"
+#include "catalog/named.h"
 #include "comm/pulse.h"
 
 #include <jansson.h>
@@ -36,10 +36,11 @@ typedef struct {
 
     sm_arena arena;
     sm_spec spec;
-    sm_files files;
+    sm_files files; /* of the key `input` */
     uint64_t scan_began_ns;
     const struct sm_survey *survey;
-    sm_catalog catalog;     /* of all files, unless the job runs once for each */
+    sm_catalog catalog; /* of all those files, unless the job runs once for each */
+    sm_named_inputs named;
     uint64_t allowed_bytes; /* a rank's share of the memory that the job may have */
 
     sm_kernels kernels;
@@ -55,6 +56,13 @@ typedef struct {
     bool progress_lost; /* a stop could not save what this rank had done of a pass */
     json_t *pass_times; /* on rank 0 */
 } sm_context;
+
+/* Local. */
+sm_scan_options sm_context_scan_options(sm_context *context);
+
+/* Collective. Scans some files of the key `input` into an empty catalog. */
+sm_status sm_context_scan(sm_context *context, const sm_comm *comm, sm_files files,
+                          sm_catalog *catalog, sm_error *err);
 
 /* Local. Counts the time from now on, less that spent waiting, as `phase`. */
 void sm_context_enter(sm_context *context, sm_time phase);

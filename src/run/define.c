@@ -1,38 +1,26 @@
 /* Makes the arrays of a result in the staged output, and decides which coordinates it brings. */
 #include "format/names.h"
-#include "plan/attrs.h"
+
 #include "run/destination.h"
 #include "run/making.h"
 #include "run/stored.h"
 #include "run/undo.h"
+#include "script/result_attrs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static const sm_label *find_label(const sm_labels *labels, const char *name)
+static sm_status list_results(sm_making *m, sm_error *err)
 {
-    for (size_t i = 0; i < labels->count; i++)
-        if (strcmp(labels->items[i].name, name) == 0) return &labels->items[i];
-    return NULL;
-}
-
-static sm_status add_label(sm_making *m, sm_labels *labels, sm_label label, sm_error *err)
-{
-    SM_TRY(sm_arena_print(&m->arena, &label.name, err, "%s", label.name));
-    SM_TRY(SM_PUSH(&m->arena, labels->items, labels->count, err));
-    labels->items[labels->count - 1] = label;
+    for (const sm_entry *e = m->lot->entries; e < m->lot->entries + m->lot->count; e++)
+        for (size_t n = 0; n < e->name_count; n++)
+            SM_TRY(sm_labels_add(&m->labels,
+                                 (sm_label){.kind = SM_LABEL_RESULT, .name = e->names[n]}, err));
     return SM_OK;
-}
-
-static int locate_dataset(const void *name, const void *entry)
-{
-    return sm_compare_datasets(name, ((const sm_entry *)entry)->dataset);
 }
 
 static bool is_result(const sm_making *m, const char *name)
 {
-    return m->context->spec.output.array &&
-           bsearch(name, m->lot->entries, m->lot->count, sizeof *m->lot->entries, locate_dataset);
+    return sm_labels_find(&m->labels, SM_LABEL_RESULT, name);
 }
 
 /* A coordinate that an earlier result of the group has brought must be equal. */
@@ -46,7 +34,7 @@ static sm_status match_coordinate(sm_making *m, const sm_member *member, bool *r
         *reused = true;
         return SM_OK;
     }
-    const sm_label *known = find_label(&m->coordinates, name);
+    const sm_label *known = sm_labels_find(&m->labels, SM_LABEL_COORDINATE, name);
     if (!known) return SM_OK;
     sm_difference difference;
     *reused = true;
@@ -62,13 +50,17 @@ static sm_status match_coordinate(sm_making *m, const sm_member *member, bool *r
 
 static sm_status match_dims(sm_making *m, const sm_target *target, sm_error *err)
 {
+    const int group = (int)(sm_last_part(target->name) - target->name);
     for (int a = 0; a < target->ndim && target->named; a++) {
-        const sm_label *known = find_label(&m->dims, target->dims[a]);
+        sm_path name;
+        SM_TRY(sm_path_print(&name, err, "%.*s%s", group, target->name, target->dims[a]));
+        const sm_label *known = sm_labels_find(&m->labels, SM_LABEL_DIMENSION, name.text);
         if (!known)
-            SM_TRY(
-                add_label(m, &m->dims, (sm_label){target->dims[a], target->shape[a], false}, err));
+            SM_TRY(sm_labels_add(&m->labels,
+                                 (sm_label){SM_LABEL_DIMENSION, name.text, target->shape[a], false},
+                                 err));
         if (known && known->length != target->shape[a])
-            return sm_fail_other_length(m->lot->entries->path, known->name, known->length,
+            return sm_fail_other_length(m->lot->entries->path, target->dims[a], known->length,
                                         target->shape[a], err);
     }
     return SM_OK;
@@ -77,25 +69,21 @@ static sm_status match_dims(sm_making *m, const sm_target *target, sm_error *err
 static sm_status note_coordinate(sm_making *m, const sm_entry *entry, const sm_member *member,
                                  bool reused, sm_error *err)
 {
-    if (find_label(&m->coordinates, member->target.name) || is_result(m, member->target.name))
-        return SM_OK;
-    SM_TRY(add_label(m, &m->coordinates, (sm_label){member->target.name, 0, !reused}, err));
+    const char *name = member->target.name;
+    if (sm_labels_find(&m->labels, SM_LABEL_COORDINATE, name) || is_result(m, name)) return SM_OK;
+    SM_TRY(sm_labels_add(&m->labels, (sm_label){SM_LABEL_COORDINATE, name, 0, !reused}, err));
     if (reused) return SM_OK;
     SM_TRY(SM_PUSH(&m->arena, m->releases, m->release_count, err));
-    m->releases[m->release_count - 1] =
-        (sm_release){.name = m->coordinates.items[m->coordinates.count - 1].name,
-                     .replace = entry->may_replace,
-                     .shared = !member->own};
-    return SM_OK;
+    sm_release *release = &m->releases[m->release_count - 1];
+    *release = (sm_release){.replace = entry->may_replace, .shared = !member->own};
+    return sm_arena_print(&m->arena, &release->name, err, "%s", name);
 }
 
 static sm_status choose_members(sm_making *m, const sm_entry *entry, const sm_task *task,
                                 bool *reused, sm_error *err)
 {
     const sm_result *result = &task->result;
-    if (!m->group || !sm_same_group(m->group, entry->dataset))
-        m->coordinates = m->dims = (sm_labels){0};
-    m->group = entry->dataset;
+    if (!m->labels.tree) SM_TRY(list_results(m, err));
     for (size_t i = 0; i < result->member_count; i++) {
         const sm_member *member = &result->members[i];
         if (member->role == SM_ROLE_COORDINATE)
@@ -112,6 +100,25 @@ static sm_status choose_members(sm_making *m, const sm_entry *entry, const sm_ta
     return SM_OK;
 }
 
+/* The attributes of their own on which the files of all inputs agree. */
+static sm_status agreed_attrs(const sm_context *context, const sm_catalog *catalog, sm_arena *arena,
+                              sm_attrs *agreed, sm_error *err)
+{
+    const sm_named_inputs *named = &context->named;
+    bool begun = context->spec.has_input && !context->spec.input.generate;
+    *agreed = catalog->attrs;
+    for (const sm_catalog *c = named->catalogs; c < named->catalogs + named->catalog_count; c++) {
+        if (c->inputs->spec->generate) continue;
+        sm_attrs kept = {0};
+        for (const sm_attr *a = c->attrs.items; a < c->attrs.items + c->attrs.count; a++)
+            if (!begun || sm_attr_equal(a, sm_attrs_find(agreed, a->name)))
+                SM_TRY(sm_attrs_put(&kept, arena, a, err));
+        *agreed = kept;
+        begun = true;
+    }
+    return SM_OK;
+}
+
 /* The files' own attributes come along only if all results are made from the same files. */
 sm_status sm_making_begin(sm_making *m, const sm_catalog *catalog, sm_error *err)
 {
@@ -124,8 +131,10 @@ sm_status sm_making_begin(sm_making *m, const sm_catalog *catalog, sm_error *err
     SM_TRY(SM_NEW(&m->arena, datasets, catalog->input_count, err));
     for (size_t i = 0; i < lot->count && catalog->input_count; i++)
         datasets[lot->entries[i].input] = lot->entries[i].dataset;
+    sm_catalog all = *catalog;
+    SM_TRY(agreed_attrs(m->context, catalog, &m->arena, &all.attrs, err));
     if (same_files)
-        SM_TRY(sm_output_attrs(&m->context->spec, catalog, datasets, m->output.format, &m->arena,
+        SM_TRY(sm_output_attrs(&m->context->spec, &all, datasets, m->output.format, &m->arena,
                                &m->context->notes, &attrs, err));
     if (!sm_path_exists(m->output.path))
         SM_TRY(sm_names_check_attrs(m->output.format, &attrs, err));
@@ -144,6 +153,26 @@ static sm_status read_texts(sm_making *m, sm_member *member, sm_arena *arena, sm
     return SM_OK;
 }
 
+/* A sink takes one group at a time. Targets are set to NULL as they are done. */
+static sm_status define_by_group(sm_making *m, const sm_target **targets, size_t count,
+                                 sm_arena *arena, sm_error *err)
+{
+    const sm_target **group;
+    SM_TRY(SM_NEW(arena, group, count, err));
+    for (size_t first = 0; first < count; first++) {
+        if (!targets[first]) continue;
+        const char *name = targets[first]->name;
+        size_t together = 0;
+        for (size_t i = first; i < count; i++) {
+            if (!targets[i] || !sm_same_group(targets[i]->name, name)) continue;
+            group[together++] = targets[i];
+            targets[i] = NULL;
+        }
+        SM_TRY(sm_sink_for(m->output.format)->define(&m->output, group, together, err));
+    }
+    return SM_OK;
+}
+
 static sm_status define_targets(sm_making *m, sm_task *task, const bool *reused, sm_arena *arena,
                                 sm_error *err)
 {
@@ -158,7 +187,7 @@ static sm_status define_targets(sm_making *m, sm_task *task, const bool *reused,
     }
     sm_reader_release(&m->context->reader);
     if (!m->begun) SM_TRY(sm_making_begin(m, task->catalog, err));
-    return sm_sink_for(m->output.format)->define(&m->output, targets, count, err);
+    return define_by_group(m, targets, count, arena, err);
 }
 
 static sm_status define_in_file(sm_making *m, sm_task *task, uint64_t key, const bool *reused,

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "format/zarr/ancestors.h"
 #include "format/zarr/node.h"
+#include "job/placement.h"
 #include "labels/pyramid.h"
 #include "run/commit.h"
 #include "run/stored.h"
@@ -119,7 +120,7 @@ typedef struct {
     const sm_sink_ops *sink;
     sm_neighbours *neighbours;
     sm_reader *reader;
-    sm_group *group; /* the result's, if it has labels */
+    sm_group *group; /* of the array at hand, if the result has labels */
 } check;
 
 static check begin_check(sm_context *context, sm_neighbours *neighbours, const sm_entry *entry,
@@ -150,18 +151,16 @@ static void mark_replaced(const check *c, uint64_t mark)
     sm_error ignored;
     for (size_t i = 0; i < c->catalog->input_count; i++) {
         sm_arena arena = {0};
-        sm_entry other = {0};
-        const char *path, *name, *input = c->catalog->inputs[i].name;
-        const bool here =
-            sm_resolve_template(spec->output.path, input, file, &arena, &path, &ignored) == SM_OK &&
-            strcmp(path, c->entry->path) == 0 &&
-            sm_resolve_template(spec->output.dataset, input, file, &arena, &other.dataset,
-                                &ignored) == SM_OK;
-        for (size_t n = 0; here && n < sm_entry_name_count(spec); n++) {
-            if (sm_entry_name(spec, &other, n, &arena, &name, &ignored) != SM_OK) continue;
-            sm_neighbour *array = sm_group_from(group, name);
-            if (array < group->arrays + group->count && strcmp(array->name, name) == 0)
-                array->mark = mark;
+        sm_placements all;
+        if (sm_placements_make(spec, c->catalog->inputs[i].name, file, &arena, &all, &ignored) !=
+            SM_OK)
+            all.count = 0;
+        for (const sm_placement *p = all.items; p < all.items + all.count; p++) {
+            for (size_t n = 0; n < p->count && strcmp(p->path, c->entry->path) == 0; n++) {
+                sm_neighbour *array = sm_group_from(group, p->names[n]);
+                if (array < group->arrays + group->count && strcmp(array->name, p->names[n]) == 0)
+                    array->mark = mark;
+            }
         }
         sm_arena_free(&arena);
     }
@@ -224,9 +223,13 @@ static bool is_shared(const check *c, const sm_target *coordinate)
 
 static sm_status spare_inputs(const check *c, const sm_target *target, sm_error *err)
 {
+    const sm_named_inputs *named = &c->context->named;
     bool found;
-    SM_TRY(sm_sources_include(&c->neighbours->sources, c->catalog, c->entry, target->name, &found,
-                              err));
+    SM_TRY(sm_sources_include(&c->neighbours->sources, c->catalog, 1, c->entry->file, c->entry,
+                              target->name, &found, err));
+    if (!found && named->catalog_count)
+        SM_TRY(sm_sources_include(&c->neighbours->named_sources, named->catalogs,
+                                  named->catalog_count, 0, c->entry, target->name, &found, err));
     if (!found) return SM_OK;
     return sm_fail(err, SM_INVALID,
                    "%s is an input of this job, and is never replaced; choose another "
@@ -329,11 +332,16 @@ sm_status sm_destination_check(sm_context *context, sm_neighbours *neighbours,
     if (!sm_path_exists(entry->resolved)) return SM_OK;
     const sm_result *result = &task->result;
     check c = begin_check(context, neighbours, entry, task);
-    sm_status rc =
-        entry->labelled ? sm_neighbours_of(neighbours, context, entry, true, &c.group, err) : SM_OK;
+    sm_status rc = SM_OK;
     /* The main array first, as its message is the one to give. */
-    for (size_t i = result->member_count; rc == SM_OK && i-- > 0;)
-        if (!reused[i]) rc = check_member(&c, &result->members[i], &reused[i], replaces, err);
+    for (size_t i = result->member_count; rc == SM_OK && i-- > 0;) {
+        const sm_member *member = &result->members[i];
+        if (reused[i]) continue;
+        if (entry->labelled)
+            rc = sm_neighbours_of(neighbours, context, entry, member->target.name, true, &c.group,
+                                  err);
+        if (rc == SM_OK) rc = check_member(&c, member, &reused[i], replaces, err);
+    }
     sm_reader_trim(c.reader);
     return sm_as_invalid(rc, err);
 }
@@ -360,26 +368,36 @@ static bool was_made_beside(sm_handles *handles, const char *path, const char *n
     return found;
 }
 
-sm_status sm_destination_warn_of_stale(sm_context *context, sm_neighbours *neighbours,
-                                       const sm_entry *entry, const sm_task *task, sm_error *err)
+static sm_status warn_of_stale(check *c, const char *dataset, sm_error *err)
 {
+    const sm_entry *entry = c->entry;
     sm_path prefix;
-    check c = begin_check(context, neighbours, entry, task);
-    if (!entry->replaces || !*entry->dataset) return SM_OK;
-    SM_TRY(sm_path_print(&prefix, err, "%s_", entry->dataset));
-    SM_TRY(sm_neighbours_of(neighbours, context, entry, false, &c.group, err));
+    if (!*dataset) return SM_OK;
+    SM_TRY(sm_path_print(&prefix, err, "%s_", dataset));
+    SM_TRY(sm_neighbours_of(c->neighbours, c->context, entry, dataset, false, &c->group, err));
     const size_t length = strlen(prefix.text);
-    for (const sm_neighbour *array = sm_group_from(c.group, prefix.text);
-         array < c.group->arrays + c.group->count && strncmp(array->name, prefix.text, length) == 0;
+    for (const sm_neighbour *array = sm_group_from(c->group, prefix.text);
+         array < c->group->arrays + c->group->count &&
+         strncmp(array->name, prefix.text, length) == 0;
          array++)
-        if (!is_member(c.result, array->name) &&
-            was_made_beside(&c.reader->handles, entry->resolved, array->name,
+        if (!is_member(c->result, array->name) &&
+            was_made_beside(&c->reader->handles, entry->resolved, array->name,
                             array->name + length) &&
-            stays(&c, array))
-            sm_warn(&context->notes,
+            stays(c, array))
+            sm_warn(&c->context->notes,
                     "%s is an earlier job's, and stays beside a result that it may not be true "
                     "of; remove it, or have this job make it too",
                     sm_show_array(entry->path, array->name).text);
-    sm_reader_trim(c.reader);
+    sm_reader_trim(c->reader);
+    return SM_OK;
+}
+
+sm_status sm_destination_warn_of_stale(sm_context *context, sm_neighbours *neighbours,
+                                       const sm_entry *entry, const sm_task *task, sm_error *err)
+{
+    check c = begin_check(context, neighbours, entry, task);
+    if (!entry->replaces) return SM_OK;
+    if (!context->spec.compute.where) return warn_of_stale(&c, entry->dataset, err);
+    for (size_t n = 0; n < entry->name_count; n++) SM_TRY(warn_of_stale(&c, entry->names[n], err));
     return SM_OK;
 }

@@ -48,14 +48,15 @@ static sm_status match_coordinates(sm_making *m, sm_error *err)
 /* Coordinates come first, and the main arrays last. */
 static sm_status list_releases(sm_making *m, sm_error *err)
 {
-    const sm_spec *spec = &m->context->spec;
-    for (size_t n = 0; n < sm_entry_name_count(spec); n++) {
-        for (const sm_entry *entry = m->lot->entries; entry < m->lot->entries + m->lot->count;
-             entry++) {
+    const sm_lot *lot = m->lot;
+    size_t most = 0;
+    for (size_t i = 0; i < lot->count; i++) most = sm_max(most, lot->entries[i].name_count);
+    for (size_t n = 0; n < most; n++) {
+        for (const sm_entry *e = lot->entries; e < lot->entries + lot->count; e++) {
+            if (n >= e->name_count) continue;
             SM_TRY(SM_PUSH(&m->arena, m->releases, m->release_count, err));
-            m->releases[m->release_count - 1].replace = entry->may_replace;
-            SM_TRY(sm_entry_name(spec, entry, n, &m->arena, &m->releases[m->release_count - 1].name,
-                                 err));
+            m->releases[m->release_count - 1] =
+                (sm_release){.name = e->names[n], .replace = e->may_replace};
         }
     }
     for (sm_release *release = m->releases; release < m->releases + m->release_count; release++)
@@ -110,7 +111,7 @@ void sm_making_clear_up(sm_making *m, sm_status status)
     for (size_t i = 0; i < m->lot->count; i++) {
         bool current;
         if (!sm_receipt_find(&m->context->spec, &m->lot->entries[i], &current))
-            sm_receipt_remove(&m->context->spec, &m->lot->entries[i]);
+            sm_receipt_remove(&m->lot->entries[i]);
     }
     if (!m->inputs_changed &&
         (m->journal.resumed || (seconds > WORTH_KEEPING_SECONDS && status != SM_INVALID))) {

@@ -1,5 +1,6 @@
 #include "run/journal.h"
 
+#include "base/text.h"
 #include "run/record.h"
 
 #include <stdio.h>
@@ -47,11 +48,12 @@ static sm_status header_path(const char *work, sm_path *path, sm_error *err)
     return sm_path_print(path, err, "%s/journal", work);
 }
 
-static bool load_header(const char *work, header *h)
+static bool load_header(const char *work, uint32_t oldest, header *h)
 {
     sm_path path;
     sm_error ignored;
-    return header_path(work, &path, &ignored) == SM_OK && sm_record_load(path.text, h, sizeof *h) &&
+    return header_path(work, &path, &ignored) == SM_OK &&
+           sm_record_load_since(path.text, oldest, h, sizeof *h) &&
            memchr(h->scratch.text, 0, sizeof h->scratch.text);
 }
 
@@ -73,7 +75,7 @@ static bool has_scratch_outside(const char *work, const header *h)
 sm_status sm_journal_remove(const char *work, sm_error *err)
 {
     header h;
-    if (load_header(work, &h) && has_scratch_outside(work, &h))
+    if (load_header(work, 1, &h) && has_scratch_outside(work, &h))
         SM_TRY(sm_folder_discard(h.scratch.text, err));
     return sm_folder_discard(work, err);
 }
@@ -152,7 +154,8 @@ sm_status sm_journal_open(sm_journal *j, uint64_t fingerprint, uint64_t changed,
     j->kept = true;
 
     header h;
-    const bool found = load_header(j->work.text, &h);
+    const bool found = load_header(j->work.text, SM_JOURNAL_VERSION, &h);
+    j->outdated = !found && !restart && load_header(j->work.text, 1, &h);
     j->resumed = found && !restart && h.fingerprint == fingerprint && changed <= h.began;
     j->discarded = found && !restart && !j->resumed;
     if (j->resumed) {
@@ -168,10 +171,8 @@ sm_status sm_journal_open(sm_journal *j, uint64_t fingerprint, uint64_t changed,
     return save_header(j, fingerprint, err);
 }
 
-sm_status sm_journal_pass_folder(const sm_journal *j, uint64_t key, const sm_pass *pass,
-                                 sm_path *folder, sm_error *err)
+sm_status sm_journal_pass_folder(const sm_journal *j, uint64_t key, bool in_scratch, bool in_file,
+                                 uint64_t signature, sm_path *folder, sm_error *err)
 {
-    const bool in_file = pass->member && sm_sink_for(pass->format)->one_file;
-    return pass_folder(j, sm_pass_writes_scratch(pass), in_file ? "in-file" : "passes", key,
-                       sm_pass_signature(pass), folder, err);
+    return pass_folder(j, in_scratch, in_file ? "in-file" : "passes", key, signature, folder, err);
 }

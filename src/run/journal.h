@@ -6,7 +6,6 @@
 #pragma once
 
 #include "base/file.h"
-#include "plan/pass.h"
 
 /* Holds no pointers, so that it can be sent. */
 typedef struct {
@@ -16,7 +15,9 @@ typedef struct {
     uint64_t scratch_id; /* tells this scratch from any that an attempt left on another node */
     uint64_t budget_bytes;
     bool kept; /* progress is recorded at all */
-    bool resumed, discarded;
+    bool resumed;
+    bool discarded; /* the one that was there is of another job or other inputs */
+    bool outdated;  /* or of an earlier version, and is discarded too */
 } sm_journal;
 
 /* `path` is the output's, resolved. */
@@ -38,9 +39,10 @@ sm_status sm_journal_remove(const char *work, sm_error *err);
 sm_status sm_journal_path(const sm_journal *journal, const char *name, sm_path *path,
                           sm_error *err);
 
-/* The folder of a pass of the result with that key. */
-sm_status sm_journal_pass_folder(const sm_journal *journal, uint64_t key, const sm_pass *pass,
-                                 sm_path *folder, sm_error *err);
+/* The folder of a pass of the result with that key, which may write to scratch, and to a staged
+ * output that is one file. */
+sm_status sm_journal_pass_folder(const sm_journal *journal, uint64_t key, bool in_scratch,
+                                 bool in_file, uint64_t signature, sm_path *folder, sm_error *err);
 
 /* Removes the staged output, with all that vouches for values in it. */
 sm_status sm_journal_drop_staged(const sm_journal *journal, sm_error *err);

@@ -3,11 +3,12 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "run/announce.h"
-#include "run/loop.h"
+#include "run/passes.h"
 #include "run/receipt.h"
 #include "run/survey.h"
 #include "run/undo.h"
 #include "run/verify.h"
+#include "run/watch.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -46,33 +47,6 @@ static sm_status plan_task(const sm_making *m, const sm_entry *entry, int ranks,
                    "fits in %s; give it that much, or add --restart",
                    sm_show_bytes(m->journal.budget_bytes).text,
                    sm_show_bytes(task->schedule.memory_bytes).text, sm_show_bytes(now).text);
-}
-
-/* A statistic's store is free once it is written, and those of a filling after their pass. */
-static void free_used_stores(const sm_pass *pass, sm_kept *kept)
-{
-    if (pass->feed == SM_FEED_STORE) sm_bytes_free(&kept[pass->source.id].memory);
-    for (size_t y = 0; pass->feed == SM_FEED_PANELS && y < pass->filling->reductions->yield_count;
-         y++)
-        sm_bytes_free(&kept[pass->filling->reductions->yields[y].store].memory);
-}
-
-/* Collective. */
-static sm_status run_passes(sm_course *course, const sm_task *task, const bool *passed_over,
-                            sm_error *err)
-{
-    const sm_schedule *schedule = &task->schedule;
-    sm_status rc = SM_OK;
-    for (size_t i = 0; i < schedule->pass_count; i++)
-        course->pass_count += sm_pass_count(&schedule->passes[i]);
-    for (const sm_pass *pass = schedule->passes;
-         rc == SM_OK && pass < schedule->passes + schedule->pass_count; pass++) {
-        if (!pass->member || !passed_over[pass->member - task->result.members])
-            rc = sm_pass_run(course, pass, err);
-        free_used_stores(pass, course->kept);
-    }
-    for (size_t i = 0; i < schedule->store_count; i++) sm_bytes_free(&course->kept[i].memory);
-    return rc;
 }
 
 /* Another output of the job may be an HDF5 file that this one reads. Adding to it keeps its
@@ -120,37 +94,31 @@ static sm_status scan_entry(sm_making *m, const sm_comm *comm, const sm_entry *e
         sm_error_prefix(err, "the input %s could be read when the job began, but no longer", path);
         return err->code = SM_FAILED;
     }
-    if (task->catalog->stamp == entry->stamp) return SM_OK;
+    if (sm_named_inputs_stamp(&m->context->named, task->catalog->stamp) == entry->stamp)
+        return SM_OK;
     const sm_footprint_terms terms = terms_of(m->context);
     return sm_agree(comm, sm_footprint_explain(task->catalog, &terms, err), err);
 }
 
-/* The first op's domain holds those of the others, but for the axis of a reference's index. */
-static sm_status add_to_footprint(sm_making *m, const sm_comm *comm, const sm_entry *entry,
-                                  sm_task *task, sm_error *err)
+/* Where many results share the named inputs, those are watched once, and whole. */
+static bool shares_named_inputs(const sm_making *m)
 {
-    const sm_program *program = &task->result.program;
-    const int indexed = program->op_count ? program->ops->index_axis : -1;
-    sm_view read;
-    SM_TRY(sm_program_domain(program, 0, &task->arena, &read, err));
-    if (indexed >= 0) read.axes[indexed] = program->view.axes[indexed];
-    SM_TRY(sm_footprint_add_files(&m->footprint, comm, task->catalog, entry->input, err));
-    return sm_footprint_add_chunks(&m->footprint, comm, &task->catalog->inputs[entry->input], &read,
-                                   err);
+    return m->lot->count > 1;
 }
 
-static sm_status plan_entry(sm_making *m, const sm_entry *entry, sm_task *task, sm_course *course,
-                            bool **passed_over, sm_error *err)
+static sm_status plan_entry(sm_making *m, const sm_comm *comm, const sm_entry *entry, sm_task *task,
+                            bool **skipped, sm_error *err)
 {
-    SM_TRY(plan_task(m, entry, course->comm->size, task, err));
-    SM_TRY(SM_NEW(&task->arena, course->kept, task->schedule.store_count, err));
-    SM_TRY(SM_NEW(&task->arena, *passed_over, task->result.member_count, err));
-    SM_TRY(add_to_footprint(m, course->comm, entry, task, err));
-    if (course->comm->rank != 0) return SM_OK;
+    SM_TRY(plan_task(m, entry, comm->size, task, err));
+    SM_TRY(SM_NEW(&task->arena, *skipped, task->result.member_count, err));
+    const size_t watched =
+        shares_named_inputs(m) ? m->context->spec.has_input : task->result.binding_count;
+    SM_TRY(sm_watch_task(&m->footprint, comm, task, watched, err));
+    if (comm->rank != 0) return SM_OK;
     sm_context_enter(m->context, SM_TIME_WRITE);
     if (m->context->purpose == SM_TO_VERIFY)
-        return sm_verify_members(m->context, entry, &task->result, *passed_over, err);
-    return sm_making_define(m, entry, task, course->key, *passed_over, err);
+        return sm_verify_members(m->context, entry, &task->result, *skipped, err);
+    return sm_making_define(m, entry, task, key_of(entry), *skipped, err);
 }
 
 /* Collective. */
@@ -158,16 +126,14 @@ static sm_status run_entry(void *user, const sm_comm *comm, const sm_lot *lot, s
 {
     sm_making *m = user;
     const sm_entry *entry = lot->entries;
+    const sm_execution run = {m->context, comm, &m->journal, &m->output, key_of(entry)};
     sm_task task = {0};
-    sm_course course = {m->context, comm,          &m->journal,
-                        &m->output, key_of(entry), .arena = &task.arena};
-    bool *passed_over = NULL;
+    bool *skipped = NULL;
     sm_status rc = scan_entry(m, comm, entry, &task, err);
-    if (rc == SM_OK)
-        rc = sm_agree(comm, plan_entry(m, entry, &task, &course, &passed_over, err), err);
+    if (rc == SM_OK) rc = sm_agree(comm, plan_entry(m, comm, entry, &task, &skipped, err), err);
     if (rc == SM_OK) {
-        sm_broadcast(comm, passed_over, task.result.member_count * sizeof *passed_over);
-        rc = run_passes(&course, &task, passed_over, err);
+        sm_broadcast(comm, skipped, task.result.member_count * sizeof *skipped);
+        rc = sm_passes_run(&run, &task.result, &task.schedule, skipped, err);
     }
     sm_task_free(&task);
     return rc;
@@ -186,6 +152,8 @@ static bool are_independent(const sm_making *m)
 static sm_status run_entries(sm_making *m, const sm_comm *comm, sm_error *err)
 {
     const sm_lot *lot = m->lot;
+    if (shares_named_inputs(m) && m->context->spec.input_count)
+        SM_TRY(sm_agree(comm, sm_watch_named(&m->footprint, comm, m->context, err), err));
     if (!are_independent(m)) {
         for (size_t i = 0; i < lot->count; i++)
             SM_TRY(run_entry(m, comm, &(sm_lot){.entries = &lot->entries[i], .count = 1}, err));
@@ -203,15 +171,14 @@ static sm_status run_entries(sm_making *m, const sm_comm *comm, sm_error *err)
 
 static sm_status lock_output(sm_making *m, sm_error *err)
 {
-    const sm_spec *spec = &m->context->spec;
-    const size_t each = sm_entry_name_count(spec),
-                 count = sm_sink_for(m->output.format)->one_file ? 0 : each * m->lot->count;
-    uint64_t *keys;
-    SM_TRY(SM_NEW(&m->arena, keys, count, err));
-    for (size_t i = 0; i < count; i++) {
-        const char *name;
-        SM_TRY(sm_entry_name(spec, &m->lot->entries[i / each], i % each, &m->arena, &name, err));
-        keys[i] = sm_hash_text(0, name);
+    const bool whole = sm_sink_for(m->output.format)->one_file;
+    uint64_t *keys = NULL;
+    size_t count = 0;
+    for (const sm_entry *e = m->lot->entries; !whole && e < m->lot->entries + m->lot->count; e++) {
+        for (size_t n = 0; n < e->name_count; n++) {
+            SM_TRY(SM_PUSH(&m->arena, keys, count, err));
+            keys[count - 1] = sm_hash_text(0, e->names[n]);
+        }
     }
     return sm_lock_arrays(&m->lock, m->journal.area.text, keys, count,
                           m->context->options.flags & SM_RUN_RESTART, m->lot->entries->path, err);
@@ -231,9 +198,7 @@ static sm_status open_journal(sm_making *m, sm_error *err)
     const sm_context *context = m->context;
     const sm_entry *first = m->lot->entries;
     const bool one_file = sm_sink_for(first->format)->one_file;
-    const char *name;
-    SM_TRY(sm_entry_name(&context->spec, first, sm_entry_name_count(&context->spec) - 1, &m->arena,
-                         &name, err));
+    const char *name = sm_entry_last_name(first);
     SM_TRY(sm_journal_locate(&m->journal, first->resolved, one_file ? 0 : sm_hash_text(0, name),
                              context->spec.resources.scratch, err));
     SM_TRY(lock_output(m, err));
@@ -257,6 +222,10 @@ static sm_status open_journal(sm_making *m, sm_error *err)
         sm_context_note(
             context,
             "the job or its inputs have changed since the interrupted run, so it starts afresh");
+    if (m->journal.outdated)
+        sm_warn(&m->context->notes,
+                "an earlier version of slabmill began this run, and saved its work in another "
+                "layout, so what it had not published is done again");
     if (m->journal.resumed && !context->solo)
         sm_context_note(context, "continuing the interrupted run of %s", first->path);
     if (m->journal.budget_bytes != budget_bytes)
@@ -332,6 +301,7 @@ sm_status sm_output_run(void *context, const sm_comm *comm, const sm_lot *lot, s
         (m.context->purpose == SM_TO_RUN ? write_output : verify_output)(&m, comm, err);
     sm_footprint_free(&m.footprint);
     sm_neighbours_free(&m.neighbours);
+    sm_labels_free(&m.labels);
     sm_arena_free(&m.arena);
     return rc;
 }

@@ -4,19 +4,9 @@
 #include "catalog/footprint.h"
 #include "run/deal.h"
 #include "run/journal.h"
+#include "run/labels.h"
 #include "run/lock.h"
 #include "run/neighbours.h"
-
-typedef struct {
-    const char *name;
-    uint64_t length; /* of a dimension */
-    bool staged;     /* of a coordinate: it is not one that the output has already */
-} sm_label;
-
-typedef struct {
-    sm_label *items;
-    size_t count;
-} sm_labels;
 
 typedef struct {
     sm_context *context;
@@ -35,8 +25,7 @@ typedef struct {
     sm_arena arena;
     sm_release *releases; /* the coordinates so far */
     size_t release_count;
-    const char *group;           /* a dataset in the group at hand, */
-    sm_labels coordinates, dims; /* and what its results have brought */
+    sm_labels labels;
     sm_neighbours neighbours;
     sm_numbering numbering;
 } sm_making;

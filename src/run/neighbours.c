@@ -78,12 +78,12 @@ static sm_status add_member(void *user, const char *name, sm_error *err)
     return sm_arena_print(&g->arena, &g->arrays[g->count - 1].name, err, "%s%s", l->prefix, name);
 }
 
-static sm_status list_members(sm_context *context, const sm_entry *entry, sm_group *g,
-                              sm_error *err)
+static sm_status list_members(sm_context *context, const sm_entry *entry, const char *name,
+                              sm_group *g, sm_error *err)
 {
     listing l = {context, g, NULL};
-    SM_TRY(sm_arena_print(&g->arena, &l.prefix, err, "%.*s",
-                          (int)(sm_last_part(entry->dataset) - entry->dataset), entry->dataset));
+    SM_TRY(
+        sm_arena_print(&g->arena, &l.prefix, err, "%.*s", (int)(sm_last_part(name) - name), name));
     SM_TRY(sm_sink_for(entry->format)->list(entry->resolved, l.prefix, add_member, &l, err));
     if (!g->count) return SM_NEW(&g->arena, g->arrays, 0, err);
     qsort(g->arrays, g->count, sizeof *g->arrays, compare_arrays);
@@ -155,13 +155,13 @@ static void free_group(void *group)
 }
 
 static sm_status add_group(sm_neighbours *neighbours, sm_context *context, const sm_entry *entry,
-                           uint64_t key, sm_group **group, sm_error *err)
+                           const char *name, uint64_t key, sm_group **group, sm_error *err)
 {
     if (neighbours->bytes > MOST_KEPT_BYTES) sm_neighbours_free(neighbours);
     sm_group *g = calloc(1, sizeof *g);
     if (!g) return sm_fail_memory(err);
     g->key = key;
-    sm_status rc = list_members(context, entry, g, err);
+    sm_status rc = list_members(context, entry, name, g, err);
     if (rc == SM_OK && !tsearch(g, &neighbours->tree, compare_groups)) rc = sm_fail_memory(err);
     if (rc != SM_OK) {
         free_group(g);
@@ -173,16 +173,15 @@ static sm_status add_group(sm_neighbours *neighbours, sm_context *context, const
 }
 
 sm_status sm_neighbours_of(sm_neighbours *neighbours, sm_context *context, const sm_entry *entry,
-                           bool described, sm_group **group, sm_error *err)
+                           const char *name, bool described, sm_group **group, sm_error *err)
 {
-    const sm_group wanted = {.key =
-                                 sm_hash(sm_hash_text(0, entry->resolved), entry->dataset,
-                                         (size_t)(sm_last_part(entry->dataset) - entry->dataset))};
+    const sm_group wanted = {.key = sm_hash(sm_hash_text(0, entry->resolved), name,
+                                            (size_t)(sm_last_part(name) - name))};
     sm_group *const *known = tfind(&wanted, &neighbours->tree, compare_groups);
     if (known)
         *group = *known;
     else
-        SM_TRY(add_group(neighbours, context, entry, wanted.key, group, err));
+        SM_TRY(add_group(neighbours, context, entry, name, wanted.key, group, err));
     if (!described || (*group)->described) return SM_OK;
     SM_TRY(describe_members(context, &sm_neighbours_reader(neighbours, context)->handles,
                             entry->resolved, *group, err));
@@ -197,4 +196,5 @@ void sm_neighbours_free(sm_neighbours *neighbours)
     neighbours->bytes = 0;
     sm_reader_release(&neighbours->reader);
     sm_sources_free(&neighbours->sources);
+    sm_sources_free(&neighbours->named_sources);
 }

@@ -40,16 +40,17 @@ typedef struct {
     void *tree;
     uint64_t bytes;
     sm_reader reader;
-    sm_sources sources; /* which may be among them */
+    sm_sources sources, named_sources; /* which may be among them */
 } sm_neighbours;
 
 /* For looking at existing outputs. It keeps them open from one result to the next, as opening one
  * can take time in proportion to its arrays. */
 sm_reader *sm_neighbours_reader(sm_neighbours *neighbours, sm_context *context);
 
-/* The group that an entry goes to, until the next call. It has its uses if `described` is set. */
+/* The group of the array `name` in an entry's output, until the next call. It has its uses if
+ * `described` is set. */
 sm_status sm_neighbours_of(sm_neighbours *neighbours, sm_context *context, const sm_entry *entry,
-                           bool described, sm_group **group, sm_error *err);
+                           const char *name, bool described, sm_group **group, sm_error *err);
 
 /* They can be used again. */
 void sm_neighbours_free(sm_neighbours *neighbours);

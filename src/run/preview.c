@@ -93,9 +93,8 @@ static sm_status add_preview(sm_context *context, const sm_entry *entry, size_t 
                              sm_arena *arena, json_t *list, sm_error *err)
 {
     const sm_spec *spec = &context->spec;
-    const char *name;
+    const char *name = entry->names[index];
     sm_description stored;
-    SM_TRY(sm_entry_name(spec, entry, index, arena, &name, err));
     SM_TRY(
         sm_describe(&context->reader.handles, entry->resolved, name, false, arena, &stored, err));
     if (sm_type_kind(stored.info.type) == 'c') return SM_OK;
@@ -116,15 +115,17 @@ static sm_status add_preview(sm_context *context, const sm_entry *entry, size_t 
 
 json_t *sm_previews_json(sm_context *context, const sm_survey *survey)
 {
-    const size_t each = sm_entry_name_count(&context->spec);
     json_t *list = json_array();
-    for (size_t i = 0; i < sm_min(MOST_PREVIEWS, each * survey->count); i++) {
-        sm_arena arena = {0};
-        sm_error ignored;
-        const size_t array_first = (i + each - context->spec.output.array) % each;
-        (void)add_preview(context, &survey->entries[i / each], array_first, &arena, list, &ignored);
-        sm_reader_release(&context->reader);
-        sm_arena_free(&arena);
+    size_t tried = 0;
+    for (const sm_entry *e = survey->entries; e < survey->entries + survey->count; e++) {
+        for (size_t n = 0; n < e->name_count && tried < MOST_PREVIEWS; n++, tried++) {
+            sm_arena arena = {0};
+            sm_error ignored;
+            const size_t arrays_first = (n + context->spec.stat_count) % e->name_count;
+            (void)add_preview(context, e, arrays_first, &arena, list, &ignored);
+            sm_reader_release(&context->reader);
+            sm_arena_free(&arena);
+        }
     }
     return list;
 }

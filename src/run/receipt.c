@@ -8,32 +8,24 @@ typedef struct {
     uint64_t identity, mark, stamp, began;
 } receipt;
 
-/* The name of what is published last, which the lock keeps to one job at a time. */
-static sm_status last_name(const sm_spec *spec, const sm_entry *entry, sm_path *name, sm_error *err)
+static sm_status receipt_path(const sm_entry *entry, sm_path *path, sm_error *err)
 {
-    const char *stat = spec->output.array ? "" : spec->stats[spec->stat_count - 1].name;
-    return sm_path_print(name, err, "%s%s%s", entry->dataset, *stat ? "_" : "", stat);
-}
-
-static sm_status receipt_path(const sm_spec *spec, const sm_entry *entry, sm_path *path,
-                              sm_error *err)
-{
-    sm_path area, name;
+    sm_path area;
     SM_TRY(sm_area_path(entry->resolved, &area, err));
-    SM_TRY(last_name(spec, entry, &name, err));
+
     return sm_path_print(path, err, "%s/done-%016llx", area.text,
-                         (unsigned long long)sm_hash_text(0, name.text));
+                         (unsigned long long)sm_hash_text(0, sm_entry_last_name(entry)));
 }
 
 /* An inode alone would not do: a file that is removed gives its number to the next. */
-static uint64_t last_mark(const sm_spec *spec, const sm_entry *entry, const char *output)
+static uint64_t last_mark(const sm_entry *entry, const char *output)
 {
-    sm_path name, path;
+    sm_path path;
     sm_error ignored;
     if (!sm_format_is_zarr(entry->format)) return sm_path_mark(output);
     const char *metadata = entry->format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray";
-    return last_name(spec, entry, &name, &ignored) == SM_OK &&
-                   sm_path_print(&path, &ignored, "%s/%s/%s", output, name.text, metadata) == SM_OK
+    return sm_path_print(&path, &ignored, "%s/%s/%s", output, sm_entry_last_name(entry),
+                         metadata) == SM_OK
                ? sm_path_mark(path.text)
                : 0;
 }
@@ -41,10 +33,10 @@ static uint64_t last_mark(const sm_spec *spec, const sm_entry *entry, const char
 sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_journal *journal,
                           sm_error *err)
 {
-    const receipt r = {spec->identity, last_mark(spec, entry, journal->staged.text), entry->stamp,
+    const receipt r = {spec->identity, last_mark(entry, journal->staged.text), entry->stamp,
                        journal->began};
     sm_path path;
-    SM_TRY(receipt_path(spec, entry, &path, err));
+    SM_TRY(receipt_path(entry, &path, err));
     return sm_record_save(path.text, &(sm_record_part){&r, sizeof r}, 1, false, err);
 }
 
@@ -53,17 +45,18 @@ bool sm_receipt_find(const sm_spec *spec, const sm_entry *entry, bool *current)
     receipt r;
     sm_path path;
     sm_error ignored;
-    const bool found = receipt_path(spec, entry, &path, &ignored) == SM_OK &&
-                       sm_record_load(path.text, &r, sizeof r) && r.identity == spec->identity &&
-                       r.mark != 0 && r.mark == last_mark(spec, entry, entry->resolved);
+    const bool found = receipt_path(entry, &path, &ignored) == SM_OK &&
+                       sm_record_load_since(path.text, 1, &r, sizeof r) &&
+                       r.identity == spec->identity && r.mark != 0 &&
+                       r.mark == last_mark(entry, entry->resolved);
     *current = found && r.stamp == entry->stamp && entry->changed <= r.began;
     return found;
 }
 
-void sm_receipt_remove(const sm_spec *spec, const sm_entry *entry)
+void sm_receipt_remove(const sm_entry *entry)
 {
     sm_path path;
     sm_error ignored;
-    if (receipt_path(spec, entry, &path, &ignored) == SM_OK && unlink(path.text) == 0)
+    if (receipt_path(entry, &path, &ignored) == SM_OK && unlink(path.text) == 0)
         rmdir(sm_path_parent(path.text).text);
 }

@@ -11,4 +11,4 @@ sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_j
 /* Gives whether one counts, and then whether the inputs are still those that it was for. */
 bool sm_receipt_find(const sm_spec *spec, const sm_entry *entry, bool *current);
 
-void sm_receipt_remove(const sm_spec *spec, const sm_entry *entry);
+void sm_receipt_remove(const sm_entry *entry);

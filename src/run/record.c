@@ -43,11 +43,11 @@ sm_status sm_record_save(const char *path, const sm_record_part *parts, size_t c
     return rc == SM_OK && durable ? sm_file_sync(sm_path_parent(path).text, err) : rc;
 }
 
-static bool is_whole(int fd, uint64_t *bytes)
+static bool is_whole(int fd, uint32_t oldest, uint64_t *bytes)
 {
     head h;
     if (read(fd, &h, sizeof h) != sizeof h || memcmp(h.magic, blank.magic, sizeof h.magic) != 0 ||
-        h.version != blank.version)
+        h.version < oldest || h.version > blank.version)
         return false;
     unsigned char piece[64 * 1024];
     uint32_t crc = 0;
@@ -59,9 +59,14 @@ static bool is_whole(int fd, uint64_t *bytes)
 
 bool sm_record_open(sm_record *record, const char *path)
 {
+    return sm_record_open_since(record, path, SM_JOURNAL_VERSION);
+}
+
+bool sm_record_open_since(sm_record *record, const char *path, uint32_t oldest)
+{
     *record = (sm_record){
         .path = path, .fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .at = sizeof(head)};
-    if (record->fd >= 0 && is_whole(record->fd, &record->left)) return true;
+    if (record->fd >= 0 && is_whole(record->fd, oldest, &record->left)) return true;
     sm_record_close(record);
     return false;
 }
@@ -84,9 +89,14 @@ void sm_record_close(sm_record *record)
 
 bool sm_record_load(const char *path, void *data, uint64_t bytes)
 {
+    return sm_record_load_since(path, SM_JOURNAL_VERSION, data, bytes);
+}
+
+bool sm_record_load_since(const char *path, uint32_t oldest, void *data, uint64_t bytes)
+{
     sm_record record;
     sm_error ignored;
-    const bool loaded = sm_record_open(&record, path) && record.left == bytes &&
+    const bool loaded = sm_record_open_since(&record, path, oldest) && record.left == bytes &&
                         sm_record_read(&record, data, bytes, &ignored) == SM_OK;
     sm_record_close(&record);
     return loaded;

@@ -4,7 +4,8 @@
 
 #include "base/file.h"
 
-enum { SM_JOURNAL_VERSION = 1 };
+/* Version 2 changed the saved work of passes. Headers, commits and receipts are as in version 1. */
+enum { SM_JOURNAL_VERSION = 2 };
 
 typedef struct {
     const void *data;
@@ -28,3 +29,7 @@ void sm_record_close(sm_record *record);
 
 /* Reads a record of exactly this size. */
 bool sm_record_load(const char *path, void *data, uint64_t bytes);
+
+/* These also take earlier versions, from `oldest` on. */
+bool sm_record_open_since(sm_record *record, const char *path, uint32_t oldest);
+bool sm_record_load_since(const char *path, uint32_t oldest, void *data, uint64_t bytes);

@@ -30,10 +30,18 @@ static void add_write_modes(json_t *array)
     }
 }
 
+static uint64_t count_input_files(const sm_context *context)
+{
+    const sm_named_inputs *named = &context->named;
+    uint64_t count = context->files.paths[0] ? context->files.count : 0;
+    for (size_t i = 0; i < named->catalog_count; i++)
+        count += named->catalogs[i].files.paths[0] ? named->catalogs[i].files.count : 0;
+    return count;
+}
+
 json_t *sm_plan_json(const sm_context *context, const sm_survey *survey)
 {
-    json_t *plan = sm_overview_json(&survey->overview, context->ranks,
-                                    context->spec.input.generate ? 0 : context->files.count,
+    json_t *plan = sm_overview_json(&survey->overview, context->ranks, count_input_files(context),
                                     survey->outputs, &context->told);
     const json_t *arrays = json_object_get(plan, "arrays");
     for (size_t i = 0; i < json_array_size(arrays); i++) add_write_modes(json_array_get(arrays, i));

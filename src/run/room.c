@@ -35,7 +35,7 @@ static sm_status check_matrix(const sm_entry *entry, const sm_target *target, co
     return sm_fail(err, SM_INVALID,
                    "%s: %s would be a matrix of %s, %s, and the disk has %s free; check that its "
                    "axis is that of the observations",
-                   where, target->name, sm_show_shape(2, target->shape).text,
+                   where, target->name, sm_show_shape(target->ndim, target->shape).text,
                    sm_show_bytes(bytes).text, sm_show_bytes(disk.free_bytes).text);
 }
 
@@ -43,9 +43,10 @@ sm_status sm_room_measure(sm_entry *entry, const sm_result *result, sm_error *er
 {
     for (const sm_member *m = result->members; m < result->members + result->member_count; m++) {
         if (m->role == SM_ROLE_COORDINATE) continue; /* which results may share */
-        const sm_stat *stat = m->role == SM_ROLE_STATISTIC ? &result->program.stats[m->stat] : NULL;
-        if (stat && sm_measure_is_matrix(stat->measure.kind))
-            SM_TRY(check_matrix(entry, &m->target, stat->spec->where, err));
+        const sm_node *node = m->node;
+        while (node->input_count == 1 && node->kind < SM_NODE_REDUCE) node = node->inputs[0];
+        if (node->kind == SM_NODE_PRODUCT && sm_node_volume(node) == sm_node_volume(m->node))
+            SM_TRY(check_matrix(entry, &m->target, node->where, err));
         if (m->target.compressor.kind == SM_COMPRESS_NONE)
             entry->disk_bytes = sm_add(entry->disk_bytes, sm_target_bytes(&m->target));
     }

@@ -45,15 +45,17 @@ static void add_file(const sm_catalog *catalog, uint64_t file, const sm_entry *e
                 sink->identify(path, sm_variant_name(s->variants[file]), identities);
 }
 
-sm_status sm_sources_include(sm_sources *sources, const sm_catalog *catalog, const sm_entry *entry,
-                             const char *name, bool *found, sm_error *err)
+sm_status sm_sources_include(sm_sources *sources, const sm_catalog *catalogs, size_t count,
+                             uint64_t version, const sm_entry *entry, const char *name, bool *found,
+                             sm_error *err)
 {
     const char *output = sm_sink_for(entry->format)->one_file ? entry->resolved : "";
-    const uint64_t key = sm_hash(sm_hash_text(0, output), &entry->file, sizeof entry->file) | 1;
+    const uint64_t key = sm_hash(sm_hash_text(0, output), &version, sizeof version) | 1;
     if (sources->key != key) {
         sm_sources_free(sources);
-        for (uint64_t f = 0; f < catalog->files.count && catalog->files.paths[f]; f++)
-            add_file(catalog, f, entry, &sources->identities);
+        for (const sm_catalog *c = catalogs; c < catalogs + count; c++)
+            for (uint64_t f = 0; f < c->files.count && c->files.paths[f]; f++)
+                add_file(c, f, entry, &sources->identities);
         SM_TRY(sort(&sources->identities, err));
         sources->key = key;
     }

@@ -9,10 +9,11 @@ typedef struct {
     sm_text identities; /* sorted */
 } sm_sources;
 
-/* Whether the array `name` of the entry's output is one of the catalog's, or holds values of one.
- */
-sm_status sm_sources_include(sm_sources *sources, const sm_catalog *catalog, const sm_entry *entry,
-                             const char *name, bool *found, sm_error *err);
+/* Whether the array `name` of the entry's output is one of the catalogs', or holds values of one.
+ * `version` tells them from the catalogs of other calls. */
+sm_status sm_sources_include(sm_sources *sources, const sm_catalog *catalogs, size_t count,
+                             uint64_t version, const sm_entry *entry, const char *name, bool *found,
+                             sm_error *err);
 
 /* The same for one input array. */
 sm_status sm_sources_of_one_include(const char *path, const char *array, const sm_entry *entry,

@@ -3,7 +3,7 @@
 
 #include "catalog/describe.h"
 #include "catalog/fill.h"
-#include "plan/result.h"
+#include "script/result.h"
 
 /* The stored array of a description, for the reader. */
 sm_origin sm_stored_origin(const sm_description *stored);

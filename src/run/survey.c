@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "catalog/footprint.h"
 #include "format/names.h"
+#include "job/placement.h"
 #include "run/commit.h"
 #include "run/destination.h"
 #include "run/receipt.h"
@@ -20,20 +21,34 @@ typedef struct {
     sm_text entries, texts, loans;
     sm_faults faults;
     sm_neighbours neighbours;
-    uint64_t changed;  /* the newest chunk of files that are combined, if old work may be met */
+    uint64_t changed; /* the newest chunk of files that all results share, if old work may be met */
     sm_path recovered; /* the output whose commits were last finished */
 } surveying;
 
-static sm_status locate(const sm_context *context, const sm_input *input, sm_arena *arena,
-                        sm_entry *entry, sm_error *err)
+/* `input` is NULL for a job without that key. */
+static sm_status place(const sm_context *context, const sm_input *input, uint64_t file,
+                       sm_arena *arena, sm_placements *placements, sm_error *err)
 {
-    const sm_output_spec *output = &context->spec.output;
-    const char *file = output->per_file ? context->files.paths[entry->file] : NULL;
+    return sm_placements_make(&context->spec, input ? input->name : NULL,
+                              context->spec.output.per_file ? context->files.paths[file] : NULL,
+                              arena, placements, err);
+}
+
+static sm_status locate(const sm_placement *placement, sm_arena *arena, sm_entry *entry,
+                        sm_error *err)
+{
+    entry->path = placement->path;
+    entry->dataset = placement->dataset;
+    entry->names = placement->names;
+    entry->name_count = placement->count;
     sm_path resolved;
-    SM_TRY(sm_resolve_template(output->path, input->name, file, arena, &entry->path, err));
-    SM_TRY(sm_resolve_template(output->dataset, input->name, file, arena, &entry->dataset, err));
     SM_TRY(sm_as_invalid(sm_path_resolve(entry->path, &resolved, err), err));
     return sm_arena_print(arena, &entry->resolved, err, "%s", resolved.text);
+}
+
+static const sm_input *input_at(const sm_catalog *catalog, size_t index)
+{
+    return catalog->input_count ? &catalog->inputs[index] : NULL;
 }
 
 static sm_status has_area(const sm_entry *entry, bool *found, sm_error *err)
@@ -51,7 +66,8 @@ static uint64_t newest_chunk(const sm_comm *comm, const sm_input *input)
     sm_footprint footprint = {0};
     sm_error ignored;
     const uint64_t newest =
-        sm_footprint_add_chunks(&footprint, comm, input, &input->view, &ignored) == SM_OK
+        sm_footprint_add_chunks(&footprint, comm, input, &(const sm_view *){&input->view}, 1,
+                                &ignored) == SM_OK
             ? sm_footprint_newest_chunk(&footprint)
             : UINT64_MAX;
     sm_footprint_free(&footprint);
@@ -64,31 +80,43 @@ static bool may_meet_old_work(const sm_context *context)
     sm_arena arena = {0};
     sm_error ignored;
     bool found = false;
-    for (size_t i = 0; !found && i < context->catalog.input_count; i++) {
-        sm_entry entry = {0};
-        if (locate(context, &context->catalog.inputs[i], &arena, &entry, &ignored) == SM_OK)
-            (void)has_area(&entry, &found, &ignored);
+    for (size_t i = 0; !found && i < sm_max(1, context->catalog.input_count); i++) {
+        sm_placements all;
+        if (place(context, input_at(&context->catalog, i), 0, &arena, &all, &ignored) != SM_OK)
+            continue;
+        for (size_t p = 0; !found && p < all.count; p++) {
+            sm_entry entry = {0};
+            if (locate(&all.items[p], &arena, &entry, &ignored) == SM_OK)
+                (void)has_area(&entry, &found, &ignored);
+        }
     }
     sm_arena_free(&arena);
     return found;
 }
 
-/* Collective. The ranks share the chunks of files that are combined. */
+static sm_status look_at_chunks(surveying *s, const sm_catalog *catalog, sm_error *err)
+{
+    for (size_t i = 0; i < catalog->input_count; i++) {
+        s->changed = sm_max(s->changed, newest_chunk(&s->context->world, &catalog->inputs[i]));
+        SM_TRY(sm_context_check_stop(s->context, err));
+    }
+    return SM_OK;
+}
+
+/* Collective. The ranks share the chunks of the files that all results are made from. */
 static sm_status find_newest_chunk(surveying *s, sm_error *err)
 {
-    const sm_comm *world = &s->context->world;
-    const sm_catalog *catalog = &s->context->catalog;
-    if (s->context->spec.output.per_file || s->context->purpose == SM_TO_VERIFY) return SM_OK;
-    bool needed = world->rank == 0 && may_meet_old_work(s->context);
+    const sm_context *context = s->context;
+    const sm_comm *world = &context->world;
+    if (context->purpose == SM_TO_VERIFY) return SM_OK;
+    bool needed = context->spec.output.per_file || (world->rank == 0 && may_meet_old_work(context));
     sm_broadcast(world, &needed, sizeof needed);
     s->changed = needed ? 0 : UINT64_MAX; /* any that appears later is not trusted */
     if (!needed) return SM_OK;
 
-    sm_status rc = SM_OK;
-    for (size_t i = 0; rc == SM_OK && i < catalog->input_count; i++) {
-        s->changed = sm_max(s->changed, newest_chunk(world, &catalog->inputs[i]));
-        rc = sm_context_check_stop(s->context, err);
-    }
+    sm_status rc = look_at_chunks(s, &context->catalog, err);
+    for (size_t i = 0; rc == SM_OK && i < context->named.catalog_count; i++)
+        rc = look_at_chunks(s, &context->named.catalogs[i], err);
     s->changed = sm_reduce_one(world, s->changed, sm_merge_max);
     return sm_agree(world, rc, err);
 }
@@ -102,7 +130,8 @@ static sm_status look_back(const surveying *s, const sm_input *input, sm_entry *
     SM_TRY(has_area(entry, &found, err));
     if (context->purpose == SM_TO_VERIFY || !found) return SM_OK;
     const sm_comm alone = sm_comm_alone();
-    entry->changed = context->spec.output.per_file ? newest_chunk(&alone, input) : s->changed;
+    entry->changed =
+        sm_max(s->changed, context->spec.output.per_file ? newest_chunk(&alone, input) : 0);
     bool current;
     entry->may_replace |= sm_receipt_find(&context->spec, entry, &current);
     entry->published = current && !(context->options.flags & SM_RUN_RESTART);
@@ -114,7 +143,10 @@ static sm_status check_names(const sm_context *context, const sm_entry *entry,
                              const sm_result *result, sm_error *err)
 {
     if (context->purpose == SM_TO_VERIFY && *entry->dataset) return SM_OK;
-    if (sm_names_check_array(entry->format, entry->resolved, entry->dataset, err) != SM_OK) {
+    const bool lines = context->spec.compute.where;
+    for (size_t n = 0; n < (lines ? entry->name_count : 1); n++) {
+        const char *name = lines ? entry->names[n] : entry->dataset;
+        if (sm_names_check_array(entry->format, entry->resolved, name, err) == SM_OK) continue;
         sm_error_prefix(err, "%s", context->spec.output.dataset_where);
         return SM_INVALID;
     }
@@ -173,10 +205,12 @@ static sm_status recover(surveying *s, const sm_entry *entry, sm_error *err)
 static void weigh(const sm_task *task, sm_entry *entry)
 {
     const sm_result *result = &task->result;
-    entry->budget_bytes = task->means.budget_bytes;
+    entry->budget_bytes = task->resources.budget_bytes;
     entry->work = task->schedule.price;
-    entry->bytes = sm_product(result->program.outline.ndim, result->program.outline.shape) *
-                   sm_type_bytes(result->program.view.type);
+    for (size_t i = 0; i < task->schedule.pass_count; i++) {
+        const sm_cost *cost = &task->schedule.passes[i].cost;
+        entry->bytes = sm_max(entry->bytes, sm_max(cost->read_bytes, cost->write_bytes));
+    }
     for (const sm_member *m = result->members; m < result->members + result->member_count; m++)
         entry->labelled |= m->target.named || m->role == SM_ROLE_COORDINATE;
 }
@@ -186,7 +220,7 @@ static void find_ranges(const surveying *s, sm_task *task)
 {
     const sm_result *result = &task->result;
     for (size_t i = 0; i < result->selected_count; i++) {
-        const sm_view *view = &result->selected[i].view;
+        const sm_view *view = &result->selected[i];
         sm_coordinate_range range;
         sm_error ignored;
         if (view->series->role == SM_SERIES_COORDINATE &&
@@ -198,15 +232,19 @@ static void find_ranges(const surveying *s, sm_task *task)
     sm_reader_release(&s->context->reader);
 }
 
-static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_arena *arena,
-                              sm_error *err)
+static void send_text(surveying *s, const char *text)
+{
+    sm_text_append(&s->texts, text, strlen(text) + 1);
+}
+
+static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_error *err)
 {
     sm_context *context = s->context;
-    const sm_input *input = &task->catalog->inputs[entry->input];
+    const sm_input *input = input_at(task->catalog, entry->input);
     const bool shared =
         !context->spec.output.per_file || context->files.count < (uint64_t)context->ranks;
     SM_TRY(sm_context_check_stop(context, err));
-    SM_TRY(locate(context, input, arena, entry, err));
+
     SM_TRY(recover(s, entry, err));
     if (context->purpose == SM_TO_VERIFY) SM_TRY(check_readable(entry, err));
     SM_TRY(sm_destination_format(&context->spec.output, entry->path, entry->resolved,
@@ -221,12 +259,30 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_a
         SM_TRY(sm_note_loans(input, &s->loans, err));
 
     if (entry->file == 0 && entry->input < MOST_WITH_RANGES) find_ranges(s, task);
-    sm_overview_add(s->overview, &task->result, &task->schedule, &task->means, entry->path,
+    sm_overview_add(s->overview, &task->result, &task->schedule, &task->resources, entry->path,
                     &context->notes);
     sm_text_append(&s->entries, entry, sizeof *entry);
-    const char *const texts[] = {entry->path, entry->resolved, entry->dataset};
-    for (size_t i = 0; i < SM_COUNT(texts); i++)
-        sm_text_append(&s->texts, texts[i], strlen(texts[i]) + 1);
+    send_text(s, entry->path);
+    send_text(s, entry->resolved);
+    send_text(s, entry->dataset);
+    for (size_t n = 0; n < entry->name_count; n++) send_text(s, entry->names[n]);
+    return SM_OK;
+}
+
+static sm_status survey_input(surveying *s, sm_task *task, uint64_t file, size_t input,
+                              sm_arena *arena, sm_error *err)
+{
+    const sm_context *context = s->context;
+    sm_placements all;
+    SM_TRY(place(context, input_at(task->catalog, input), file, arena, &all, err));
+    for (size_t p = 0; p < all.count; p++) {
+        sm_entry entry = {.file = file,
+                          .input = input,
+                          .stamp = sm_named_inputs_stamp(&context->named, task->catalog->stamp),
+                          .may_replace = context->spec.output.overwrite};
+        SM_TRY(locate(&all.items[p], arena, &entry, err));
+        SM_TRY(survey_entry(s, task, &entry, err));
+    }
     return SM_OK;
 }
 
@@ -235,18 +291,14 @@ static sm_status survey_file(surveying *s, uint64_t file, sm_error *err)
     sm_context *context = s->context;
     const sm_comm alone = sm_comm_alone();
     sm_task task = {0};
-    sm_arena arena = {0};
     sm_status rc = sm_task_scan(context, &alone, file, &task, err);
-    for (size_t i = 0; rc == SM_OK && i < task.catalog->input_count; i++) {
-        sm_entry entry = {.file = file,
-                          .input = i,
-                          .stamp = task.catalog->stamp,
-                          .may_replace = context->spec.output.overwrite};
-        rc = survey_entry(s, &task, &entry, &arena, err);
+    for (size_t i = 0; rc == SM_OK && i < sm_max(1, task.catalog->input_count); i++) {
+        sm_arena arena = {0};
+        rc = survey_input(s, &task, file, i, &arena, err);
+        sm_arena_free(&arena);
         if (rc == SM_INVALID && context->files.count > 1 && context->spec.output.per_file)
             sm_error_prefix(err, "%s", context->files.paths[file]);
     }
-    sm_arena_free(&arena);
     sm_task_free(&task);
     return rc;
 }
@@ -296,6 +348,9 @@ static sm_status arrange(sm_context *context, sm_survey *survey, const sm_text *
     for (sm_entry *entry = survey->entries; entry < survey->entries + survey->count; entry++) {
         const char **const texts[] = {&entry->path, &entry->resolved, &entry->dataset};
         for (size_t i = 0; i < SM_COUNT(texts); i++, next += strlen(next) + 1) *texts[i] = next;
+        SM_TRY(SM_NEW(&survey->arena, entry->names, entry->name_count, err));
+        for (size_t n = 0; n < entry->name_count; n++, next += strlen(next) + 1)
+            entry->names[n] = next;
         survey->pending += !entry->published;
     }
     qsort(survey->entries, survey->count, sizeof *survey->entries, compare_places);
@@ -342,4 +397,5 @@ void sm_survey_free(sm_survey *survey)
     sm_overview_free(&survey->overview);
     sm_text_free(&survey->packed);
     sm_text_free(&survey->texts);
+    sm_arena_free(&survey->arena);
 }

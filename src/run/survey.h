@@ -12,6 +12,7 @@ typedef struct sm_survey {
     uint64_t outputs;
     sm_overview overview;
     sm_text packed, texts;
+    sm_arena arena;
 } sm_survey;
 
 /* Collective. */

@@ -2,12 +2,16 @@
  * that a job of many results never holds more than one. */
 #pragma once
 
+#include "exec/machine.h"
 #include "plan/schedule.h"
 #include "run/context.h"
 
-/* What every rank remembers of each result. */
+/* What every rank remembers of each result: all that one dataset and file of `input` gives to one
+ * output. */
 typedef struct {
     const char *path, *resolved, *dataset;
+    const char **names; /* these two and `dataset` as in sm_placement */
+    size_t name_count;
     uint64_t file, input;
     sm_format format;
     uint64_t stamp, changed; /* of its inputs: a hash, and the time of their newest Zarr chunk */
@@ -24,8 +28,11 @@ typedef struct {
     sm_catalog own;
     const sm_catalog *catalog;
     sm_arena arena;
+    sm_environment environment;
+    sm_graph graph;
     sm_result result;
-    sm_means means;
+    sm_catalog_input *origins; /* of the result's bindings */
+    sm_resources resources;
     sm_schedule schedule;
 } sm_task;
 
@@ -39,13 +46,10 @@ sm_status sm_task_plan(sm_context *context, const sm_entry *entry, int ranks, ui
 
 void sm_task_free(sm_task *task);
 
-/* The name of an entry's statistic, or with spec->stat_count that of its array. */
-sm_status sm_entry_name(const sm_spec *spec, const sm_entry *entry, size_t index, sm_arena *arena,
-                        const char **name, sm_error *err);
-
-static inline size_t sm_entry_name_count(const sm_spec *spec)
+/* The name that is published last, which a lock keeps to one job at a time. */
+static inline const char *sm_entry_last_name(const sm_entry *entry)
 {
-    return spec->stat_count + spec->output.array;
+    return entry->names[entry->name_count - 1];
 }
 
 /* Orders datasets so that those of a group are together. */

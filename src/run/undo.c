@@ -166,9 +166,9 @@ static sm_status keep_blank(const sm_journal *j, owner who, sm_error *err)
 
 /* Once a dataset has values, writing it again frees and reuses space that defining never touched,
  * so only a first start can be returned to. */
-sm_status sm_undo_begin_pass(const sm_journal *j, uint64_t key, const sm_pass *pass, sm_error *err)
+sm_status sm_undo_begin_pass(const sm_journal *j, uint64_t key, uint64_t signature, sm_error *err)
 {
-    const owner who = {.key = key, .pass = sm_pass_signature(pass)};
+    const owner who = {.key = key, .pass = signature};
     owner found;
     if (!load_owner(j, &found) || found.key != who.key || found.pass != who.pass) {
         SM_TRY(forget_steps(j, err));

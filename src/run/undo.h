@@ -3,6 +3,7 @@
  * next run puts them back. All local, on the rank that holds the lock. */
 #pragma once
 
+#include "format/sink.h"
 #include "run/journal.h"
 
 typedef struct {
@@ -20,7 +21,7 @@ sm_status sm_undo_end_define(sm_undo *undo, uint64_t key, sm_status status, sm_e
 bool sm_undo_is_defined(const sm_journal *journal, uint64_t key);
 
 /* Around each attempt at a pass that endangers the file. A kill undoes all attempts at it. */
-sm_status sm_undo_begin_pass(const sm_journal *journal, uint64_t key, const sm_pass *pass,
+sm_status sm_undo_begin_pass(const sm_journal *journal, uint64_t key, uint64_t signature,
                              sm_error *err);
 sm_status sm_undo_end_pass(const sm_journal *journal, bool finished, sm_error *err);
 

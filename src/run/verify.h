@@ -10,20 +10,5 @@
 sm_status sm_verify_members(sm_context *context, const sm_entry *entry, const sm_result *result,
                             bool *done, sm_error *err);
 
-/* Starts zeroed but for the first three. */
-typedef struct {
-    sm_context *context;
-    const char *path;
-    const sm_pass *pass;
-    sm_reader reader;
-    sm_arena arena;
-    sm_description stored;
-    sm_bytes values;
-} sm_comparison;
-
-/* Local. Takes values as a sink would. */
-sm_status sm_compare(sm_comparison *comparison, const sm_slab *computed, sm_error *err);
-void sm_comparison_free(sm_comparison *comparison);
-
 /* Collective. Fails if any rank has found a difference. */
 sm_status sm_verify_report(sm_context *context, sm_error *err);

@@ -1,6 +1,6 @@
 /* Any bytes are either refused as invalid, or are a job that comes back the same from its JSON. */
-#include "job/node.h"
 #include "job/spec.h"
+#include "job/yaml.h"
 
 #include <stdlib.h>
 #include <string.h>

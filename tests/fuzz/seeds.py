@@ -28,10 +28,36 @@ def crc32c(data):
     return bytes(numcodecs.CRC32C().encode(data))
 
 
+COMPUTE_JOB = rb"""inputs:
+  u: &daily {files: "*.nc", dataset: u10, combine: concat, axis: time}
+  v: {<<: *daily, dataset: v10}
+compute: |
+  from scipy import signal as s, ndimage; import numpy as np
+  a, b = np.hypot(u, v)[..., ::-1, [0x1, 2_0]], -u ** 2.e-3 // {"k": (None,)}  # $$
+  a[a < 0] |= u.sel(t=r"\d${HOME}" '\u00b0\n',
+                    drop=True) \
+      @ v.T
+output:
+  path: "{array}.zarr"
+  attrs: {units: K, gone: null, range: [0, 1.5], id: "7"}
+  arrays: {a: {dataset: /, dtype: f4, chunks: [2], attrs: {units: ~}}, b: }
+"""
+
+
 def job():
+    yield COMPUTE_JOB
+    yield b'{input: {files: a}, compute: "y = \\"\\x41\\"\\nz = \\\n  y", output: {path: b}}'
     yield from (path.read_bytes() for path in sorted(ROOT.glob("configs/*.yaml")))
     for page in sorted(ROOT.glob("docs/*.md")):
         yield from re.findall(rb"```yaml\n(.*?)```", page.read_bytes(), re.DOTALL)
+
+
+def compute():
+    sys.path.append(str(ROOT / "tests"))
+    from compute_lines import CASES, program
+
+    for cases in CASES.values():
+        yield from (b"\0" + program(case.split(" => ")[0]).encode() for case in cases)
 
 
 def selection():
@@ -119,7 +145,8 @@ def journal():
 
 
 if __name__ == "__main__":
-    for target in job, selection, npy_header, zarr_metadata, shard_index, chunk, inflate, journal:
+    texts = job, compute, selection, npy_header, zarr_metadata
+    for target in *texts, shard_index, chunk, inflate, journal:
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

@@ -1,6 +1,7 @@
 /* Sums that do not depend on order, and the centered sums that are read from them. */
 #include "draw.h"
-#include "stats/gram.h"
+#include "numeric/panel.h"
+#include "numeric/reducer.h"
 
 #include <float.h>
 #include <math.h>
@@ -142,29 +143,29 @@ static void extremes_merge_in_either_order(void **state)
 static void an_outlier_in_a_short_first_cell_costs_no_digits(void **state)
 {
     (void)state;
-    enum { LENGTH = 30001, CELLS = SM_GRAM_RUN_CELLS - 1 };
+    enum { LENGTH = 30001, CELLS = SM_RUN_CELLS - 1 };
     static double values[LENGTH];
     sm_kernels kernels;
-    sm_gram gram = {0};
-    sm_tally tally = {0};
+    const sm_reduction reduction = {&sm_gram_reducer, .axes = 1};
+    sm_reducing gram = {&reduction, .kernels = &kernels};
     sm_error err;
     sm_kernels_init(&kernels, 0);
-    assert_int_equal(sm_tally_reset(&tally, sm_gram_tally_size(1), &err), SM_OK);
+    assert_int_equal(
+        sm_reducing_begin(&gram, &(sm_box){1, {0}, {CELLS * LENGTH + 1}}, false, &err), SM_OK);
     for (int i = 0; i <= CELLS; i++) {
         const sm_box box = {1, {0}, {i ? LENGTH : 1}};
         const sm_slab cell = sm_slab_in(values, SM_FLOAT64, &box, box.count);
         values[0] = i ? 0 : M_PI;
-        assert_int_equal(sm_gram_add(&gram, &kernels, &cell, 1, &tally, &err), SM_OK);
+        assert_int_equal(sm_gram_reducer.add(&gram, &cell, &err), SM_OK);
     }
-    sm_gram_flush(&gram, &tally);
+    sm_gram_reducer.flush(&gram);
 
     double variance;
     unsigned why = 0;
-    const sm_measure measure = {.kind = SM_MEASURE_COV, .ddof = 1};
-    assert_int_equal(sm_gram_finish(&tally, 1, &measure, &variance, &why, &err), SM_OK);
+    const sm_statistic statistic = {.kind = SM_STATISTIC_COV, .ddof = 1};
+    assert_int_equal(sm_gram_reducer.finish(&gram, &statistic, &variance, &why, &err), SM_OK);
     assert_true(fabs(variance * (CELLS * LENGTH + 1) / (M_PI * M_PI) - 1) < 1e-14);
-    sm_gram_free(&gram);
-    sm_tally_free(&tally);
+    sm_reducing_free(&gram);
 }
 
 int main(void)

@@ -427,15 +427,348 @@ static void test_axes(void **state)
     }
 }
 
+#define COMPUTE_JOB "inputs: {u: {files: u.h5}}\noutput: {path: o.zarr}\n"
+
+static void print_expr(const sm_expr *expr, sm_text *text)
+{
+    static const char *const heads[] = {
+        [SM_EXPR_NONE] = "None",    [SM_EXPR_ELLIPSIS] = "...", [SM_EXPR_LIST] = "list",
+        [SM_EXPR_TUPLE] = "tuple",  [SM_EXPR_DICT] = "dict",    [SM_EXPR_SLICE] = "slice",
+        [SM_EXPR_SUBSCRIPT] = "at", [SM_EXPR_CALL] = "call",    [SM_EXPR_BINARY] = ""};
+    switch (expr->kind) {
+    case SM_EXPR_NAME:
+    case SM_EXPR_ATTRIBUTE: sm_text_print(text, "%s", expr->text); break;
+    case SM_EXPR_STRING: sm_text_print(text, "<%s>", expr->text); break;
+    case SM_EXPR_INTEGER: sm_text_print(text, "%llu", (unsigned long long)expr->integer); break;
+    case SM_EXPR_FLOAT: sm_text_print(text, "%gf", expr->real); break;
+    case SM_EXPR_BOOL: sm_text_print(text, "%s", expr->integer ? "True" : "False"); break;
+    case SM_EXPR_UNARY: sm_text_print(text, "%s", sm_operator_symbol(expr->op)); break;
+    default: sm_text_print(text, "%s", heads[expr->kind]);
+    }
+    for (size_t i = 0; i < expr->count; i++) {
+        const sm_expr_item *item = &expr->items[i];
+        sm_text_print(text, "%s%s", i ? " " : "(", sm_operator_symbol(item->op));
+        if (item->keyword) sm_text_print(text, "%s=", item->keyword);
+        print_expr(item->value, text);
+    }
+    if (expr->count) sm_text_print(text, ")");
+}
+
+static sm_status check_lines(const char *lines)
+{
+    sm_job *job = NULL;
+    sm_text packed = {0};
+    sm_status rc = sm_job_parse(COMPUTE_JOB, &job, &err);
+    if (rc == SM_OK) rc = sm_job_set(job, "compute", lines, &err);
+    if (rc == SM_OK) rc = sm_job_pack(job, &packed, &err);
+    if (rc == SM_OK) rc = sm_spec_unpack(&packed, &arena, &spec, &notes, &err);
+    sm_text_free(&packed);
+    sm_job_free(job);
+    return rc;
+}
+
+static void expect_tree(const char *lines, const char *tree)
+{
+    if (check_lines(lines) != SM_OK) fail_msg("%s: %s", lines, err.message);
+    const uint64_t identity = spec.identity;
+    accept_job(spec.json, "");
+    assert_int_equal(spec.identity, identity);
+    sm_text text = {0};
+    for (size_t i = 0; i < spec.compute.count; i++) {
+        const sm_statement *statement = &spec.compute.statements[i];
+        sm_text_print(&text, "%s", i ? "; " : "");
+        for (size_t t = 0; t < statement->target_count; t++) {
+            print_expr(statement->targets[t].value, &text);
+            sm_text_print(&text, " %s= ", sm_operator_symbol(statement->op));
+        }
+        if (statement->value)
+            print_expr(statement->value, &text);
+        else
+            sm_text_print(&text, "%s is %s", statement->name, statement->module);
+    }
+    assert_string_equal(text.data, tree);
+    sm_text_free(&text);
+}
+
+static void refuse_lines(const char *lines, const char *place, const char *words)
+{
+    if (check_lines(lines) != SM_INVALID) fail_msg("accepted: %.200s", lines);
+    if (strncmp(err.message, place, strlen(place)) != 0 || !strstr(err.message, words))
+        fail_msg("no <%s> and <%s> in: %s", place, words, err.message);
+}
+
+static void test_grammar(void **state)
+{
+    static const char *const cases[][2] = {
+        {"y = a - b - c * d // e % f @ g", "y = (a -b -(c *d //e %f @g))"},
+        {"y = a | b ^ c & d << e + f < g", "y = (a |(b ^(c &(d <<(e +f)))) <g)"},
+        {"y = -a ** -b ** c * ~+d", "y = (-((a **-((b **c)))) *~(+(d)))"},
+        {"y = (a < b) != (c)", "y = ((a <b) !=c)"},
+        {"y = u.T[0].sum(1, ddof=2,)", "y = call(sum(at(T(u) 0)) 1 ddof=2)"},
+        {"y = u[:, 1:, ::-1]", "y = at(u tuple(slice(None None None) slice(1 None None) "
+                               "slice(None None -(1))))"},
+        {"y = u[1,], u[()], u[..., None],", "y = tuple(at(u tuple(1)) at(u tuple) "
+                                            "at(u tuple(... None)))"},
+        {"y = {'a': [True, False], 2: (3,)}", "y = dict(<a> list(True False) 2 tuple(3))"},
+        {"y = 0x_fF, 0o17, 0b11, 1_000, 00", "y = tuple(255 15 3 1000 0)"},
+        {"y = 1., .5, 1_0.2_5E-1, 01e2, 1e999", "y = tuple(1f 0.5f 1.025f 100f inff)"},
+        {"y = 18446744073709551615", "y = 18446744073709551615"},
+        {"y = 'a\\'\\x41\\101\\u00b0\\d' \"#\"", "y = <a'AA\xC2\xB0\\d#>"},
+        {"y = r'\\n\\'', u'', '''a\n'b'''", "y = tuple(<\\n\\'> <> <a\n'b>)"},
+        {"a = b = 1; w, v = f(); [p] = q;", "a = b = 1; tuple(w v) = call(f); tuple(p) = q"},
+        {"u[u < 0] //= 2\r\nu >>= 1", "at(u (u <0)) //= 2; u >>= 1"},
+        {"\n  # a (\n  a = (1 + # b\n2)\n\n  b = a \\\n + 1", "a = (1 +2); b = (a +1)"},
+        {"import numpy as n, xarray\nimport scipy.signal\nfrom dask import array as da\n"
+         "from scipy import (signal, ndimage as nd,)\ny = 1",
+         "n is numpy; xarray is xarray; scipy is scipy; da is dask.array; signal is scipy.signal; "
+         "nd is scipy.ndimage; y = 1"},
+    };
+    (void)state;
+    for (size_t i = 0; i < SM_COUNT(cases); i++) expect_tree(cases[i][0], cases[i][1]);
+}
+
+static void test_refused_python(void **state)
+{
+    static const char *const cases[][3] = {
+        {"for i in u:\n  y = i", "compute:1:1:", "loops"},
+        {"y = [i for i in u]", "compute:1:8:", "comprehensions"},
+        {"y = 1\nf = lambda a: a", "compute:2:5:", "functions"},
+        {"y = a if b else c", "compute:1:7:", "np.where"},
+        {"y = a and b", "compute:1:7:", "(a) & (b)"},
+        {"y = u > 0 & u < 5", "compute:1:15:", "(a < x) & (x < b)"},
+        {"y = f'{u}'", "compute:1:5:", "f-strings"},
+        {"y = b'a'", "compute:1:5:", "remove the b"},
+        {"u.mean()", "compute:1:1:", "assigns to nothing"},
+        {"y = 2u", "compute:1:5:", "needs a *"},
+        {"y = 1j", "compute:1:5:", "complex"},
+        {"y = 01", "compute:1:5:", "begin with 0"},
+        {"y = 18446744073709551616", "compute:1:5:", "as a float"},
+        {"y = 'a\nz = 1'", "compute:1:5:", "never closed"},
+        {"y = '\\0'", "compute:1:5:", "no character"},
+        {"y = f(1", "compute:1:6:", "never closed"},
+        {"y = f(1\nz = 2", "compute:2:1:", "( at compute:1:6 is still open"},
+        {"y = f(1]", "compute:1:8:", "does not match"},
+        {"y = 1 +  # \xC3\xA9\nz = 2", "compute:1:", "the line ends"},
+        {"y = 1\n + 2", "compute:2:2:", "indented"},
+        {"y = '\xC3\xA9' \xE2\x88\x92 1", "compute:1:9:", "ASCII"},
+        {"y = f(a=1, 2)", "compute:1:12:", "cannot follow a="},
+        {"y = f(a=1, a=2)", "compute:1:12:", "twice"},
+        {"y = f(*a)", "compute:1:7:", "unpacking"},
+        {"y = {1, 2}", "compute:1:5:", "sets"},
+        {"y = u[]", "compute:1:6:", "needs an index"},
+        {"y = u[1:2:3:4]", "compute:1:12:", "expected a comma"},
+        {"u.attrs['a'] = 1", "compute:1:3:", "assign_attrs"},
+        {"u[0][1] = 1", "compute:1:5:", "only to a name"},
+        {"a, b += 1", "compute:1:1:", "only to a name"},
+        {"import os", "compute:1:8:", "os cannot be imported"},
+        {"from numpy import *", "compute:1:19:", "np.sqrt(x)"},
+        {"import numpy", "compute=", "a line that assigns"},
+    };
+    (void)state;
+    for (size_t i = 0; i < SM_COUNT(cases); i++)
+        refuse_lines(cases[i][0], cases[i][1], cases[i][2]);
+}
+
+static const char *repeated(const char *start, const char *item, int count)
+{
+    sm_text text = {0};
+    sm_text_print(&text, "%s", start);
+    while (count--) sm_text_print(&text, "%s", item);
+    sm_text_print(&text, "u");
+    const char *copy = sm_arena_copy(&arena, text.data, text.size);
+    sm_text_free(&text);
+    return copy;
+}
+
+static void test_limits_of_lines(void **state)
+{
+    static const char *const nested[] = {"(", "[", "-", "u ** ", "u.", "f(a=", "u[:"};
+    (void)state;
+    assert_int_equal(check_lines(repeated("y = ", "u + ", 40000)), SM_OK);
+    assert_int_equal(spec.compute.statements[0].value->depth, 2);
+    refuse_lines(repeated("y = ", "u + ", 50000), "compute:1:", "more than 100000");
+    refuse_lines(repeated("", "y = 1\n", 1001), "compute:1001:", "more than 1000 statements");
+    refuse_lines(repeated("y = ", "u", 100), "compute:1:5:", "longer than 100");
+    for (size_t i = 0; i < SM_COUNT(nested); i++)
+        refuse_lines(repeated("y = ", nested[i], 50000), "compute:1:", "more than 100 deep");
+}
+
+static void test_variables_in_lines(void **state)
+{
+    (void)state;
+    setenv("SM_N", "-3", 1);
+    setenv("SM_PADDED", " 007", 1);
+    setenv("SM_REAL", "+1e-3", 1);
+    setenv("SM_TEXT", "'\"\\\n${SM_N}", 1);
+    unsetenv("SM_UNSET");
+    expect_tree("y = ${SM_N}**2 # ${SM_UNSET} $$", "y = (-(3) **2)");
+    expect_tree("y = u[${SM_PADDED}]-${SM_REAL}", "y = (at(u 7) -0.001f)");
+    expect_tree("y = 'a${SM_TEXT}', r\"${SM_TEXT}\"",
+                "y = tuple(<a'\"\\\n${SM_N}> <'\"\\\n${SM_N}>)");
+    expect_tree("y = \"\"'${SM_N}'\"$${SM_N}$\"", "y = <-3${SM_N}$>");
+    refuse_lines("y = ${SM_N} + ${SM_TEXT}", "compute:1:15:", "must hold a number");
+    refuse_lines("y = 0.${SM_PADDED}", "compute:1:7:", "a number of its own");
+    refuse_lines("y = 'a${SM_UNSET}'", "compute:1:7:", "SM_UNSET is not set");
+    refuse_lines("y = ${SM N}", "compute:1:5:", "written ${NAME}");
+}
+
+static void test_positions_in_yaml(void **state)
+{
+    static const char *const cases[][2] = {
+        {"compute: | # c\n\n    a = 1\n    # d\n    b = a ? 2\n", "job:7:11: "},
+        {"compute: &a !!str |-\n  a = ?\n", "job:4:7: "},
+        {"compute:   a = u ? 2\n", "job:3:18: "},
+        {"compute:\n  a = u +\n   1 ? 2\n", "job:5:6: "},
+        {"compute: 'a = ''\xC3\xA9'' ?'\n", "job:3:21: "},
+        {"compute: \"a = \\\"\\u00e9\\\"\\nb\\x20= \\\n  \\ ?\"\n", "job:4:5: "},
+        {"compute: >\n  a = 1\n  b = 2\n", "job:5:3: expected an operator or the end of the line, "
+                                           "not \"b\"; YAML joins"},
+        {"compute: >\n  a = 1 # c\n  b = 2\n", "job:4:9: YAML joins"},
+        {"compute: |\n  a = 1 +\n", "job:4:10: the line ends"},
+        {"compute: a = ?\n", "\n    compute: a = ?\n                 ^"},
+        {"compute: a = u.isel({'t': 1})\n", "write compute: |"},
+        {"compute: [a = 1]\n", "write compute: |"},
+    };
+    (void)state;
+    for (size_t i = 0; i < SM_COUNT(cases); i++) {
+        const char *text;
+        assert_int_equal(sm_arena_print(&arena, &text, &err, COMPUTE_JOB "%s", cases[i][0]), SM_OK);
+        refuse_job(text, "", cases[i][1]);
+    }
+}
+
+static void test_inputs_and_arrays(void **state)
+{
+    (void)state;
+    sm_notes_free(&notes);
+    accept_job("inputs:\n"
+               "  u: &daily {files: '*.nc', dataset: u10, combine: concat, axis: time}\n"
+               "  U: {<<: *daily, dataset: v10}\n"
+               "  idle: *daily\n"
+               "Compute: |\n"
+               "  idle = u + U\n"
+               "  a, b = idle, 2\n"
+               "output:\n"
+               "  path: '{array}.zarr'\n"
+               "  compressor: zstd\n"
+               "  attrs: {units: K, gone: ~, n: 1, back: null}\n"
+               "  arrays:\n"
+               "    u:\n"
+               "    a: {dataset: '/g/{array}', dtype: f4, chunks: [2], compressor: none,\n"
+               "        attrs: {units: ~, n: [1, 2.5], back: '2', id: 007, flag: true, x: 2.}}\n",
+               "inputs.U.DATASET=w10|output.arrays.a.attrs.N=3");
+    assert_true(!spec.has_input && spec.input_count == 3 && spec.output.array_count == 2);
+    assert_string_equal(spec.inputs[0].datasets[0], "u10");
+    assert_string_equal(spec.inputs[1].datasets[0], "w10");
+    assert_string_equal(spec.inputs[1].key, "inputs.U");
+    assert_string_equal(sm_notes_next(&notes, NULL), "job:4: no line of compute uses inputs.idle");
+    assert_int_equal(spec.compute.statements[1].at.line->number, 7);
+
+    const sm_array_spec *u = &spec.output.arrays[0], *a = &spec.output.arrays[1];
+    assert_string_equal(u->dataset, "u");
+    assert_string_equal(a->path, "a.zarr");
+    assert_string_equal(a->dataset, "g/a");
+    assert_true(u->compressor.kind == SM_COMPRESS_ZSTD && a->compressor.kind == SM_COMPRESS_NONE);
+    assert_true(u->type == SM_TYPE_NONE && a->type == SM_FLOAT32 && a->chunks.count == 1);
+
+    sm_attrs attrs = {0};
+    assert_int_equal(sm_resolve_attrs(&u->attrs, &attrs, &arena, &err), SM_OK);
+    assert_string_equal(sm_attrs_text(&attrs, "units"), "K");
+    assert_int_equal(sm_resolve_attrs(&a->attrs, &attrs, &arena, &err), SM_OK);
+    assert_null(sm_attrs_find(&attrs, "units"));
+    assert_int_equal(a->attrs.removed_count, 2);
+    assert_string_equal(sm_attrs_text(&attrs, "back"), "2");
+    assert_string_equal(sm_attrs_text(&attrs, "id"), "007");
+    assert_true(((const double *)sm_attrs_find(&attrs, "n")->values)[1] == 2.5);
+    assert_int_equal(sm_attrs_find(&attrs, "N")->type, SM_INT64);
+    assert_int_equal(sm_attrs_find(&attrs, "x")->type, SM_FLOAT64);
+    assert_int_equal(sm_attrs_find(&attrs, "flag")->type, SM_BOOL);
+
+    accept_job(SMALL_JOB, "compute=y = 1; w, v = x[x < 0] = w = x|output.path={stem}.h5");
+    assert_true(spec.has_input && spec.output.per_file && spec.output.array_count == 3);
+    assert_string_equal(spec.output.arrays[2].name, "x");
+}
+
+static void test_keys_beside_compute(void **state)
+{
+    static const char *const cases[][2] = {
+        {"steps.0.scale=", "steps do not go with compute"},
+        {"statistics.mean=", "statistics do not go with compute"},
+        {"output.array=true", "array does not go with compute"},
+        {"inputs.files=a.h5", "needs a name"},
+        {"inputs.2m={files: a}", "cannot use an input called"},
+        {"inputs.lambda={files: a}", "cannot use an input called"},
+        {"input.files=a|inputs.x.files=b", "x is already"},
+        {"inputs.u.dataset=[a, b]", "inputs.u: each of the inputs gives one array"},
+        {"inputs.u.files=[a, b]", "inputs.u: several files"},
+        {"inputs.u.raw=", "inputs.u: unknown key \"raw\""},
+        {"output.arrays=[Mean]", "did you mean \"mean\""},
+        {"output.arrays=[y, y]", "repeated"},
+        {"output.arrays=y, mean", "need brackets"},
+        {"output.arrays=[]", "at least one name"},
+        {"output.arrays.y.path=a", "output.arrays.y: unknown key \"path\""},
+        {"output.arrays=[y, mean]|output.dataset=a", "same destination"},
+        {"output.arrays={y: , mean: {dataset: y/m}}", "inside the array /y"},
+        {"output.arrays={y: {dataset: /}, mean: }", "inside the array /"},
+        {"output.arrays.y.dataset=a|output.dataset=b", "reaches no array"},
+        {"output.arrays.y.shards=auto|output.format=hdf5", "need the format zarr3"},
+        {"output.arrays.y.chunks=none|output.compressor=gzip", "needs chunks"},
+        {"output.dataset={name}", "only inputs"},
+        {"input={files: a, dataset: [p, q]}", "put {name}"},
+        {"input.files=a|output.arrays={y: {dataset: '{stem}'}, mean: }", "need one of them"},
+        {"output.attrs.a=[1, b]", "all numbers or all text"},
+        {"output.attrs.a={b: 1}", "a list of them"},
+        {"output.attrs.a=.nan", "finite"},
+        {"output.attrs.DIMENSION_LIST=1", "own structure"},
+    };
+    (void)state;
+    for (size_t i = 0; i < SM_COUNT(cases); i++)
+        refuse_job(COMPUTE_JOB "compute: y = u; mean = y\n", cases[i][0], cases[i][1]);
+    refuse_job(COMPUTE_JOB, "", "inputs names arrays for the lines of compute");
+    refuse_job(SMALL_JOB, "output.arrays=[x]", "has no compute");
+    refuse_job(SMALL_JOB, "output.dataset={array}", "has no compute");
+    refuse_job(SMALL_JOB, "output.attrs.a=1|output.array=no|statistics.mean=", "leaves out");
+}
+
+static uint64_t identity_with(const char *settings)
+{
+    accept_job(SMALL_JOB, settings);
+    return spec.identity;
+}
+
+static void test_identity_of_lines(void **state)
+{
+    (void)state;
+    const uint64_t identity = identity_with("compute=y = x + 1.0");
+    assert_int_equal(identity_with("compute=y=(x)+1.  # more"), identity);
+    assert_int_not_equal(identity_with("compute=y = x + 1"), identity);
+    assert_int_not_equal(identity_with("compute=y = x - 1.0"), identity);
+    assert_int_not_equal(identity_with("output.attrs.a=1"), identity_with("output.attrs.a='1'"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_values),   cmocka_unit_test(test_settings),
-        cmocka_unit_test(test_amounts),  cmocka_unit_test(test_bad_values),
-        cmocka_unit_test(test_bad_yaml), cmocka_unit_test(test_aliases),
-        cmocka_unit_test(test_limits),   cmocka_unit_test(test_expansion),
-        cmocka_unit_test(test_identity), cmocka_unit_test(test_templates),
-        cmocka_unit_test(test_slices),   cmocka_unit_test(test_axes),
+        cmocka_unit_test(test_values),
+        cmocka_unit_test(test_settings),
+        cmocka_unit_test(test_amounts),
+        cmocka_unit_test(test_bad_values),
+        cmocka_unit_test(test_bad_yaml),
+        cmocka_unit_test(test_aliases),
+        cmocka_unit_test(test_limits),
+        cmocka_unit_test(test_expansion),
+        cmocka_unit_test(test_identity),
+        cmocka_unit_test(test_templates),
+        cmocka_unit_test(test_slices),
+        cmocka_unit_test(test_axes),
+        cmocka_unit_test(test_grammar),
+        cmocka_unit_test(test_refused_python),
+        cmocka_unit_test(test_limits_of_lines),
+        cmocka_unit_test(test_variables_in_lines),
+        cmocka_unit_test(test_positions_in_yaml),
+        cmocka_unit_test(test_inputs_and_arrays),
+        cmocka_unit_test(test_keys_beside_compute),
+        cmocka_unit_test(test_identity_of_lines),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     sm_notes_free(&notes);

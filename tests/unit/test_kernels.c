@@ -31,10 +31,8 @@ static void assert_same_values(const double *found, const double *wanted, size_t
             fail_msg("value %zu is %a, not %a", i, found[i], wanted[i]);
 }
 
-static void sweep_one(sm_sweep_kind kind, double *x, double by, double *first, double *second)
+static void sweep_one(sm_sweep_kind kind, const double *x, double by, double *first, double *second)
 {
-    if (kind == SM_SWEEP_SUBTRACT) *x -= by;
-    if (kind == SM_SWEEP_DIVIDE) *x /= by;
     if (kind == SM_SWEEP_SUM) *first += *x;
     if (kind == SM_SWEEP_SUM_SKIP && !isnan(*x)) *first += *x, *second += 1;
     if (kind == SM_SWEEP_DEVIATE || (kind == SM_SWEEP_DEVIATE_SKIP && !isnan(*x)))
@@ -95,6 +93,44 @@ static void scale_clip_and_shift_match_their_definitions(void **state)
         const double rest = v->shift(found[2] + skew, found[2] + skew, count, 2.5);
         assert_same_values(&rest, &sum, 1);
         for (int k = 0; k < 3; k++) assert_same_values(found[k], wanted[k], SIZE);
+    }
+}
+
+/* The vector versions may differ from plain C's library by their last bit, but not with the place
+ * of a value in its row. */
+static void operations_match_plain_c(void **state)
+{
+    (void)state;
+    enum { SIZE = 400 };
+    for (size_t trial = 0; trial < 200 * (size_t)SM_OP_COUNT; trial++) {
+        const sm_op op = (sm_op)(trial % SM_OP_COUNT);
+        const size_t skew = below(8), rows = 1 + below(5), columns = 1 + below(70);
+        double given[SM_MAX_OPERANDS][SIZE], wanted[SIZE] = {0};
+        sm_elementwise job = {wanted + skew, rows, columns, {{0}}};
+        for (int k = 0; k < sm_op_operands(op); k++) {
+            fill_eighths(given[k], SIZE, true);
+            for (size_t i = 0; i < SIZE; i++)
+                given[k][i] = below(9) ? given[k][i] / (trial % 3 ? 1 : 64) : 0;
+            job.operands[k].values = given[k] + below(8);
+            job.operands[k].repeats = op >= SM_OP_ADD && below(3) == 0;
+            job.operands[k].row_stride = below(3) ? columns : 0;
+        }
+        const bool fine = versions->elementwise[op](&job);
+        for (const sm_kernels *v = versions + 1; v < versions + VERSIONS; v++) {
+            double found[SIZE] = {0}, alone;
+            job.result = found + skew;
+            assert_int_equal(v->elementwise[op](&job), fine);
+            for (size_t i = 0; i < SIZE; i++)
+                if (!(fabs(found[i] - wanted[i]) <= 0x1p-51 * fabs(wanted[i])))
+                    assert_same_values(found + i, wanted + i, 1);
+            sm_elementwise last = {&alone, 1, 1, {{0}}};
+            for (int k = 0; k < sm_op_operands(op); k++)
+                last.operands[k].values = job.operands[k].values +
+                                          (rows - 1) * job.operands[k].row_stride +
+                                          (job.operands[k].repeats ? 0 : columns - 1);
+            v->elementwise[op](&last);
+            assert_same_values(&alone, job.result + rows * columns - 1, 1);
+        }
     }
 }
 
@@ -322,6 +358,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sweeps_match_their_definitions),
         cmocka_unit_test(scale_clip_and_shift_match_their_definitions),
+        cmocka_unit_test(operations_match_plain_c),
         cmocka_unit_test(gram_adds_the_lower_triangle),
         cmocka_unit_test(copies_and_casts_follow_any_strides),
         cmocka_unit_test(casts_round_once_and_refuse_what_does_not_fit),

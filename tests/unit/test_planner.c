@@ -14,8 +14,9 @@
 typedef struct {
     sm_spec spec;
     sm_catalog catalog;
-    sm_input input;
     sm_series series[3];
+    sm_binding binding;
+    sm_graph graph;
     sm_result result;
     sm_error err;
 } scene;
@@ -54,23 +55,33 @@ static void set_scene(scene *s, const char *yaml, uint64_t files, int ndim, cons
         for (uint64_t f = 0; f < files; f++) s->series[d].variants[f] = s->series[d].variants[0];
     }
     for (uint64_t f = 0; f < files; f++) paths[f] = "simulation/run/plot_000000.h5";
-    s->input =
-        (sm_input){.name = "x", .series = s->series, .data_count = count, .series_count = count};
+    must(s, sm_catalog_add(&s->catalog, &s->spec.input, &s->err));
+    sm_input *input = s->catalog.inputs;
+    input->name = "x";
+    input->series = s->series;
+    input->series_count = count;
     s->catalog.files = (sm_files){paths, files};
-    s->catalog.inputs = &s->input;
-    s->catalog.input_count = 1;
     const sm_scan_options options = {.spec = &s->spec};
-    must(s, sm_arrange(&options, &s->catalog, &s->input, &s->err));
-    must(s, sm_join(&options, &s->catalog, &s->input, &s->err));
-    must(s, sm_result_make(&s->spec, &s->input, s->spec.output.format, "x", arena, NULL, &s->result,
-                           &s->err));
+    must(s, sm_arrange(&options, &s->catalog, input, &s->err));
+    must(s, sm_join(&s->catalog, input, &s->err));
+
+    s->binding = (sm_binding){"x", input, &s->spec.input};
+    s->graph.arena = arena;
+    s->result = (sm_result){.spec = &s->spec,
+                            .graph = &s->graph,
+                            .format = s->spec.output.format,
+                            .bindings = &s->binding,
+                            .binding_count = 1,
+                            .path = s->spec.output.path};
+    must(s, sm_result_make(&s->result, NULL, &s->err));
 }
 
 static sm_schedule plan(scene *s, uint64_t budget_bytes, int ranks)
 {
-    const sm_means means = {budget_bytes, sm_catalog_bytes(&s->catalog), ranks, 1};
+    const sm_resources resources = {sm_sink_for(s->result.format), budget_bytes,
+                                    sm_catalog_bytes(&s->catalog), ranks, 1};
     sm_schedule schedule;
-    must(s, sm_schedule_make(&s->result, &means, &s->catalog.arena, &schedule, &s->err));
+    must(s, sm_schedule_make(&s->result, &resources, &s->catalog.arena, &schedule, &s->err));
     assert_true(isfinite(schedule.price));
     assert_true(schedule.memory_bytes <= budget_bytes);
     return schedule;
@@ -81,18 +92,22 @@ typedef struct {
     uint64_t read_bytes, reduced_bytes, rounds, passes;
 } totals;
 
-static void add_pass(totals *t, const sm_pass *pass, uint64_t ranks)
+static void add_pass(totals *t, const sm_sink_ops *sink, const sm_pass *pass, uint64_t ranks)
 {
-    if (pass->filling) add_pass(t, pass->filling, ranks);
+    const sm_program *program = &pass->program;
     const uint64_t units = sm_ceil_div(pass->unit_count, ranks);
     t->work += pass->cost.work;
     t->time += pass->cost.work * (double)(units * ranks) / (double)pass->unit_count;
     t->read_bytes += pass->cost.read_bytes;
     t->passes += !pass->minor;
-    if (pass->member && sm_sink_for(pass->format)->in_rounds(&pass->target)) t->rounds += units;
-    for (size_t i = 0; i < pass->reduction_count; i++)
-        if (pass->reductions[i].scope == SM_SCOPE_SHARED)
-            t->reduced_bytes += sm_tally_bytes(sm_pass_tally_size(pass, &pass->reductions[i]));
+    for (const sm_program_output *o = program->outputs;
+         o < program->outputs + program->output_count; o++)
+        if (o->goal.member && sink->in_rounds(&o->goal.member->target)) t->rounds += units;
+    for (const sm_program_reduction *r = program->reductions;
+         r < program->reductions + program->reduction_count; r++)
+        if (r->scope == SM_SCOPE_SHARED)
+            t->reduced_bytes += sm_accumulator_bytes(
+                r->reduction.reducer->size(&r->reduction, &program->frame, false));
 }
 
 /* Checks that the ranks are busy, and that their number changes no grid that arithmetic is done on.
@@ -103,8 +118,9 @@ static totals check_scaling(scene *s, uint64_t budget_bytes, int ranks)
     totals t = {0};
     assert_int_equal(one.pass_count, many.pass_count);
     for (size_t i = 0; i < many.pass_count; i++) {
-        assert_int_equal(sm_pass_signature(&one.passes[i]), sm_pass_signature(&many.passes[i]));
-        if (!many.passes[i].minor) add_pass(&t, &many.passes[i], (uint64_t)ranks);
+        assert_int_equal(one.passes[i].signature, many.passes[i].signature);
+        if (!many.passes[i].minor)
+            add_pass(&t, sm_sink_for(s->result.format), &many.passes[i], (uint64_t)ranks);
     }
     print_message(
         "%4d ranks: %llu passes, %.0f%% busy, %s a rank, %s read, %s reduced, %llu write rounds\n",

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ROWS_SHOWN = 50 };
 
@@ -194,13 +195,32 @@ static void add_job_section(sm_text *out, json_t *section)
     if (json_object_size(section) + json_array_size(section) == 0) add_value(out, section);
 }
 
+/* The lines of `compute`, as a literal block. */
+static void add_job_lines(sm_text *out, const char *text)
+{
+    sm_text_print(out, "|");
+    while (*text) {
+        const size_t length = strcspn(text, "\n");
+        char *line = strndup(text, length);
+        out->failed |= !line;
+        sm_text_print(out, "\n  ");
+        if (line) sm_html_escape(out, line);
+        free(line);
+        text += length + (text[length] != '\0');
+    }
+}
+
 static void add_job(sm_text *out, json_t *job)
 {
     sm_text_print(out, "<h2>Job</h2>\n<pre>");
     for (void *at = json_object_iter(job); at; at = json_object_iter_next(job, at)) {
         sm_html_element(out, "b", json_object_iter_key(at));
         sm_text_print(out, ": ");
-        add_job_section(out, json_object_iter_value(at));
+        json_t *section = json_object_iter_value(at);
+        if (json_is_string(section))
+            add_job_lines(out, json_string_value(section));
+        else
+            add_job_section(out, section);
         sm_text_print(out, "\n");
     }
     sm_text_print(out, "</pre>\n");

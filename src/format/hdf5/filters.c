@@ -8,6 +8,7 @@
 
 /* HDF5 gives a filter no argument of ours. */
 static sm_encoder encoder;
+static const sm_target *encoded;
 static int encoder_threads; /* 0 while no array is being written */
 
 static size_t encode(size_t bytes, size_t *capacity, void **buffer)
@@ -49,12 +50,20 @@ static H5Z_filter_t filter_in_use(void)
                                       : 0;
 }
 
-bool sm_hdf5_compress_begin(const sm_target *target, const sm_kernels *kernels, int threads)
+void sm_hdf5_compress_select(const sm_target *target, const sm_kernels *kernels, int threads)
 {
+    if (target == encoded) return;
+    sm_encoder_free(&encoder);
+    encoded = target;
     encoder = (sm_encoder){.compressor = target->compressor,
                            .item_bytes = sm_type_bytes(target->type),
                            .kernels = &kernels->bytes};
     encoder_threads = threads;
+}
+
+bool sm_hdf5_compress_begin(const sm_target *target, const sm_kernels *kernels, int threads)
+{
+    sm_hdf5_compress_select(target, kernels, threads);
     const bool blosc = filter_in_use() == SM_FILTER_BLOSC;
     const H5Z_class2_t filter = {.version = H5Z_CLASS_T_VERS,
                                  .id = filter_in_use(),
@@ -68,6 +77,7 @@ bool sm_hdf5_compress_begin(const sm_target *target, const sm_kernels *kernels, 
 void sm_hdf5_compress_end(void)
 {
     sm_encoder_free(&encoder);
+    encoded = NULL;
     encoder_threads = 0;
 }
 

@@ -50,6 +50,7 @@ static sm_write_mode choose_mode(const sm_sink_spec *spec)
     const sm_write_mode least =
         hdf5_in_rounds(spec->target) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT;
     if (comm->size == 1) return least;
+    if (spec->beside && spec->beside->mode == SM_WRITE_FUNNELLED) return SM_WRITE_FUNNELLED;
     const sm_write_mode safe =
         sm_mpi_io_is_prepared()
             ? sm_safe_write_mode(spec->output->staged, sm_comm_spans_hosts(comm))
@@ -196,7 +197,9 @@ static sm_status open_dataset(hdf5_sink *sink, sm_error *err)
                        H5Pset_cache(access, 0, 1, 0, 1) >= 0 &&
                        (!sink->parallel || set_mpi_io(sink, access));
     sm_watch_enter(&sink->watch);
-    if (ready) sink->file = H5Fopen(spec->output->staged, H5F_ACC_RDWR, access);
+    const hid_t shared = spec->beside ? ((const hdf5_sink *)spec->beside)->file : H5I_INVALID_HID;
+    if (ready && shared < 0) sink->file = H5Fopen(spec->output->staged, H5F_ACC_RDWR, access);
+    if (ready && shared >= 0 && H5Iinc_ref(shared) >= 0) sink->file = shared;
     if (sink->file >= 0) sink->dataset = H5Dopen2(sink->file, spec->target->name, H5P_DEFAULT);
     const sm_status rc = sink->dataset >= 0 ? SM_OK : fail_to_write(sink, err);
     sm_hdf5_close(access);
@@ -422,7 +425,10 @@ static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
 {
     hdf5_sink *sink = (hdf5_sink *)base;
     if (base->mode == SM_WRITE_INDEPENDENT) return write_chunks(sink, values, err);
-    if (is_compressed(base->spec.target)) SM_TRY(reserve_round(sink, values, err));
+    if (is_compressed(base->spec.target)) {
+        sm_hdf5_compress_select(base->spec.target, base->spec.kernels, base->spec.threads);
+        SM_TRY(reserve_round(sink, values, err));
+    }
     if (base->mode == SM_WRITE_FUNNELLED)
         return agree(sink, sm_funnel_write(&sink->funnel, values, err), err);
     return (hdf5_in_rounds(base->spec.target) ? write_together
@@ -466,6 +472,9 @@ static sm_status hdf5_publish(const sm_output *output, const sm_release *release
 }
 
 const sm_sink_ops sm_hdf5_sink = {.one_file = true,
+                                  .contiguous = true,
+                                  .most_write_bytes = 2 * SM_GIB - 1,
+                                  .limited_by = "parallel HDF5",
                                   .in_rounds = hdf5_in_rounds,
                                   .work_bytes = hdf5_work_bytes,
                                   .probe = sm_hdf5_probe,

@@ -25,6 +25,9 @@ bool sm_hdf5_set_compressor(hid_t creation, const sm_target *target);
 bool sm_hdf5_compress_begin(const sm_target *target, const sm_kernels *kernels, int threads);
 void sm_hdf5_compress_end(void);
 
+/* Of several arrays that have begun, the one whose chunks come next. */
+void sm_hdf5_compress_select(const sm_target *target, const sm_kernels *kernels, int threads);
+
 /* Sets disk space aside for `bytes` of the staged file. Under MPI-IO a full disk can hang a
  * write or pass for success, so it must be met here. */
 sm_status sm_hdf5_reserve(const sm_output *output, uint64_t from, uint64_t bytes, sm_error *err);

@@ -37,8 +37,8 @@ sm_status sm_zarr_check_nesting(const char *path, sm_format format, sm_error *er
     SM_TRY(sm_path_print(&above, err, "%s", path));
     const sm_format version = climb(&above);
     if (!version) return SM_OK;
-    const sm_node_kind node = sm_zarr_node(above.text, format);
-    if (node != SM_NODE_GROUP)
+    const sm_zarr_node_kind node = sm_zarr_node(above.text, format);
+    if (node != SM_ZARR_GROUP)
         return sm_fail(err, SM_INVALID,
                        "%s would lie in the %s %s %s, whose readers would not find it; choose "
                        "another path%s",
@@ -71,7 +71,7 @@ sm_status sm_zarr_join_above(const char *path, sm_format format, const char *spa
 {
     sm_path above;
     SM_TRY(sm_path_print(&above, err, "%s", path));
-    for (sm_path gap = above; climb(&above) && sm_zarr_node(above.text, format) == SM_NODE_GROUP;)
+    for (sm_path gap = above; climb(&above) && sm_zarr_node(above.text, format) == SM_ZARR_GROUP;)
         while (gap = sm_path_parent(gap.text), strcmp(gap.text, above.text) != 0)
             SM_TRY(make_group(gap.text, format, spare, err));
     return SM_OK;

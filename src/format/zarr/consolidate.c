@@ -48,11 +48,11 @@ static sm_status add_document(listing *l, const char *folder, const char *file,
     return l->buffer.size < BUFFER_BYTES ? SM_OK : flush(l, err);
 }
 
-static sm_status add_v2(listing *l, const char *folder, sm_node_kind *node, sm_error *err)
+static sm_status add_v2(listing *l, const char *folder, sm_zarr_node_kind *node, sm_error *err)
 {
     *node = sm_zarr_node(folder, SM_FORMAT_ZARR2);
-    const char *const files[] = {*node == SM_NODE_ARRAY ? ".zarray" : ".zgroup", ".zattrs"};
-    for (size_t i = 0; *node != SM_NODE_NONE && i < SM_COUNT(files); i++) {
+    const char *const files[] = {*node == SM_ZARR_ARRAY ? ".zarray" : ".zgroup", ".zattrs"};
+    for (size_t i = 0; *node != SM_ZARR_NONE && i < SM_COUNT(files); i++) {
         json_t *document;
         SM_TRY(sm_zarr_node_load(folder, files[i], &document, err));
         const sm_status rc = document ? add_document(l, folder, files[i], document, err) : SM_OK;
@@ -62,7 +62,7 @@ static sm_status add_v2(listing *l, const char *folder, sm_node_kind *node, sm_e
     return SM_OK;
 }
 
-static sm_status add_v3(listing *l, const char *folder, sm_node_kind *node, sm_error *err)
+static sm_status add_v3(listing *l, const char *folder, sm_zarr_node_kind *node, sm_error *err)
 {
     json_t *document;
     sm_error ignored; /* what has no readable document is no node */
@@ -70,12 +70,12 @@ static sm_status add_v3(listing *l, const char *folder, sm_node_kind *node, sm_e
     *node = sm_zarr_node_described(document);
     sm_status rc = SM_OK;
     /* The list is flat, so a group in it holds an empty one. */
-    if (*node == SM_NODE_GROUP &&
+    if (*node == SM_ZARR_GROUP &&
         json_object_set_new(
             document, "consolidated_metadata",
             json_pack("{ss sb s{}}", "kind", "inline", "must_understand", 0, "metadata")) != 0)
         rc = sm_fail_memory(err);
-    if (rc == SM_OK && *node != SM_NODE_NONE) rc = add_document(l, folder, "", document, err);
+    if (rc == SM_OK && *node != SM_ZARR_NONE) rc = add_document(l, folder, "", document, err);
     json_decref(document);
     return rc;
 }
@@ -84,9 +84,9 @@ static sm_status add_node(void *user, const char *folder, const char *name, sm_e
 {
     (void)name;
     listing *l = user;
-    sm_node_kind node;
+    sm_zarr_node_kind node;
     SM_TRY((l->format == SM_FORMAT_ZARR3 ? add_v3 : add_v2)(l, folder, &node, err));
-    if (node != SM_NODE_GROUP || l->depth == MAX_DEPTH) return SM_OK;
+    if (node != SM_ZARR_GROUP || l->depth == MAX_DEPTH) return SM_OK;
     l->depth++;
     const sm_status rc = sm_folder_each(folder, add_node, l, err);
     l->depth--;

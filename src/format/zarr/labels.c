@@ -120,7 +120,7 @@ sm_status sm_zarr_group_attrs(const char *folder, int version, sm_arena *arena, 
     SM_TRY(version == 2 ? sm_zarr_node_load(folder, ".zattrs", &json, err)
                         : sm_zarr_node_load_own(folder, "zarr.json", &json, err));
     sm_status rc = SM_OK;
-    if (version == 2 || sm_zarr_node_described(json) == SM_NODE_GROUP)
+    if (version == 2 || sm_zarr_node_described(json) == SM_ZARR_GROUP)
         rc =
             put_attrs(version == 2 ? json : json_object_get(json, "attributes"), arena, attrs, err);
     json_decref(json);

@@ -5,18 +5,18 @@
 #include <string.h>
 
 /* Only a group has consolidated metadata, so no time is spent on reading past it. */
-static sm_node_kind peek(const char *folder, bool *consolidated)
+static sm_zarr_node_kind peek(const char *folder, bool *consolidated)
 {
     sm_path path;
     json_t *document = NULL;
     sm_error ignored;
     if (sm_path_print(&path, &ignored, "%s/zarr.json", folder) == SM_OK)
         (void)sm_json_load_until(path.text, "consolidated_metadata", &document, &ignored);
-    const sm_node_kind node = sm_zarr_node_described(document);
+    const sm_zarr_node_kind node = sm_zarr_node_described(document);
     *consolidated =
-        node != SM_NODE_ARRAY && json_is_object(json_object_get(document, "consolidated_metadata"));
+        node != SM_ZARR_ARRAY && json_is_object(json_object_get(document, "consolidated_metadata"));
     json_decref(document);
-    return *consolidated ? SM_NODE_GROUP : node;
+    return *consolidated ? SM_ZARR_GROUP : node;
 }
 
 bool sm_zarr_node_is_consolidated(const char *folder)
@@ -26,22 +26,22 @@ bool sm_zarr_node_is_consolidated(const char *folder)
     return consolidated;
 }
 
-sm_node_kind sm_zarr_node(const char *folder, sm_format format)
+sm_zarr_node_kind sm_zarr_node(const char *folder, sm_format format)
 {
     if (format == SM_FORMAT_ZARR2)
-        return sm_zarr_node_has(folder, ".zarray")   ? SM_NODE_ARRAY
-               : sm_zarr_node_has(folder, ".zgroup") ? SM_NODE_GROUP
-                                                     : SM_NODE_NONE;
+        return sm_zarr_node_has(folder, ".zarray")   ? SM_ZARR_ARRAY
+               : sm_zarr_node_has(folder, ".zgroup") ? SM_ZARR_GROUP
+                                                     : SM_ZARR_NONE;
     bool consolidated;
     return peek(folder, &consolidated);
 }
 
-sm_node_kind sm_zarr_node_described(const json_t *document)
+sm_zarr_node_kind sm_zarr_node_described(const json_t *document)
 {
     const char *kind = sm_json_get_string(json_object_get(document, "node_type"));
-    return sm_same_text(kind, "array")   ? SM_NODE_ARRAY
-           : sm_same_text(kind, "group") ? SM_NODE_GROUP
-                                         : SM_NODE_NONE;
+    return sm_same_text(kind, "array")   ? SM_ZARR_ARRAY
+           : sm_same_text(kind, "group") ? SM_ZARR_GROUP
+                                         : SM_ZARR_NONE;
 }
 
 bool sm_zarr_node_has(const char *folder, const char *file)
@@ -93,7 +93,7 @@ sm_status sm_zarr_group_check(const char *folder, sm_error *err)
                                         "consolidated_metadata"};
     json_t *document;
     SM_TRY(sm_zarr_node_load_own(folder, "zarr.json", &document, err));
-    const char *unknown = sm_zarr_node_described(document) == SM_NODE_GROUP
+    const char *unknown = sm_zarr_node_described(document) == SM_ZARR_GROUP
                               ? sm_zarr_unknown_member(document, known, SM_COUNT(known))
                               : NULL;
     const sm_status rc =

@@ -6,10 +6,10 @@
 #include "format/format.h"
 #include "format/zarr/json.h"
 
-typedef enum { SM_NODE_NONE, SM_NODE_ARRAY, SM_NODE_GROUP } sm_node_kind;
+typedef enum { SM_ZARR_NONE, SM_ZARR_ARRAY, SM_ZARR_GROUP } sm_zarr_node_kind;
 
 /* What the folder is in that version of Zarr. */
-sm_node_kind sm_zarr_node(const char *folder, sm_format format);
+sm_zarr_node_kind sm_zarr_node(const char *folder, sm_format format);
 
 /* Whether it is a version 3 group with consolidated metadata. */
 bool sm_zarr_node_is_consolidated(const char *folder);
@@ -18,7 +18,7 @@ bool sm_zarr_node_is_consolidated(const char *folder);
 bool sm_nczarr_has_record(const char *folder);
 
 /* What the content of a zarr.json says it is. Accepts NULL. */
-sm_node_kind sm_zarr_node_described(const json_t *document);
+sm_zarr_node_kind sm_zarr_node_described(const json_t *document);
 
 bool sm_zarr_node_has(const char *folder, const char *file);
 

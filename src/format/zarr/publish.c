@@ -21,11 +21,11 @@ sm_status sm_zarr_probe(const char *path, sm_format format, const char *name, sm
     for (size_t length = 0;; length += 1 + strcspn(name + length + 1, "/")) {
         sm_path node;
         SM_TRY(node_path(&node, path, name, length, err));
-        const sm_node_kind kind = sm_zarr_node(node.text, format);
+        const sm_zarr_node_kind kind = sm_zarr_node(node.text, format);
         *place = !sm_path_exists(node.text)                 ? SM_PLACE_FREE
-                 : length == whole && kind == SM_NODE_ARRAY ? SM_PLACE_ARRAY
+                 : length == whole && kind == SM_ZARR_ARRAY ? SM_PLACE_ARRAY
                                                             : SM_PLACE_BLOCKED;
-        if (length == whole || kind != SM_NODE_GROUP) return SM_OK;
+        if (length == whole || kind != SM_ZARR_GROUP) return SM_OK;
     }
 }
 
@@ -64,7 +64,7 @@ static sm_status consolidate_tree(void *user, const char *folder, const char *na
 {
     const sm_output *output = user;
     (void)name;
-    if (sm_zarr_node(folder, output->format) != SM_NODE_GROUP) return SM_OK;
+    if (sm_zarr_node(folder, output->format) != SM_ZARR_GROUP) return SM_OK;
     SM_TRY(sm_folder_each(folder, consolidate_tree, user, err));
     return sm_zarr_consolidate(folder, output->format, err);
 }

@@ -316,7 +316,9 @@ static bool zarr_in_rounds(const sm_target *target)
     return false;
 }
 
-const sm_sink_ops sm_zarr_sink = {.in_rounds = zarr_in_rounds,
+const sm_sink_ops sm_zarr_sink = {.most_write_bytes = SM_MAX_EXTENT,
+                                  .limited_by = "a chunk",
+                                  .in_rounds = zarr_in_rounds,
                                   .work_bytes = zarr_work_bytes,
                                   .probe = sm_zarr_probe,
                                   .list = sm_zarr_list,

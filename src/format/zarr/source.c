@@ -25,7 +25,7 @@ static sm_status load_array(const char *folder, json_t **document, int *version,
     SM_TRY(sm_path_print(path, err, "%s/%s", folder, *version == 3 ? "zarr.json" : ".zarray"));
     if (*version == 2 && !sm_path_exists(path->text) && errno != EACCES) return SM_OK;
     SM_TRY(sm_zarr_document_load(path->text, document, err));
-    if (*version == 3 && sm_zarr_node_described(*document) == SM_NODE_GROUP) {
+    if (*version == 3 && sm_zarr_node_described(*document) == SM_ZARR_GROUP) {
         json_decref(*document);
         *document = NULL;
     }

@@ -1,0 +1,54 @@
+/* Runs a program on one tile at a time: fills its leaves, and goes through its cells. All local. */
+#pragma once
+
+#include "plan/program.h"
+
+typedef struct {
+    const sm_kernels *kernels;
+    sm_reader *reader;
+    sm_notes *notes;
+    sm_arena *texts; /* for strings that are read */
+} sm_environment;
+
+/* Starts zeroed but for the first. */
+typedef struct sm_machine {
+    const sm_environment *env;
+    const sm_program *program;
+    uint64_t tile[SM_MAX_DIMS], cell[SM_MAX_DIMS];
+
+    /* The caller's, for a program that has reductions. */
+    sm_reducing *reductions;
+    uint64_t *why;     /* SM_WHY_*, for each instruction */
+    bool skips_shared; /* reductions, which have this tile already */
+
+    sm_bytes memory; /* holds these three */
+    sm_slab *leaves, *values;
+    unsigned char *buffers[2];
+    uint64_t buffer_bytes[2];
+
+    sm_bytes hull;            /* of a reshape */
+    struct sm_machine *inner; /* for the parts of leaves */
+} sm_machine;
+
+/* Makes room for tiles and cells of up to these shapes. */
+sm_status sm_machine_load(sm_machine *machine, const sm_program *program, const uint64_t *tile,
+                          const uint64_t *cell, sm_error *err);
+void sm_machine_free(sm_machine *machine);
+
+/* `outputs` has the tile of each output that is not finished from a reduction, by the frame's axes.
+ * Reading fills the leaves, of which some are those tiles, and computing fills the others. */
+sm_status sm_machine_read(sm_machine *machine, const sm_box *tile, const sm_slab *outputs,
+                          sm_error *err);
+sm_status sm_machine_compute(sm_machine *machine, const sm_box *tile, const sm_slab *outputs,
+                             sm_error *err);
+
+/* Tells the kernel that this tile is next. */
+void sm_machine_hint(const sm_machine *machine, const sm_box *tile);
+
+/* Gives a reduce or product node's statistic for each slot of a reduction. */
+sm_status sm_finish_statistic(sm_reducing *state, const sm_node *node, void *results, uint64_t *why,
+                              sm_error *err);
+
+/* A cast to the type of an output, whose failure names the target if there is one. */
+sm_status sm_cast_for(const sm_kernels *kernels, const sm_target *target, const sm_slab *to,
+                      const sm_slab *from, sm_error *err);

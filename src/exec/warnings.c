@@ -1,0 +1,37 @@
+/* Why a statistic that the job has named is no ordinary number. */
+#include "exec/worker.h"
+
+static void warn_of_divisor(sm_notes *notes, const sm_node *node, uint64_t why)
+{
+    if (why & SM_WHY_CONSTANT)
+        sm_warn(notes, "%s: a constant row cannot be standardized, and becomes 0", node->message);
+    if (why & SM_WHY_TOO_FEW)
+        sm_warn(notes,
+                "%s: there are too few values for ddof %g, so some deviations are not finite",
+                node->message, node->statistic.ddof);
+}
+
+void sm_warn_of_statistic(sm_notes *notes, const sm_node *node, uint64_t why)
+{
+    const sm_statistic *statistic = &node->statistic;
+    if (!why || !node->message) return;
+    if (statistic->kind == SM_STATISTIC_DIVISOR) {
+        warn_of_divisor(notes, node, why);
+        return;
+    }
+    sm_phrase reasons = {""};
+    if (why & SM_WHY_NOT_FINITE)
+        sm_phrase_append(
+            &reasons, "; %s",
+            statistic->skipna
+                ? "some values are infinite"
+                : "some values are missing or infinite ('skipna: true' leaves out the missing)");
+    if (why & SM_WHY_EMPTY)
+        sm_phrase_append(&reasons, "; for some results, all values are missing");
+    if (why & SM_WHY_CONSTANT) sm_phrase_append(&reasons, "; a constant row has no correlation");
+    if (why & SM_WHY_TOO_FEW)
+        sm_phrase_append(&reasons, "; there are too few observations for ddof %g",
+                         statistic->kind == SM_STATISTIC_CORRCOEF ? 1 : statistic->ddof);
+    sm_warn(notes, "the statistic '%s' has NaN%s in it:%s", node->message,
+            why & SM_WHY_TOO_FEW ? " or infinity" : "", reasons.text + 1);
+}

@@ -1,0 +1,1 @@
+sources += files('arithmetic.c', 'graph.c', 'mapping.c', 'views.c')

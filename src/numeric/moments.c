@@ -1,0 +1,208 @@
+#include "numeric/moments.h"
+
+#include "base/checked.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { ARRAYS = 6 };
+
+uint64_t sm_moments_bytes(uint64_t slots)
+{
+    return sm_mul(sm_add(slots, 8), ARRAYS * sizeof(double));
+}
+
+sm_status sm_moments_reserve(sm_moments *moments, uint64_t slots, sm_error *err)
+{
+    SM_TRY(sm_bytes_reserve(&moments->memory, sm_moments_bytes(slots), err));
+    double **arrays[ARRAYS] = {&moments->count,   &moments->shift, &moments->rest,
+                               &moments->squares, &moments->low,   &moments->high};
+    for (size_t i = 0; i < ARRAYS; i++)
+        *arrays[i] = (double *)moments->memory.data + i * (slots + 8);
+    return SM_OK;
+}
+
+void sm_moments_free(sm_moments *moments)
+{
+    sm_bytes_free(&moments->memory);
+}
+
+static void fill(double *values, uint64_t count, double value)
+{
+    for (uint64_t i = 0; i < count; i++) values[i] = value;
+}
+
+/* For magnitudes below 2^51. Unlike rint, it is no call on any CPU. */
+static double nearest_whole(double x)
+{
+    return (x + 0x1.8p52) - 0x1.8p52;
+}
+
+static bool is_whole(double x)
+{
+    return fabs(x) < 0x1p51 && nearest_whole(x) == x;
+}
+
+static void deviate(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
+                    const sm_reduction *reduction)
+{
+    fill(m->rest, m->slots, 0);
+    fill(m->squares, m->slots, 0);
+    sm_cell_sweep(kernels, reduction->skip ? SM_SWEEP_DEVIATE_SKIP : SM_SWEEP_DEVIATE, cell,
+                  reduction->axes, m->shift, m->rest, m->squares);
+}
+
+/* Where the spread is no more than the rounding of the first mean, as in a constant row, moves
+ * the shift to the double that is nearest the mean. */
+static bool refine_shifts(sm_moments *m)
+{
+    bool moved = false;
+    for (uint64_t i = 0; i < m->slots; i++) {
+        const double rest = m->rest[i];
+        if (rest == 0 || 2 * rest * rest < m->squares[i] * m->count[i] || !isfinite(rest)) continue;
+        const double better = m->shift[i] + rest / m->count[i];
+        moved |= better != m->shift[i];
+        m->shift[i] = better;
+    }
+    return moved;
+}
+
+/* A mean within the spread needs no shift, and the plain sum is exact for whole numbers. */
+static void drop_small_shifts(sm_moments *m, const double *sums)
+{
+    for (uint64_t i = 0; i < m->slots; i++) {
+        const double shift = m->shift[i], moved = m->count[i] * shift * shift;
+        if (!(moved < m->squares[i] && m->squares[i] < 0x1p1020)) continue;
+        m->squares[i] += moved + 2 * shift * m->rest[i];
+        m->rest[i] = sums[i];
+        m->shift[i] = 0;
+    }
+}
+
+void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
+                     const sm_reduction *reduction)
+{
+    m->slots = sm_extent_on(cell->box.ndim, cell->box.count, ~reduction->axes);
+    m->length = (double)sm_extent_on(cell->box.ndim, cell->box.count, reduction->axes);
+    double *sums = m->low; /* free until the extremes are taken */
+    fill(sums, m->slots, 0);
+    fill(m->count, m->slots, reduction->skip ? 0 : m->length);
+    sm_cell_sweep(kernels, reduction->skip ? SM_SWEEP_SUM_SKIP : SM_SWEEP_SUM, cell,
+                  reduction->axes, NULL, sums, m->count);
+    for (uint64_t i = 0; i < m->slots; i++) {
+        const double mean = sums[i] / m->count[i];
+        /* Whole numbers get a whole shift, which keeps their sums exact. */
+        m->shift[i] = !isfinite(mean) ? 0 : is_whole(sums[i]) ? nearest_whole(mean) : mean;
+    }
+    deviate(m, kernels, cell, reduction);
+    for (int round = 0; round < 2 && refine_shifts(m); round++)
+        deviate(m, kernels, cell, reduction);
+    drop_small_shifts(m, sums);
+
+    if (!(reduction->wants & SM_WANT_EXTREMES)) return;
+    fill(m->low, m->slots, INFINITY);
+    fill(m->high, m->slots, -INFINITY);
+    sm_cell_sweep(kernels, SM_SWEEP_EXTREMES, cell, reduction->axes, NULL, m->low, m->high);
+}
+
+static void finish_cell(const sm_moments *m, const sm_statistic *statistic, double *results,
+                        unsigned *why)
+{
+    for (uint64_t i = 0; i < m->slots; i++) {
+        const double off = m->rest[i] / m->count[i];
+        const sm_summary summary = {.length = m->length,
+                                    .present = m->count[i],
+                                    .mean = m->shift[i] + off,
+                                    .sum = statistic->kind == SM_STATISTIC_SUM
+                                               ? fma(m->count[i], m->shift[i], m->rest[i])
+                                               : 0,
+                                    .squares = m->squares[i] - m->rest[i] * off,
+                                    .low = m->low[i],
+                                    .high = m->high[i]};
+        results[i] = sm_statistic_of(statistic, &summary, why);
+    }
+}
+
+static uint64_t sums_per_slot(const sm_reduction *reduction)
+{
+    return reduction->wants & SM_WANT_SQUARES ? 2 : 1;
+}
+
+static sm_accumulator_size size(const sm_reduction *reduction, const sm_box *region, bool one_cell)
+{
+    const uint64_t slots = one_cell ? 0 : sm_slot_count(reduction, region);
+    return (sm_accumulator_size){.sums = sm_mul(slots, sums_per_slot(reduction)), .marks = slots};
+}
+
+static sm_reducer_cost cost(const sm_reduction *reduction, const sm_box *cell, bool one_cell)
+{
+    const uint64_t slots = sm_slot_count(reduction, cell);
+    return (sm_reducer_cost){2 * (double)sm_box_volume(cell) * SM_PER_SWEPT_VALUE +
+                                 (double)slots * (one_cell ? SM_PER_SLOT : SM_PER_DEPOSIT),
+                             .bytes = sm_moments_bytes(slots)};
+}
+
+static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
+{
+    const sm_reduction *reduction = state->reduction;
+    sm_moments *m = state->work;
+    SM_TRY(sm_moments_reserve(m, sm_slot_count(reduction, &cell->box), err));
+    sm_moments_take(m, state->kernels, cell, reduction);
+    if (state->one_cell) return SM_OK;
+
+    const sm_box slots = sm_box_collapse(&cell->box, reduction->axes);
+    uint64_t index[SM_MAX_DIMS] = {0};
+    for (uint64_t i = 0; i < m->slots; i++, sm_index_next(slots.ndim, index, slots.count)) {
+        const uint64_t slot = sm_slot_at(state, &slots, index);
+        const sm_shifted x = sm_moments_sum(m, i);
+        sm_exact *sums = state->accumulator.sums + slot * sums_per_slot(reduction);
+        sm_mark *mark = &state->accumulator.marks[slot];
+        mark->count += (uint64_t)x.count;
+        sm_add_values(&sums[0], x);
+        if (reduction->wants & SM_WANT_SQUARES) sm_add_products(&sums[1], x, x, m->squares[i]);
+        if (reduction->wants & SM_WANT_EXTREMES) sm_mark_extremes(mark, m->low[i], m->high[i]);
+    }
+    return SM_OK;
+}
+
+static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void *results,
+                        unsigned *why, sm_error *err)
+{
+    (void)err;
+    if (state->one_cell) {
+        finish_cell(state->work, statistic, results, why);
+        return SM_OK;
+    }
+    const sm_accumulator *accumulator = &state->accumulator;
+    const double length = (double)sm_slot_length(state->reduction, &state->region);
+    const bool spread = sm_reduction_for(statistic, SM_OF_REALS).wants & SM_WANT_SQUARES;
+    for (uint64_t slot = 0; slot < accumulator->size.marks; slot++) {
+        const sm_mark *mark = &accumulator->marks[slot];
+        const sm_exact *sums = accumulator->sums + slot * sums_per_slot(state->reduction);
+        const long double sum = sm_exact_value(&sums[0]);
+        sm_summary summary = {.length = length,
+                              .present = (double)mark->count,
+                              .mean = (double)(sum / sm_max(mark->count, 1)),
+                              .sum = (double)sum,
+                              .low = sm_mark_low(mark),
+                              .high = sm_mark_high(mark)};
+        if (spread) {
+            const sm_shifted x = sm_about_mean(&sums[0], mark->count);
+            summary.squares = sm_centered_products(&sums[1], x, x);
+        }
+        ((double *)results)[slot] = sm_statistic_of(statistic, &summary, why);
+    }
+    return SM_OK;
+}
+
+static void release(void *work)
+{
+    sm_moments_free(work);
+}
+
+const sm_reducer sm_moments_reducer = {.work_bytes = sizeof(sm_moments),
+                                       .size = size,
+                                       .cost = cost,
+                                       .add = add,
+                                       .finish = finish,
+                                       .release = release};

@@ -1,0 +1,39 @@
+/* What a reduction computes. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    SM_STATISTIC_MEAN,
+    SM_STATISTIC_SUM, /* with `skipna`, NaN where no value is left */
+    SM_STATISTIC_MIN,
+    SM_STATISTIC_MAX,
+    SM_STATISTIC_STD,
+    SM_STATISTIC_VAR,
+    SM_STATISTIC_COUNT,   /* of the values that are not NaN */
+    SM_STATISTIC_DIVISOR, /* the standard deviation, or 1 where that is 0 */
+
+    /* The first position, in C order over the reduced axes. Without `skipna` a NaN wins, and with
+     * it the position is -1 where no value is left. */
+    SM_STATISTIC_ARGMIN,
+    SM_STATISTIC_ARGMAX,
+
+    /* Of two variables. With `skipna` they are compared where both have a value. */
+    SM_STATISTIC_COV,
+    SM_STATISTIC_CORRCOEF
+} sm_statistic_kind;
+
+typedef struct {
+    sm_statistic_kind kind;
+    bool skipna;
+    double ddof;
+} sm_statistic;
+
+/* Why a statistic is not an ordinary number. */
+enum {
+    SM_WHY_NOT_FINITE = 1, /* NaN or infinity among the values */
+    SM_WHY_EMPTY = 2,      /* nothing but NaN */
+    SM_WHY_CONSTANT = 4,
+    SM_WHY_TOO_FEW = 8,  /* for ddof */
+    SM_WHY_OVERFLOW = 16 /* of a sum of integers */
+};

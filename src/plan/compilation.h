@@ -1,0 +1,40 @@
+/* One program while it is compiled. compile.c makes its instructions, and leaves.c its leaves. */
+#pragma once
+
+#include "plan/program.h"
+
+/* What the compiler knows of a node. */
+struct sm_node_record {
+    sm_temporary *temporary;
+    bool kept; /* it is always taken from its temporary */
+    struct sm_sampled_view *views;
+
+    /* Of one compilation. */
+    uint64_t compilation;
+    bool needed;
+    struct sm_placed *placed;
+    uint64_t placements, placed_volume;
+};
+
+typedef struct {
+    sm_compiler *compiler;
+    sm_program *program, *top; /* they differ for a part of a leaf */
+    const sm_pick *within;     /* of the goal at hand */
+    uint64_t identity;         /* of the program, among the compiler's */
+    int depth;                 /* of the part */
+    const sm_node *keeping;    /* the goal at hand, if it makes a temporary */
+    sm_axes goal_span;
+    uint64_t lineage[SM_MAX_DIMS]; /* of the frame's axes */
+    bool *again;                   /* some node is now kept, so the compilation is to start over */
+    sm_error *err;
+} sm_compilation;
+
+sm_status sm_compiler_record(sm_compiler *compiler, const sm_node *node,
+                             struct sm_node_record **record, sm_error *err);
+
+/* The program of a part of a leaf, whose one output is `node` as it lies in `frame`. */
+sm_status sm_compile_part(const sm_compilation *outer, const sm_node *node,
+                          const sm_mapping *mapping, const sm_box *frame, sm_program *part);
+
+/* Finds out how each leaf is read, once all are known. */
+sm_status sm_compile_leaves(const sm_compilation *c);

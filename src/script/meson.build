@@ -1,0 +1,9 @@
+sources += files(
+  'coordinate.c', 'input.c', 'member.c', 'member_coordinates.c', 'result.c', 'result_attrs.c',
+  'steps.c', 'variable.c', 'variable_align.c', 'variable_concat.c', 'variable_pad.c')
+
+# The lines of `compute`, and the families of functions.
+sources += files(
+  'arithmetic.c', 'arrays.c', 'convert.c', 'function.c', 'object.c', 'operators.c', 'script.c',
+  'assignment.c', 'covariance.c', 'creation.c', 'elementwise.c', 'index.c', 'indexing.c',
+  'joining.c', 'masking.c', 'properties.c', 'reductions.c', 'shape.c', 'weighted.c')

@@ -1,0 +1,30 @@
+/* NumPy's reductions on nodes, which keep track of dtypes. */
+#pragma once
+
+#include "script/convert.h"
+
+/* As sm_node_reduce, for any statistic of one array. It is exact for integers. */
+sm_operand sm_reduce_operand(sm_graph *graph, sm_operand x, sm_axes axes, sm_statistic statistic);
+
+/* A sum of floats in which NaN is not skipped. */
+static inline const sm_node *sm_sum(sm_graph *graph, const sm_node *x, sm_axes axes)
+{
+    return sm_node_reduce(graph, sm_node_cast(graph, x, SM_FLOAT64), axes,
+                          (sm_statistic){.kind = SM_STATISTIC_SUM}, NULL);
+}
+
+/* One value, in the shape that a reduction of x has. */
+const sm_node *sm_repeat_reduced(sm_graph *graph, double value, const sm_node *x, sm_axes axes);
+
+typedef struct {
+    sm_variable x;
+    sm_axes axes;
+    sm_statistic statistic;
+} sm_reduction;
+
+/* Reads the array and the arguments axis, dim and skipna. The row's variant is the statistic. */
+sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked);
+
+/* Gives the values the labels that are left, by the argument keepdims. */
+sm_status sm_return_reduced(const sm_call *call, sm_reduction *asked, sm_operand values,
+                            sm_operation operation, sm_object *result);

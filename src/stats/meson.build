@@ -1,2 +1,0 @@
-sources += files(
-  'cell.c', 'exact.c', 'gram.c', 'measure.c', 'moments.c', 'pairs.c', 'panel.c', 'tally.c')

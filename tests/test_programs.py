@@ -1,0 +1,26 @@
+"""Random lines of `compute` against Python's `exec` of the same text.
+
+SLABMILL_SEEDS=FIRST:LAST draws other ones, or more. Each seed of the first test is 20 programs, so
+`SLABMILL_SEEDS=0:500 pytest -n 2 tests/test_programs.py -k small` runs 10,000."""
+
+import pytest
+from programs import check, draw_case
+from test_properties import seeds
+
+TIGHT = ["2MiB", "2MiB", "3MiB", "5MiB", "8MiB"]
+
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_programs_on_small_arrays(mill, seed):
+    volume = [12, 60, 300, 4000][seed % 4]
+    check(mill, draw_case(f"small {seed}", volume, 20, [None, None, "16MiB"]))
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_programs_beyond_the_budget(mill, seed):
+    check(mill, draw_case(f"large {seed}", 500_000, 1, TIGHT, (10, 10, 3, 0), (2, 2, 3, 3, 4)))
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_products_beyond_the_budget(mill, seed):
+    check(mill, draw_case(f"product {seed}", 400_000, 1, TIGHT, (3, 1, 0, 3), (2,)))
