@@ -1,6 +1,7 @@
 sources = []
 foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'numeric', 'job', 'labels',
-                 'catalog', 'graph', 'script', 'plan', 'exec', 'run']
+                 'catalog', 'graph', 'script', 'plan', 'exec', 'context', 'journal', 'publish',
+                 'run']
   subdir(layer)
 endforeach
 subdir('cli')

@@ -44,6 +44,12 @@ sm_status sm_catalog_add(sm_catalog *catalog, const sm_input_spec *spec, sm_erro
 sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, sm_files files,
                           sm_catalog *catalog, sm_error *err);
 
+/* Local. NULL in the empty catalog of a job without the key `input`. */
+static inline const sm_input *sm_catalog_at(const sm_catalog *catalog, size_t index)
+{
+    return catalog->input_count ? &catalog->inputs[index] : NULL;
+}
+
 /* Local. The memory that it takes, counted so that the number of ranks does not change it. */
 uint64_t sm_catalog_bytes(const sm_catalog *catalog);
 

@@ -55,19 +55,19 @@ double sm_comm_patience(const sm_comm *comm)
     return 5 + 2 * log2(1 + comm->rank);
 }
 
-sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escape *escape,
+sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_abort_handler *on_abort,
                             sm_error *err)
 {
     if (comm->size == 1) return local;
     const int size = comm->size;
     int first = local == SM_OK ? 2 * size : local == SM_STOPPED ? size + comm->rank : comm->rank;
-    const bool in_danger = escape && first < size;
+    const bool in_danger = on_abort && first < size;
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, comm->mpi, &request);
 
     const double patience = in_danger ? sm_comm_patience(comm) : (double)INFINITY;
     if (!sm_comm_wait(comm, &request, patience, NULL, NULL) && in_danger) {
-        escape->last_words(escape->user, err);
+        on_abort->before_abort(on_abort->user, err);
         MPI_Abort(comm->mpi, SM_FAILED);
     }
     if (first == 2 * size) return SM_OK;

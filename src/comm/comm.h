@@ -42,13 +42,13 @@ static inline sm_status sm_agree(const sm_comm *comm, sm_status local, sm_error 
 }
 
 /* As sm_agree, after a call in which the other ranks may be stuck for good if this one failed.
- * A failed rank that has waited some seconds calls `last_words` and aborts the job. */
+ * A failed rank that has waited some seconds calls `before_abort` and aborts the job. */
 typedef struct {
-    void (*last_words)(void *user, const sm_error *err);
+    void (*before_abort)(void *user, const sm_error *err);
     void *user;
-} sm_escape;
+} sm_abort_handler;
 
-sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_escape *escape,
+sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_abort_handler *on_abort,
                             sm_error *err);
 
 /* Local. Those seconds. */

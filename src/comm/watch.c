@@ -16,7 +16,7 @@ static void *keep_watch(void *user)
         if (pthread_cond_timedwait(&watch->ended, &watch->mutex, &until) != ETIMEDOUT) continue;
         if (watch->cause && ++watch->seconds > sm_comm_patience(watch->comm) &&
             watch->diagnose(watch->user, *watch->cause, &err) != SM_OK) {
-            watch->escape->last_words(watch->escape->user, &err);
+            watch->on_abort->before_abort(watch->on_abort->user, &err);
             _exit(SM_FAILED);
         }
     }

@@ -1,7 +1,7 @@
 /* A watch over collective calls of a library that may never return after an error on one rank, on
  * that rank either. Once a call has lasted some seconds, a thread asks every second whether there
- * is a reason. If so it calls the escape's `last_words` and ends the process, and the launcher then
- * ends the others. That thread may not call MPI, not even MPI_Abort. All local. */
+ * is a reason. If so it calls the handler's `before_abort` and ends the process, and the launcher
+ * then ends the others. That thread may not call MPI, not even MPI_Abort. All local. */
 #pragma once
 
 #include "comm/comm.h"
@@ -14,7 +14,7 @@ typedef sm_status sm_diagnose(const void *user, int cause, sm_error *err);
 /* Starts zeroed but for the first four. */
 typedef struct {
     const sm_comm *comm;
-    const sm_escape *escape;
+    const sm_abort_handler *on_abort;
     sm_diagnose *diagnose;
     const void *user;
 

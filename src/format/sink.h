@@ -88,11 +88,11 @@ typedef struct {
     uint64_t inode;
     bool replace; /* any array of that name */
     bool shared;  /* a coordinate, of which an equal one may be there already */
-} sm_release;
+} sm_staged_array;
 
 typedef struct {
     const sm_comm *comm;
-    const sm_escape *escape;
+    const sm_abort_handler *on_abort;
     const sm_kernels *kernels;
     const sm_output *output;
     const sm_target *target;
@@ -167,7 +167,7 @@ typedef struct {
 
     /* Local. Moves the arrays into place, in order. Can be repeated after a kill. Gives
      * SM_INVALID if something is in the way. */
-    sm_status (*publish)(const sm_output *, const sm_release *, size_t count, sm_error *);
+    sm_status (*publish)(const sm_output *, const sm_staged_array *, size_t count, sm_error *);
 } sm_sink_ops;
 
 /* Local. Appends the path, with its NUL, of each file that holds values of a borrowed array. */

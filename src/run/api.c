@@ -1,12 +1,14 @@
 /* The public calls that plan, run and verify a job. */
 #include "base/clock.h"
+#include "catalog/footprint.h"
+#include "context/allowance.h"
 #include "format/hdf5/library.h"
 #include "kernel/cpu.h"
 #include "numeric/panel.h"
-#include "run/allowance.h"
-#include "run/announce.h"
-#include "run/making.h"
-#include "run/receipt.h"
+#include "publish/announce.h"
+#include "publish/receipt.h"
+#include "run/farm.h"
+#include "run/output.h"
 #include "run/report.h"
 #include "run/verify.h"
 
@@ -15,7 +17,7 @@ const char *sm_version(void)
     return SM_VERSION;
 }
 
-static void say_last_words(void *user, const sm_error *err)
+static void report_abort(void *user, const sm_error *err)
 {
     const sm_options *options = user;
     if (options->message) options->message(options->user, SM_MESSAGE_FATAL, err->message);
@@ -77,7 +79,7 @@ static sm_status prepare(sm_context *context, const sm_job *job, sm_survey *surv
 {
     SM_TRY(share_job(context, job, err));
     learn_allowance(context);
-    context->survey = survey;
+
     SM_TRY(scan_inputs(context, err));
     SM_TRY(sm_survey_make(context, survey, err));
     sm_context_tell_warnings(context);
@@ -88,20 +90,22 @@ static sm_status prepare(sm_context *context, const sm_job *job, sm_survey *surv
 static sm_status make_outputs(sm_context *context, const sm_survey *survey, sm_error *err)
 {
     const sm_comm *world = &context->world;
-    sm_lot *lots;
+    sm_batch *batches;
     size_t count = 0;
-    SM_TRY(sm_agree(world, SM_NEW(&context->arena, lots, survey->outputs, err), err));
-    for (size_t i = 0; i < survey->pending; i += lots[count++].count)
-        lots[count] = sm_lot_of(survey->entries + i,
-                                sm_entries_together(survey->entries + i, survey->pending - i));
+    SM_TRY(sm_agree(world, SM_NEW(&context->arena, batches, survey->outputs, err), err));
+    for (size_t i = 0; i < survey->pending; i += batches[count++].count)
+        batches[count] = sm_batch_of(survey->entries + i,
+                                     sm_entries_together(survey->entries + i, survey->pending - i));
     if (survey->pending < survey->count)
         sm_context_note(context,
                         "continuing an interrupted run, which has finished %zu of %zu results",
                         survey->count - survey->pending, survey->count);
 
     const int blas_threads = sm_blas_use_threads(1);
-    sm_status rc = sm_deal(context, world, lots, count, sm_output_run, context, err);
-    if (context->purpose == SM_TO_RUN) rc = sm_announce(world, survey, rc, err);
+    sm_status rc = sm_run_batches(context, world, batches, count, sm_output_run,
+                                  &(sm_job_run){context, survey}, err);
+    if (context->purpose == SM_TO_RUN && survey->outputs > 1)
+        rc = sm_announce(world, survey->entries, survey->count, rc, err);
     sm_blas_use_threads(blas_threads);
     sm_context_tell_warnings(context);
     SM_TRY(rc);
@@ -116,7 +120,7 @@ static void begin_context(sm_context *context, sm_purpose purpose, const sm_opti
     *context =
         (sm_context){.purpose = purpose, .phase_began = sm_seconds(), .pass_times = json_array()};
     if (options) context->options = *options;
-    context->escape = (sm_escape){say_last_words, &context->options};
+    context->on_abort = (sm_abort_handler){report_abort, &context->options};
     sm_kernels_init(&context->kernels, sm_cpu_features());
     context->reader.kernels = &context->kernels;
     context->reader.handles.notes = &context->notes;

@@ -1,7 +1,7 @@
 #include "run/backlog.h"
 
 #include "base/checked.h"
-#include "run/checkpoint.h"
+#include "journal/checkpoint.h"
 #include "run/sinks.h"
 
 #include <stdlib.h>

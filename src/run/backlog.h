@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/ranges.h"
-#include "run/digests.h"
+#include "journal/digests.h"
 #include "run/passes.h"
 
 /* Starts zeroed. */

@@ -1,7 +1,7 @@
 #include "run/compare.h"
 
 #include "base/checked.h"
-#include "run/stored.h"
+#include "publish/stored.h"
 
 #include <math.h>
 #include <string.h>

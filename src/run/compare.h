@@ -3,8 +3,8 @@
 #pragma once
 
 #include "catalog/describe.h"
+#include "context/context.h"
 #include "format/sink.h"
-#include "run/context.h"
 
 /* Starts zeroed but for the first four. */
 typedef struct {

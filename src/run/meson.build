@@ -1,5 +1,3 @@
-sources += files('announce.c', 'labels.c', 'neighbours.c', 'room.c', 'sources.c', 'watch.c')
-sources += files(
-  'backlog.c', 'allowance.c', 'api.c', 'checkpoint.c', 'collisions.c', 'commit.c',
-  'context.c', 'deal.c', 'define.c', 'destination.c', 'digests.c', 'ending.c', 'journal.c', 'lock.c', 'passes.c', 'units.c', 'compare.c', 'sinks.c',
-  'making.c', 'preview.c', 'receipt.c', 'record.c', 'report.c', 'stored.c', 'survey.c', 'task.c', 'undo.c', 'verify.c', )
+sources += files('api.c', 'backlog.c', 'compare.c', 'earlier.c', 'farm.c', 'footprint.c',
+                 'output.c', 'passes.c', 'preview.c', 'report.c', 'sinks.c', 'survey.c', 'task.c',
+                 'units.c', 'verify.c')

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "exec/scratch.h"
+#include "journal/checkpoint.h"
 #include "plan/overview.h"
-#include "run/checkpoint.h"
 #include "run/units.h"
 
 /* Making a copy again that took less than this is cheaper than syncing it. */
@@ -34,7 +34,7 @@ static sm_status save_whole(const sm_unit_loop *loop, sm_error *err)
 static void note_time(const sm_unit_loop *loop)
 {
     const sm_context *context = loop->run->context;
-    if (loop->pass->minor || context->solo || json_array_size(context->pass_times) >= 100) return;
+    if (loop->pass->minor || context->farm || json_array_size(context->pass_times) >= 100) return;
     json_array_append_new(context->pass_times,
                           json_pack("{so sf ss*}", "what", sm_json_string(loop->pass->what),
                                     "seconds", sm_seconds() - loop->began, "writes", loop->writes));

@@ -1,9 +1,9 @@
 /* Runs the passes of a schedule on all ranks, and keeps the journal of them. */
 #pragma once
 
+#include "context/context.h"
+#include "journal/journal.h"
 #include "plan/schedule.h"
-#include "run/context.h"
-#include "run/journal.h"
 
 /* What the passes of one result share. */
 typedef struct {

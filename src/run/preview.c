@@ -1,7 +1,7 @@
 /* Evenly spaced samples of the results, for pictures. One that cannot be made is left out. */
 #include "base/checked.h"
+#include "publish/stored.h"
 #include "run/report.h"
-#include "run/stored.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "run/report.h"
 
 #include "base/file.h"
-#include "run/allowance.h"
+#include "context/allowance.h"
 
 #include <unistd.h>
 

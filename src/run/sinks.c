@@ -1,6 +1,6 @@
 #include "run/sinks.h"
 
-#include "run/undo.h"
+#include "publish/undo.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ sm_sink_spec sm_sink_spec_for(const sm_execution *run, const sm_comm *comm, cons
                               size_t output)
 {
     return (sm_sink_spec){comm,
-                          &run->context->escape,
+                          &run->context->on_abort,
                           &run->context->kernels,
                           run->output,
                           pass->program.outputs[output].goal.target,

@@ -1,13 +1,12 @@
 #include "run/survey.h"
 
 #include "base/checked.h"
-#include "catalog/footprint.h"
 #include "format/names.h"
-#include "job/placement.h"
-#include "run/commit.h"
-#include "run/destination.h"
-#include "run/receipt.h"
-#include "run/room.h"
+#include "publish/collisions.h"
+#include "publish/commit.h"
+#include "publish/destination.h"
+#include "publish/room.h"
+#include "run/earlier.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,119 +23,6 @@ typedef struct {
     uint64_t changed; /* the newest chunk of files that all results share, if old work may be met */
     sm_path recovered; /* the output whose commits were last finished */
 } surveying;
-
-/* `input` is NULL for a job without that key. */
-static sm_status place(const sm_context *context, const sm_input *input, uint64_t file,
-                       sm_arena *arena, sm_placements *placements, sm_error *err)
-{
-    return sm_placements_make(&context->spec, input ? input->name : NULL,
-                              context->spec.output.per_file ? context->files.paths[file] : NULL,
-                              arena, placements, err);
-}
-
-static sm_status locate(const sm_placement *placement, sm_arena *arena, sm_entry *entry,
-                        sm_error *err)
-{
-    entry->path = placement->path;
-    entry->dataset = placement->dataset;
-    entry->names = placement->names;
-    entry->name_count = placement->count;
-    sm_path resolved;
-    SM_TRY(sm_as_invalid(sm_path_resolve(entry->path, &resolved, err), err));
-    return sm_arena_print(arena, &entry->resolved, err, "%s", resolved.text);
-}
-
-static const sm_input *input_at(const sm_catalog *catalog, size_t index)
-{
-    return catalog->input_count ? &catalog->inputs[index] : NULL;
-}
-
-static sm_status has_area(const sm_entry *entry, bool *found, sm_error *err)
-{
-    sm_path area;
-    SM_TRY(sm_area_path(entry->resolved, &area, err));
-    *found = sm_path_exists(area.text);
-    return SM_OK;
-}
-
-/* A store's stamp does not cover its chunks, so before old work is trusted their times are read.
- * This looks at one rank's share. */
-static uint64_t newest_chunk(const sm_comm *comm, const sm_input *input)
-{
-    sm_footprint footprint = {0};
-    sm_error ignored;
-    const uint64_t newest =
-        sm_footprint_add_chunks(&footprint, comm, input, &(const sm_view *){&input->view}, 1,
-                                &ignored) == SM_OK
-            ? sm_footprint_newest_chunk(&footprint)
-            : UINT64_MAX;
-    sm_footprint_free(&footprint);
-    return newest;
-}
-
-/* A path that cannot be used is met again, with the other faults of its entry. */
-static bool may_meet_old_work(const sm_context *context)
-{
-    sm_arena arena = {0};
-    sm_error ignored;
-    bool found = false;
-    for (size_t i = 0; !found && i < sm_max(1, context->catalog.input_count); i++) {
-        sm_placements all;
-        if (place(context, input_at(&context->catalog, i), 0, &arena, &all, &ignored) != SM_OK)
-            continue;
-        for (size_t p = 0; !found && p < all.count; p++) {
-            sm_entry entry = {0};
-            if (locate(&all.items[p], &arena, &entry, &ignored) == SM_OK)
-                (void)has_area(&entry, &found, &ignored);
-        }
-    }
-    sm_arena_free(&arena);
-    return found;
-}
-
-static sm_status look_at_chunks(surveying *s, const sm_catalog *catalog, sm_error *err)
-{
-    for (size_t i = 0; i < catalog->input_count; i++) {
-        s->changed = sm_max(s->changed, newest_chunk(&s->context->world, &catalog->inputs[i]));
-        SM_TRY(sm_context_check_stop(s->context, err));
-    }
-    return SM_OK;
-}
-
-/* Collective. The ranks share the chunks of the files that all results are made from. */
-static sm_status find_newest_chunk(surveying *s, sm_error *err)
-{
-    const sm_context *context = s->context;
-    const sm_comm *world = &context->world;
-    if (context->purpose == SM_TO_VERIFY) return SM_OK;
-    bool needed = context->spec.output.per_file || (world->rank == 0 && may_meet_old_work(context));
-    sm_broadcast(world, &needed, sizeof needed);
-    s->changed = needed ? 0 : UINT64_MAX; /* any that appears later is not trusted */
-    if (!needed) return SM_OK;
-
-    sm_status rc = look_at_chunks(s, &context->catalog, err);
-    for (size_t i = 0; rc == SM_OK && i < context->named.catalog_count; i++)
-        rc = look_at_chunks(s, &context->named.catalogs[i], err);
-    s->changed = sm_reduce_one(world, s->changed, sm_merge_max);
-    return sm_agree(world, rc, err);
-}
-
-/* What an interrupted run left of this result. */
-static sm_status look_back(const surveying *s, const sm_input *input, sm_entry *entry,
-                           sm_error *err)
-{
-    const sm_context *context = s->context;
-    bool found;
-    SM_TRY(has_area(entry, &found, err));
-    if (context->purpose == SM_TO_VERIFY || !found) return SM_OK;
-    const sm_comm alone = sm_comm_alone();
-    entry->changed =
-        sm_max(s->changed, context->spec.output.per_file ? newest_chunk(&alone, input) : 0);
-    bool current;
-    entry->may_replace |= sm_receipt_find(&context->spec, entry, &current);
-    entry->published = current && !(context->options.flags & SM_RUN_RESTART);
-    return SM_OK;
-}
 
 /* What a release has written under such names can still be verified. */
 static sm_status check_names(const sm_context *context, const sm_entry *entry,
@@ -173,9 +59,11 @@ static sm_status check_place(surveying *s, sm_task *task, sm_entry *entry, sm_er
     bool *reused;
     if (context->purpose == SM_TO_VERIFY || entry->published) return SM_OK;
     SM_TRY(SM_NEW(&task->arena, reused, task->result.member_count, err));
-    sm_status rc =
-        sm_destination_check(context, &s->neighbours, entry, task, reused, &entry->replaces, err);
-    if (rc == SM_OK) rc = sm_destination_warn_of_stale(context, &s->neighbours, entry, task, err);
+    sm_status rc = sm_destination_check(context, &s->neighbours, entry, task->catalog,
+                                        &task->result, reused, &entry->replaces, err);
+    if (rc == SM_OK)
+        rc = sm_destination_warn_of_stale(context, &s->neighbours, entry, task->catalog,
+                                          &task->result, err);
     if (rc == SM_OK) rc = sm_room_measure(entry, &task->result, err);
     return excuse(context, rc, err);
 }
@@ -240,7 +128,7 @@ static void send_text(surveying *s, const char *text)
 static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_error *err)
 {
     sm_context *context = s->context;
-    const sm_input *input = input_at(task->catalog, entry->input);
+    const sm_input *input = sm_catalog_at(task->catalog, entry->input);
     const bool shared =
         !context->spec.output.per_file || context->files.count < (uint64_t)context->ranks;
     SM_TRY(sm_context_check_stop(context, err));
@@ -249,7 +137,7 @@ static sm_status survey_entry(surveying *s, sm_task *task, sm_entry *entry, sm_e
     if (context->purpose == SM_TO_VERIFY) SM_TRY(check_readable(entry, err));
     SM_TRY(sm_destination_format(&context->spec.output, entry->path, entry->resolved,
                                  context->purpose == SM_TO_RUN, &entry->format, err));
-    SM_TRY(look_back(s, input, entry, err));
+    SM_TRY(sm_find_earlier_work(context, input, s->changed, entry, err));
     SM_TRY(sm_task_plan(context, entry, shared ? context->ranks : 1,
                         context->spec.resources.memory_bytes, task, err));
     SM_TRY(check_names(context, entry, &task->result, err));
@@ -274,13 +162,13 @@ static sm_status survey_input(surveying *s, sm_task *task, uint64_t file, size_t
 {
     const sm_context *context = s->context;
     sm_placements all;
-    SM_TRY(place(context, input_at(task->catalog, input), file, arena, &all, err));
+    SM_TRY(sm_context_place(context, sm_catalog_at(task->catalog, input), file, arena, &all, err));
     for (size_t p = 0; p < all.count; p++) {
         sm_entry entry = {.file = file,
                           .input = input,
                           .stamp = sm_named_inputs_stamp(&context->named, task->catalog->stamp),
                           .may_replace = context->spec.output.overwrite};
-        SM_TRY(locate(&all.items[p], arena, &entry, err));
+        SM_TRY(sm_entry_locate(&entry, &all.items[p], arena, err));
         SM_TRY(survey_entry(s, task, &entry, err));
     }
     return SM_OK;
@@ -318,25 +206,10 @@ static sm_status survey_share(surveying *s, sm_error *err)
     return SM_OK;
 }
 
-static int compare_places(const void *a, const void *b)
-{
-    const sm_entry *x = a, *y = b;
-    const int order = strcmp(x->resolved, y->resolved);
-    return order ? order : sm_compare_datasets(x->dataset, y->dataset);
-}
-
 static int compare_turns(const void *a, const void *b)
 {
     const int order = ((const sm_entry *)a)->published - ((const sm_entry *)b)->published;
-    return order ? order : compare_places(a, b);
-}
-
-size_t sm_entries_together(const sm_entry *entries, size_t count)
-{
-    size_t together = 1;
-    while (together < count && strcmp(entries[together].resolved, entries->resolved) == 0)
-        together++;
-    return together;
+    return order ? order : sm_compare_entries(a, b);
 }
 
 static sm_status arrange(sm_context *context, sm_survey *survey, const sm_text *loans,
@@ -353,7 +226,7 @@ static sm_status arrange(sm_context *context, sm_survey *survey, const sm_text *
             entry->names[n] = next;
         survey->pending += !entry->published;
     }
-    qsort(survey->entries, survey->count, sizeof *survey->entries, compare_places);
+    qsort(survey->entries, survey->count, sizeof *survey->entries, sm_compare_entries);
     for (size_t i = 0; i < survey->count;
          i += sm_entries_together(survey->entries + i, survey->count - i))
         survey->outputs++;
@@ -370,7 +243,7 @@ sm_status sm_survey_make(sm_context *context, sm_survey *survey, sm_error *err)
     const sm_comm *world = &context->world;
     sm_overview *overview = &survey->overview;
     surveying s = {.context = context, .overview = overview};
-    SM_TRY(find_newest_chunk(&s, err));
+    SM_TRY(sm_find_newest_chunk(context, &s.changed, err));
     sm_status rc = sm_agree(world, survey_share(&s, err), err);
     if (rc == SM_OK) rc = sm_faults_report(world, &s.faults, context->files.count, err);
     if (rc == SM_OK) rc = sm_exchange(world, &s.entries, &survey->packed, err);

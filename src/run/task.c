@@ -5,7 +5,6 @@
 #include "plan/layout.h"
 
 #include <math.h>
-#include <string.h>
 
 #define DEFAULT_BUDGET_BYTES SM_GIB
 #define ENTRY_BYTES 384 /* with its names, and its place in lists */
@@ -172,22 +171,4 @@ void sm_task_free(sm_task *task)
 {
     sm_catalog_free(&task->own);
     sm_arena_free(&task->arena);
-}
-
-static int compare_groups(const char *a, const char *b)
-{
-    const size_t x = (size_t)(sm_last_part(a) - a), y = (size_t)(sm_last_part(b) - b);
-    const int order = strncmp(a, b, sm_min(x, y));
-    return order ? order : (x > y) - (x < y);
-}
-
-int sm_compare_datasets(const char *a, const char *b)
-{
-    const int order = compare_groups(a, b);
-    return order ? order : strcmp(a, b);
-}
-
-bool sm_same_group(const char *a, const char *b)
-{
-    return compare_groups(a, b) == 0;
 }

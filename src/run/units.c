@@ -1,7 +1,7 @@
 #include "run/units.h"
 
 #include "base/clock.h"
-#include "run/checkpoint.h"
+#include "journal/checkpoint.h"
 #include "run/sinks.h"
 
 #include <math.h>

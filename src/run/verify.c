@@ -1,6 +1,6 @@
 #include "run/verify.h"
 
-#include "run/stored.h"
+#include "publish/stored.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The first byte chooses a file of the journal, and the rest is its content. But for the first
  * choice it is given a right checksum, which no fuzzer would find. */
-#include "run/checkpoint.h"
-#include "run/commit.h"
-#include "run/record.h"
-#include "run/undo.h"
+#include "journal/checkpoint.h"
+#include "journal/record.h"
+#include "publish/commit.h"
+#include "publish/undo.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -89,7 +89,7 @@ static sm_status agree(hdf5_sink *sink, sm_status status, sm_error *err)
 {
     sm_watch_leave(&sink->watch);
     return sm_agree_or_abort(sink->base.spec.comm, status,
-                             sink->parallel ? sink->base.spec.escape : NULL, err);
+                             sink->parallel ? sink->base.spec.on_abort : NULL, err);
 }
 
 /* MPI-IO's errors do not carry the system's reason, and some are lost on their way through HDF5.
@@ -217,7 +217,7 @@ static sm_status check_room(const sm_output *output, uint64_t from, uint64_t byt
                : sm_hdf5_reserve(output, from, bytes, err);
 }
 
-/* An array that an interrupted run of another release defined may have other chunks. */
+/* An array that an interrupted run of another array defined may have other chunks. */
 static bool has_target_chunks(const hdf5_sink *sink)
 {
     const sm_target *target = sink->base.spec.target;
@@ -263,8 +263,8 @@ static sm_status open_in_mode(const sm_sink_spec *spec, sm_write_mode mode, sm_s
     sink->base = (sm_sink){.spec = *spec, .mode = mode};
     sink->parallel = spec->comm->size > 1 && mode != SM_WRITE_FUNNELLED;
     sink->file = sink->dataset = H5I_INVALID_HID;
-    sink->watch =
-        (sm_watch){.comm = spec->comm, .escape = spec->escape, .diagnose = diagnose, .user = sink};
+    sink->watch = (sm_watch){
+        .comm = spec->comm, .on_abort = spec->on_abort, .diagnose = diagnose, .user = sink};
     if (sink->parallel) sm_watch_begin(&sink->watch);
     rc = agree(sink, open_dataset(sink, err), err);
     if (rc != SM_OK) return hdf5_close(&sink->base, rc, err);
@@ -463,10 +463,10 @@ static sm_status hdf5_sync(const sm_output *output, sm_error *err)
     return sm_file_sync(output->staged, err);
 }
 
-static sm_status hdf5_publish(const sm_output *output, const sm_release *releases, size_t count,
+static sm_status hdf5_publish(const sm_output *output, const sm_staged_array *arrays, size_t count,
                               sm_error *err)
 {
-    (void)releases, (void)count;
+    (void)arrays, (void)count;
     if (sm_path_exists(output->staged)) SM_TRY(sm_file_rename(output->staged, output->path, err));
     return sm_file_sync(sm_path_parent(output->path).text, err);
 }

@@ -83,8 +83,8 @@ static sm_status move_node(const char *from, const char *to, sm_error *err)
 }
 
 /* The old array ends up beside the staged store, and goes when that does. */
-static sm_status replace_node(const sm_output *output, const sm_release *release, const char *from,
-                              const char *to, sm_error *err)
+static sm_status replace_node(const sm_output *output, const sm_staged_array *array,
+                              const char *from, const char *to, sm_error *err)
 {
     SM_TRY(sm_access_copy_tree(
         to, from, output->format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray", output->notes, err));
@@ -94,7 +94,7 @@ static sm_status replace_node(const sm_output *output, const sm_release *release
         /* Between these two the array is missing. The next run makes the second. */
         sm_path aside;
         SM_TRY(sm_path_print(&aside, err, "%s.old-%llu", output->staged,
-                             (unsigned long long)release->inode));
+                             (unsigned long long)array->inode));
         SM_TRY(sm_file_rename(to, aside.text, err));
         if (sm_file_rename(from, to, err) != SM_OK) {
             (void)rename(aside.text, to);
@@ -105,49 +105,49 @@ static sm_status replace_node(const sm_output *output, const sm_release *release
 }
 
 /* Sets `due` unless the array is in place already. */
-static sm_status check_release(const sm_output *output, const sm_release *release, bool *due,
+static sm_status check_release(const sm_output *output, const sm_staged_array *array, bool *due,
                                sm_error *err)
 {
     sm_path from, to;
     sm_place place;
-    SM_TRY(node_path(&from, output->staged, release->name, strlen(release->name), err));
-    SM_TRY(node_path(&to, output->path, release->name, strlen(release->name), err));
-    SM_TRY(sm_zarr_probe(output->path, output->format, release->name, &place, err));
+    SM_TRY(node_path(&from, output->staged, array->name, strlen(array->name), err));
+    SM_TRY(node_path(&to, output->path, array->name, strlen(array->name), err));
+    SM_TRY(sm_zarr_probe(output->path, output->format, array->name, &place, err));
     *due = place != SM_PLACE_ARRAY ||
-           (sm_path_inode(to.text) != release->inode && (release->replace || !release->shared));
+           (sm_path_inode(to.text) != array->inode && (array->replace || !array->shared));
     if (!*due) return SM_OK;
     /* After an exchange, what is staged under this name is the old array. */
-    if (!release->inode || sm_path_inode(from.text) != release->inode)
+    if (!array->inode || sm_path_inode(from.text) != array->inode)
         return sm_fail(err, SM_INVALID, "%s was removed or replaced after it was written", to.text);
-    if (place == SM_PLACE_FREE || (place == SM_PLACE_ARRAY && release->replace)) return SM_OK;
+    if (place == SM_PLACE_FREE || (place == SM_PLACE_ARRAY && array->replace)) return SM_OK;
     return sm_fail(err, SM_INVALID, "%s appeared while the job was running, and was left as it is",
                    to.text);
 }
 
-static sm_status publish_array(const sm_output *output, const sm_release *release, sm_error *err)
+static sm_status publish_array(const sm_output *output, const sm_staged_array *array, sm_error *err)
 {
-    const char *name = release->name;
+    const char *name = array->name;
     sm_path from, to;
     bool due;
-    SM_TRY(check_release(output, release, &due, err));
+    SM_TRY(check_release(output, array, &due, err));
     for (size_t length = 0; due; length += 1 + strcspn(name + length + 1, "/")) {
         SM_TRY(node_path(&from, output->staged, name, length, err));
         SM_TRY(node_path(&to, output->path, name, length, err));
         if (!sm_path_exists(to.text)) return move_node(from.text, to.text, err);
-        if (!name[length]) return replace_node(output, release, from.text, to.text, err);
+        if (!name[length]) return replace_node(output, array, from.text, to.text, err);
     }
     return SM_OK;
 }
 
-static sm_status refresh_groups(const sm_output *output, const sm_release *releases, size_t count,
-                                sm_error *err)
+static sm_status refresh_groups(const sm_output *output, const sm_staged_array *arrays,
+                                size_t count, sm_error *err)
 {
     sm_path node, spare;
     SM_TRY(sm_path_print(&spare, err, "%s.json", output->staged));
     SM_TRY(sm_zarr_join_above(output->path, output->format, spare.text, err));
     sm_zarr_refresh refresh = {spare.text, output->announced_later ? output->path : NULL, NULL};
     sm_status rc = sm_zarr_refresh_above(&refresh, output->path, err);
-    for (const sm_release *r = releases; rc == SM_OK && r < releases + count; r++) {
+    for (const sm_staged_array *r = arrays; rc == SM_OK && r < arrays + count; r++) {
         rc = node_path(&node, output->path, r->name, strlen(r->name), err);
         if (rc == SM_OK) rc = sm_zarr_refresh_above(&refresh, node.text, err);
     }
@@ -167,14 +167,14 @@ static void warn_of_other_readers(const sm_output *output)
                 output->path);
 }
 
-sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, size_t count,
+sm_status sm_zarr_publish(const sm_output *output, const sm_staged_array *arrays, size_t count,
                           sm_error *err)
 {
     const bool new_store = !sm_path_exists(output->path);
     bool due; /* if one array cannot be moved, none is */
-    for (size_t i = 0; i < count; i++) SM_TRY(check_release(output, &releases[i], &due, err));
-    for (size_t i = 0; i < count; i++) SM_TRY(publish_array(output, &releases[i], err));
+    for (size_t i = 0; i < count; i++) SM_TRY(check_release(output, &arrays[i], &due, err));
+    for (size_t i = 0; i < count; i++) SM_TRY(publish_array(output, &arrays[i], err));
     if (!new_store) warn_of_other_readers(output);
     /* A new store came with its own groups up to date. */
-    return refresh_groups(output, releases, new_store ? 0 : count, err);
+    return refresh_groups(output, arrays, new_store ? 0 : count, err);
 }

@@ -15,7 +15,7 @@ sm_status sm_zarr_list(const char *path, const char *group, sm_member_visit *vis
                        sm_error *err);
 void sm_zarr_identify(const char *path, const char *name, sm_text *identities);
 sm_status sm_zarr_seal(const sm_output *output, sm_error *err);
-sm_status sm_zarr_publish(const sm_output *output, const sm_release *releases, size_t count,
+sm_status sm_zarr_publish(const sm_output *output, const sm_staged_array *arrays, size_t count,
                           sm_error *err);
 
 /* What the metadata gives as the array's fill value, or NULL where that is zero or none. */

@@ -1,0 +1,1 @@
+sources += files('allowance.c', 'context.c')

@@ -1,0 +1,1 @@
+sources += files('checkpoint.c', 'digests.c', 'journal.c', 'record.c')

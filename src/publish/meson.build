@@ -1,0 +1,3 @@
+sources += files('announce.c', 'collisions.c', 'commit.c', 'define.c', 'destination.c', 'ending.c',
+                 'entry.c', 'format.c', 'labels.c', 'lock.c', 'neighbours.c', 'receipt.c', 'room.c',
+                 'sources.c', 'staging.c', 'stored.c', 'undo.c')

@@ -1,0 +1,62 @@
+#include "publish/receipt.h"
+
+#include "journal/record.h"
+
+#include <unistd.h>
+
+typedef struct {
+    uint64_t identity, mark, stamp, began;
+} receipt;
+
+static sm_status receipt_path(const sm_entry *entry, sm_path *path, sm_error *err)
+{
+    sm_path area;
+    SM_TRY(sm_area_path(entry->resolved, &area, err));
+
+    return sm_path_print(path, err, "%s/done-%016llx", area.text,
+                         (unsigned long long)sm_hash_text(0, sm_entry_last_name(entry)));
+}
+
+/* An inode alone would not do: a file that is removed gives its number to the next. */
+static uint64_t last_mark(const sm_entry *entry, const char *output)
+{
+    sm_path path;
+    sm_error ignored;
+    if (!sm_format_is_zarr(entry->format)) return sm_path_mark(output);
+    const char *metadata = entry->format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray";
+    return sm_path_print(&path, &ignored, "%s/%s/%s", output, sm_entry_last_name(entry),
+                         metadata) == SM_OK
+               ? sm_path_mark(path.text)
+               : 0;
+}
+
+sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_journal *journal,
+                          sm_error *err)
+{
+    const receipt r = {spec->identity, last_mark(entry, journal->staged.text), entry->stamp,
+                       journal->began};
+    sm_path path;
+    SM_TRY(receipt_path(entry, &path, err));
+    return sm_record_save(path.text, &(sm_record_part){&r, sizeof r}, 1, false, err);
+}
+
+bool sm_receipt_find(const sm_spec *spec, const sm_entry *entry, bool *current)
+{
+    receipt r;
+    sm_path path;
+    sm_error ignored;
+    const bool found = receipt_path(entry, &path, &ignored) == SM_OK &&
+                       sm_record_load_since(path.text, 1, &r, sizeof r) &&
+                       r.identity == spec->identity && r.mark != 0 &&
+                       r.mark == last_mark(entry, entry->resolved);
+    *current = found && r.stamp == entry->stamp && entry->changed <= r.began;
+    return found;
+}
+
+void sm_receipt_remove(const sm_entry *entry)
+{
+    sm_path path;
+    sm_error ignored;
+    if (receipt_path(entry, &path, &ignored) == SM_OK && unlink(path.text) == 0)
+        rmdir(sm_path_parent(path.text).text);
+}
