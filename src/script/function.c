@@ -22,7 +22,7 @@ const sm_function *const sm_function_lists[] = {
 };
 
 typedef struct {
-    char text[40];
+    char text[48];
 } word;
 
 /* Takes the next word of a row's names or parameters. It is empty at their end. */
@@ -228,6 +228,15 @@ sm_status sm_return_array(const sm_call *call, const sm_variable *x, sm_object *
     SM_TRY(sm_graph_check(call->graph, call->err));
     *result = sm_array_object(sm_arena_copy(call->graph->arena, x, sizeof *x));
     return result->array ? SM_OK : sm_fail_memory(call->err);
+}
+
+sm_status sm_return_instance(const sm_call *call, const char *class_name, const void *state,
+                             size_t state_bytes, sm_object *result)
+{
+    SM_TRY(sm_graph_check(call->graph, call->err));
+    *result = (sm_object){SM_OBJECT_INSTANCE, .class_name = class_name,
+                          .state = sm_arena_copy(call->graph->arena, state, state_bytes)};
+    return result->state ? SM_OK : sm_fail_memory(call->err);
 }
 
 sm_status sm_return_items(const sm_call *call, sm_object_kind kind, const sm_object *items,

@@ -44,7 +44,7 @@ extern const sm_function sm_elementwise_functions[], sm_masking_functions[],
     sm_covariance_functions[];
 extern const sm_function *const sm_function_lists[];
 
-/* The row of `owner.name`, or NULL. The owner is a module, "ndarray", "DataArray" or "". */
+/* The row of `owner.name`, or NULL. The owner is a module, a class or "". */
 const sm_function *sm_function_find(const char *owner, const char *name);
 
 /* Offers all of the owner's names. */
@@ -68,5 +68,7 @@ sm_status sm_call_reserve(const sm_call *call, uint64_t count, uint64_t item_byt
 
 /* These copy what they are given. */
 sm_status sm_return_array(const sm_call *call, const sm_variable *x, sm_object *result);
+sm_status sm_return_instance(const sm_call *call, const char *class_name, const void *state,
+                             size_t state_bytes, sm_object *result);
 sm_status sm_return_items(const sm_call *call, sm_object_kind kind, const sm_object *items,
                           size_t count, sm_object *result);

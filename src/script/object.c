@@ -24,6 +24,7 @@ sm_phrase sm_show_object(sm_object object)
     case SM_OBJECT_SLICE: return (sm_phrase){"a slice"};
     case SM_OBJECT_MODULE: return (sm_phrase){"a module"};
     case SM_OBJECT_FUNCTION: return (sm_phrase){"a function that is not called"};
+    case SM_OBJECT_INSTANCE: sm_phrase_append(&shown, "a %s", object.class_name); break;
     case SM_OBJECT_BOOL: sm_phrase_append(&shown, object.integer ? "True" : "False"); break;
     case SM_OBJECT_INT: sm_phrase_append(&shown, "%.0Lf", (long double)object.integer); break;
     case SM_OBJECT_FLOAT: sm_phrase_append(&shown, "the float %g", object.real); break;

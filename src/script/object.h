@@ -19,7 +19,8 @@ typedef enum {
     SM_OBJECT_DTYPE,
     SM_OBJECT_MODULE, /* text: what its functions' names begin with, such as "np" */
     SM_OBJECT_FUNCTION,
-    SM_OBJECT_ARRAY /* also one of NumPy's scalars */
+    SM_OBJECT_INSTANCE, /* what x.groupby(...) and its like give; their methods are in the table */
+    SM_OBJECT_ARRAY     /* also one of NumPy's scalars */
 } sm_object_kind;
 
 typedef struct sm_object {
@@ -37,6 +38,10 @@ typedef struct sm_object {
         struct {
             const struct sm_function *function;
             const struct sm_object *self; /* of a method, or NULL */
+        };
+        struct {
+            const char *class_name; /* what its methods' names begin with */
+            const void *state;
         };
     };
     const char *role; /* what a message calls it, such as "axis"; or NULL */

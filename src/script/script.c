@@ -131,12 +131,13 @@ static sm_status refuse_attribute(const sm_call *call, sm_object x, const char *
 static sm_status get_attribute(const sm_call *context, sm_object x, const char *name,
                                sm_object *result)
 {
-    if (x.kind != SM_OBJECT_MODULE && x.kind != SM_OBJECT_ARRAY)
+    if (x.kind != SM_OBJECT_MODULE && x.kind != SM_OBJECT_INSTANCE && x.kind != SM_OBJECT_ARRAY)
         return sm_call_fail(context, "slabmill has no attribute %s of %s", name,
                             sm_show_object(x).text);
-    const char *owner = x.kind == SM_OBJECT_MODULE ? x.text
-                        : x.array->labelled        ? "DataArray"
-                                                   : "ndarray";
+    const char *owner = x.kind == SM_OBJECT_MODULE     ? x.text
+                        : x.kind == SM_OBJECT_INSTANCE ? x.class_name
+                        : x.array->labelled            ? "DataArray"
+                                                       : "ndarray";
     if (!find_member(owner, name, result)) {
         if (sm_is_labelled(x) && sm_has_coordinate(x.array, name))
             return sm_get_item(context, x.array, sm_string_object(name), result);
