@@ -111,7 +111,11 @@ SM_INLINE bool apply_to_vectors(vector_op *op, int count, const sm_elementwise *
     {                                                                              \
         return apply_to_vectors(vector_##NAME, sm_op_operands(SM_OP_##NAME), job); \
     }
+/* Unless it optimises, GCC has _mm512_roundscale_pd as a macro that passes its mask as a char. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"
 EACH_VECTOR_OP(DEFINE_VECTOR_OP)
+#pragma GCC diagnostic pop
 
 /* The rest are written for one value at a time. */
 typedef union {
