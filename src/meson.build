@@ -1,5 +1,5 @@
 sources = []
-foreach layer : ['base', 'kernel', 'codec', 'comm', 'format', 'numeric', 'job', 'labels',
+foreach layer : ['base', 'storage', 'kernel', 'codec', 'comm', 'format', 'numeric', 'job', 'labels',
                  'catalog', 'graph', 'script', 'plan', 'exec', 'context', 'journal', 'publish',
                  'run']
   subdir(layer)

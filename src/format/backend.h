@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "format/source.h"
+#include "storage/storage.h"
 
 /* Unfiltered chunks above the first size are read in pieces of about the second. */
 #define SM_WHOLE_CHUNK_BYTES (8 * SM_MIB)
@@ -15,11 +16,10 @@
 #define SM_NO_CHUNKS \
     "none of its chunks was found, so it reads as its fill value; was it written to the end?"
 
-sm_status sm_hdf5_source_open(const char *path, uint64_t file_bytes, uint64_t stamp,
-                              sm_source **source, sm_error *err);
+/* A back end that keeps the file open takes it (sm_blob_take). */
+sm_status sm_hdf5_source_open(sm_blob *blob, sm_source **source, sm_error *err);
+sm_status sm_npy_source_open(sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err);
-sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, uint64_t stamp,
-                             sm_source **source, sm_error *err);
 
 /* Gives `status`. If that is a failure, its message now begins with the file and the array. */
 sm_status sm_in_array(sm_status status, const char *path, const char *name, sm_error *err);

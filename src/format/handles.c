@@ -1,11 +1,7 @@
 #include "format/handles.h"
 
-#include "base/file.h"
-
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static void close_array(sm_handles *handles, const sm_open_file *file, sm_open_array *open)
 {
@@ -25,7 +21,7 @@ static void close_file(sm_handles *handles, sm_open_file *file)
     if (!file->path) return;
     for (int i = 0; i < SM_OPEN_ARRAYS; i++) close_array(handles, file, &file->arrays[i]);
     sm_source_close(file->source);
-    if (file->fd >= 0) close(file->fd);
+    sm_blob_close(&file->blob);
     free(file->path);
     file->path = NULL;
     file->source = NULL;
@@ -42,7 +38,6 @@ static sm_status find_file(sm_handles *handles, const char *path, sm_open_file *
     }
     if (!sm_same_text(file->path, path)) {
         close_file(handles, file);
-        file->fd = -1;
         file->path = strdup(path);
         if (!file->path) return sm_fail_memory(err);
     }
@@ -51,12 +46,13 @@ static sm_status find_file(sm_handles *handles, const char *path, sm_open_file *
     return SM_OK;
 }
 
-sm_status sm_handles_fd(sm_handles *handles, const char *path, int *fd, sm_error *err)
+sm_status sm_handles_blob(sm_handles *handles, const char *path, const sm_blob **blob,
+                          sm_error *err)
 {
     sm_open_file *file;
     SM_TRY(find_file(handles, path, &file, err));
-    if (file->fd < 0) SM_TRY(sm_file_open(path, O_RDONLY, &file->fd, err));
-    *fd = file->fd;
+    if (!file->blob.path) SM_TRY(sm_blob_open(path, &file->blob, err));
+    *blob = &file->blob;
     return SM_OK;
 }
 

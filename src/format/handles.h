@@ -3,6 +3,7 @@
 
 #include "base/notes.h"
 #include "format/source.h"
+#include "storage/storage.h"
 
 enum { SM_OPEN_FILES = 4, SM_OPEN_ARRAYS = 4 };
 
@@ -18,7 +19,7 @@ typedef struct {
 
 typedef struct {
     char *path; /* NULL if the entry is free */
-    int fd;     /* or -1 */
+    sm_blob blob;
     sm_source *source;
     sm_open_array arrays[SM_OPEN_ARRAYS];
     uint64_t last_use;
@@ -31,7 +32,8 @@ typedef struct {
     sm_notes *notes;
 } sm_handles;
 
-sm_status sm_handles_fd(sm_handles *handles, const char *path, int *fd, sm_error *err);
+sm_status sm_handles_blob(sm_handles *handles, const char *path, const sm_blob **blob,
+                          sm_error *err);
 sm_status sm_handles_source(sm_handles *handles, const char *path, sm_source **source,
                             sm_error *err);
 sm_status sm_handles_array(sm_handles *handles, const char *path, const char *name,

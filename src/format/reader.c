@@ -1,13 +1,11 @@
 #include "format/reader.h"
 
 #include "base/checked.h"
-#include "base/file.h"
 #include "format/generated/generate.h"
 #include "format/place.h"
 #include "format/spans.h"
 #include "format/walk.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,7 +23,7 @@ typedef struct {
     const sm_origin *origin;
     int ndim;
     uint64_t shape[SM_MAX_DIMS];
-    int fd;              /* of a flat array in a file, */
+    const sm_blob *blob; /* of a flat array in a file, */
     sm_open_array *open; /* or else the open array */
     uint64_t key;        /* stands for the origin in the cache */
     uint64_t lead;       /* in chunks */
@@ -76,7 +74,7 @@ static bool is_reversed(const sm_origin *origin)
 static sm_status begin_flat(request *r, const sm_pick *picks, sm_error *err)
 {
     const sm_origin *origin = r->origin;
-    if (origin->path) SM_TRY(sm_handles_fd(&r->reader->handles, origin->path, &r->fd, err));
+    if (origin->path) SM_TRY(sm_handles_blob(&r->reader->handles, origin->path, &r->blob, err));
     SM_TRY(sm_bytes_reserve(&r->reader->span, SM_SPAN_BYTES, err));
     const sm_spans spans = sm_spans_of(r->ndim, r->shape, sm_type_bytes(origin->info.type), picks);
     r->lead = origin->path ? HINT_BYTES / SM_SPAN_BYTES : 0;
@@ -139,8 +137,7 @@ static void hint_chunk(const request *r, const sm_walk *walk)
     const uint64_t item_bytes = sm_type_bytes(r->origin->info.type);
     uint64_t first, count;
     span_of(r, &walk->needed, &first, &count);
-    posix_fadvise(r->fd, (off_t)(r->origin->info.offset + first * item_bytes),
-                  (off_t)(count * item_bytes), POSIX_FADV_WILLNEED);
+    sm_blob_hint(r->blob, count * item_bytes, r->origin->info.offset + first * item_bytes);
 }
 
 void sm_reader_hint(sm_reader *reader, const sm_origin *origin, const sm_pick *picks)
@@ -199,8 +196,8 @@ static sm_status read_span(const request *r, const sm_slab *picked, sm_error *er
     } else if (origin->recipe) {
         SM_TRY(sm_generate(r->reader->kernels, origin->recipe, first, count, room, err));
     } else {
-        SM_TRY(sm_file_read_at(r->fd, origin->path, room, count * item_bytes,
-                               origin->info.offset + first * item_bytes, err));
+        SM_TRY(sm_blob_read(r->blob, room, count * item_bytes,
+                            origin->info.offset + first * item_bytes, err));
         r->reader->read_bytes += count * item_bytes;
     }
     if (direct) return SM_OK;

@@ -1,19 +1,13 @@
 #include "format/source.h"
 
-#include "base/file.h"
 #include "format/backend.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAGIC_BYTES = 8 };
 
 typedef struct {
-    const char *path;
-    int fd;
-    uint64_t bytes, stamp;
+    sm_blob blob;
     char magic[MAGIC_BYTES + 1];
 } candidate;
 
@@ -27,9 +21,10 @@ static bool is_hdf5(const candidate *file)
 {
     static const char signature[] = "\x89HDF\r\n\x1A\n";
     if (begins(file, signature)) return true;
-    for (uint64_t at = 512; at + MAGIC_BYTES <= file->bytes; at *= 2) {
+    for (uint64_t at = 512; at + MAGIC_BYTES <= file->blob.stat.bytes; at *= 2) {
         char found[MAGIC_BYTES];
-        if (pread(file->fd, found, sizeof found, (off_t)at) != sizeof found) return false;
+        sm_error ignored;
+        if (sm_blob_read(&file->blob, found, sizeof found, at, &ignored) != SM_OK) return false;
         if (memcmp(found, signature, sizeof found) == 0) return true;
     }
     return false;
@@ -49,7 +44,7 @@ static const char *other_format(const candidate *file)
         {"GRIB", "a GRIB file; convert it to netCDF-4"},
         {"version ", "text, perhaps a Git LFS pointer to data that was not fetched"},
     };
-    if (file->bytes == 0) return "empty";
+    if (file->blob.stat.bytes == 0) return "empty";
     for (size_t i = 0; i < SM_COUNT(formats); i++)
         if (begins(file, formats[i][0])) return formats[i][1];
     return NULL;
@@ -57,40 +52,29 @@ static const char *other_format(const candidate *file)
 
 static sm_status open_file(candidate *file, sm_source **source, sm_error *err)
 {
-    SM_TRY(sm_file_read_at(file->fd, file->path, file->magic, sm_min(file->bytes, MAGIC_BYTES), 0,
-                           err));
-    if (begins(file, "\x93NUMPY"))
-        return sm_npy_source_open(file->path, file->fd, file->bytes, file->stamp, source, err);
-    if (is_hdf5(file))
-        return sm_hdf5_source_open(file->path, file->bytes, file->stamp, source, err);
+    sm_blob *blob = &file->blob;
+    SM_TRY(sm_blob_read(blob, file->magic, sm_min(blob->stat.bytes, MAGIC_BYTES), 0, err));
+    if (begins(file, "\x93NUMPY")) return sm_npy_source_open(blob, source, err);
+    if (is_hdf5(file)) return sm_hdf5_source_open(blob, source, err);
 
-    const char *name = sm_last_part(file->path), *what = other_format(file);
+    const char *name = sm_last_part(blob->path), *what = other_format(file);
     if (strcmp(name, "zarr.json") == 0 || strncmp(name, ".z", 2) == 0)
         what = "part of a Zarr store; name its folder instead";
-    return sm_fail(err, SM_INVALID, "%s is %s", file->path,
+    return sm_fail(err, SM_INVALID, "%s is %s", blob->path,
                    what ? what : "not an HDF5, netCDF-4, Zarr or .npy file");
 }
 
 sm_status sm_source_open(const char *path, sm_source **source, sm_error *err)
 {
     *source = NULL;
-    candidate file = {.path = path};
-    /* Without O_NONBLOCK, opening a named pipe would wait for its writer. */
-    SM_TRY(sm_file_open(path, O_RDONLY | O_NONBLOCK, &file.fd, err));
-    struct stat status;
-    sm_status rc;
-    if (fstat(file.fd, &status) != 0) {
-        rc = sm_fail_errno(err, "cannot read %s", path);
-    } else if (S_ISDIR(status.st_mode)) {
-        rc = sm_zarr_source_open(path, source, err);
-    } else if (S_ISREG(status.st_mode)) {
-        file.bytes = (uint64_t)status.st_size;
-        file.stamp = sm_status_stamp(0, &status);
-        rc = open_file(&file, source, err);
-    } else {
-        rc = sm_fail(err, SM_INVALID, "%s is neither a file nor a folder", path);
-    }
-    close(file.fd);
+    candidate file = {0};
+    SM_TRY(sm_blob_open(path, &file.blob, err));
+    const sm_stored_kind kind = file.blob.stat.kind;
+    const sm_status rc = kind == SM_STORED_FOLDER ? sm_zarr_source_open(path, source, err)
+                         : kind == SM_STORED_FILE
+                             ? open_file(&file, source, err)
+                             : sm_fail(err, SM_INVALID, "%s is neither a file nor a folder", path);
+    sm_blob_close(&file.blob);
     return rc;
 }
 

@@ -240,15 +240,15 @@ static bool is_netcdf(hid_t root)
            H5Aexists(root, "_Netcdf4Dimid") > 0;
 }
 
-sm_status sm_hdf5_source_open(const char *path, uint64_t file_bytes, uint64_t stamp,
-                              sm_source **source, sm_error *err)
+sm_status sm_hdf5_source_open(sm_blob *blob, sm_source **source, sm_error *err)
 {
+    const char *path = blob->path;
     const size_t path_bytes = strlen(path) + 1;
     sm_hdf5_file *file = calloc(1, sizeof *file + path_bytes);
     if (!file) return sm_fail_memory(err);
     memcpy(file->path, path, path_bytes);
-    file->bytes = file_bytes;
-    file->stamp = stamp;
+    file->bytes = blob->stat.bytes;
+    file->stamp = blob->stat.stamp;
     const sm_status rc = open_file(file, err);
     if (rc != SM_OK) {
         free(file);

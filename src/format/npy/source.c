@@ -1,5 +1,4 @@
 /* NumPy's .npy files: one flat array without a name. Nothing stays open. */
-#include "base/file.h"
 #include "format/backend.h"
 #include "format/npy/header.h"
 
@@ -122,10 +121,10 @@ static const sm_source_ops npy_ops = {.close = npy_close,
                                       .hint = npy_hint};
 
 /* Finds where the header's text begins, and where the values do. */
-static sm_status read_preamble(npy_file *file, int fd, uint64_t *start, sm_error *err)
+static sm_status read_preamble(npy_file *file, const sm_blob *blob, uint64_t *start, sm_error *err)
 {
     unsigned char preamble[12];
-    SM_TRY(sm_file_read_at(fd, file->path, preamble, sizeof preamble, 0, err));
+    SM_TRY(sm_blob_read(blob, preamble, sizeof preamble, 0, err));
     const int version = preamble[6];
     if (version < 1 || version > 3)
         return sm_fail(err, SM_INVALID, "%s has .npy version %d; slabmill reads 1 to 3", file->path,
@@ -139,13 +138,13 @@ static sm_status read_preamble(npy_file *file, int fd, uint64_t *start, sm_error
     return SM_OK;
 }
 
-static sm_status read_header(npy_file *file, int fd, sm_error *err)
+static sm_status read_header(npy_file *file, const sm_blob *blob, sm_error *err)
 {
     uint64_t start;
-    SM_TRY(read_preamble(file, fd, &start, err));
+    SM_TRY(read_preamble(file, blob, &start, err));
     char *text = calloc(file->info.offset - start + 1, 1);
     if (!text) return sm_fail_memory(err);
-    sm_status rc = sm_file_read_at(fd, file->path, text, file->info.offset - start, start, err);
+    sm_status rc = sm_blob_read(blob, text, file->info.offset - start, start, err);
     if (rc == SM_OK) {
         rc = sm_npy_header_parse(text, &file->dtype, &file->info, err);
         rc = sm_in_array(rc, file->path, "", err);
@@ -166,21 +165,21 @@ static sm_status check_length(const npy_file *file, sm_error *err)
                    bytes);
 }
 
-sm_status sm_npy_source_open(const char *path, int fd, uint64_t file_bytes, uint64_t stamp,
-                             sm_source **source, sm_error *err)
+sm_status sm_npy_source_open(sm_blob *blob, sm_source **source, sm_error *err)
 {
+    const char *path = blob->path;
     const size_t path_bytes = strlen(path) + 1;
     npy_file *file = calloc(1, sizeof *file + path_bytes);
     if (!file) return sm_fail_memory(err);
     memcpy(file->path, path, path_bytes);
     file->base = (sm_source){&npy_ops, SM_FORMAT_NPY};
     file->array.source = &file->base;
-    file->file_bytes = file_bytes;
+    file->file_bytes = blob->stat.bytes;
     file->info.layout = SM_LAYOUT_FLAT;
-    file->info.stamp = stamp;
+    file->info.stamp = blob->stat.stamp;
     sm_stamps_add(&file->array.stamps, path, file->info.stamp);
 
-    sm_status rc = read_header(file, fd, err);
+    sm_status rc = read_header(file, blob, err);
     if (rc == SM_OK) rc = check_length(file, err);
     if (rc == SM_OK)
         *source = &file->base;
