@@ -6,40 +6,16 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum { STANDARD, PROLEPTIC, JULIAN, NO_LEAP, ALL_LEAP, DAYS_360, UNKNOWN } calendar_kind;
-
-#define SECOND INT64_C(1000000000) /* everything is counted in nanoseconds */
-#define DAY (86400 * SECOND)
-
-typedef struct {
-    int64_t unit;
-    sm_int128 epoch;
-} time_units;
-
-static calendar_kind calendar_named(const char *name)
-{
-    static const struct {
-        const char *name;
-        calendar_kind kind;
-    } known[] = {
-        {"standard", STANDARD}, {"gregorian", STANDARD}, {"proleptic_gregorian", PROLEPTIC},
-        {"julian", JULIAN},     {"noleap", NO_LEAP},     {"365_day", NO_LEAP},
-        {"all_leap", ALL_LEAP}, {"366_day", ALL_LEAP},   {"360_day", DAYS_360}};
-    for (size_t i = 0; name && i < SM_COUNT(known); i++)
-        if (strcasecmp(name, known[i].name) == 0) return known[i].kind;
-    return name ? UNKNOWN : STANDARD;
-}
-
 bool sm_same_calendar(const char *a, const char *b)
 {
-    const calendar_kind kind = calendar_named(a);
-    return kind == calendar_named(b) && (kind != UNKNOWN || strcasecmp(a, b) == 0);
+    const sm_calendar kind = sm_calendar_named(a);
+    return kind == sm_calendar_named(b) && (kind != SM_CALENDAR_UNKNOWN || strcasecmp(a, b) == 0);
 }
 
 bool sm_calendars_meet(const char *a, const char *b)
 {
-    return sm_same_calendar(a, b) ||
-           (calendar_named(a) <= PROLEPTIC && calendar_named(b) <= PROLEPTIC);
+    return sm_same_calendar(a, b) || (sm_calendar_named(a) <= SM_CALENDAR_PROLEPTIC &&
+                                      sm_calendar_named(b) <= SM_CALENDAR_PROLEPTIC);
 }
 
 bool sm_units_are_time(const char *units)
@@ -47,53 +23,17 @@ bool sm_units_are_time(const char *units)
     return units && strcasestr(units, " since ");
 }
 
-static int64_t floor_div(int64_t a, int64_t b)
-{
-    return a / b - (a % b < 0);
-}
-
-/* Days from an origin of the calendar's own. Years begin in March, so a leap day comes last. */
-static int64_t day_number(calendar_kind calendar, int64_t year, int64_t month, int64_t day)
-{
-    if (calendar == DAYS_360) return (year * 12 + month) * 30 + day;
-    if (calendar == STANDARD) {
-        calendar = year * 10000 + month * 100 + day < 15821015 ? JULIAN : PROLEPTIC;
-        year += year < 0; /* it has no year 0 */
-    } else if (calendar == JULIAN) {
-        year += year < 0;
-    }
-    const int64_t y = year - (month < 3), days = 365 * y + (153 * ((month + 9) % 12) + 2) / 5 + day;
-    if (calendar == NO_LEAP) return days;
-    if (calendar == ALL_LEAP) return days + y;
-    if (calendar == JULIAN) return days + floor_div(y, 4) - 2; /* to meet the Gregorian in 1582 */
-    return days + floor_div(y, 4) - floor_div(y, 100) + floor_div(y, 400);
-}
-
 static int64_t unit_named(const char *word, size_t length)
 {
     static const struct {
         const char *name;
         int64_t nanoseconds;
-    } units[] = {{"week", 7 * DAY},
-                 {"day", DAY},
-                 {"d", DAY},
-                 {"hour", 3600 * SECOND},
-                 {"hr", 3600 * SECOND},
-                 {"h", 3600 * SECOND},
-                 {"minute", 60 * SECOND},
-                 {"min", 60 * SECOND},
-                 {"second", SECOND},
-                 {"sec", SECOND},
-                 {"s", SECOND},
-                 {"millisecond", 1000000},
-                 {"msec", 1000000},
-                 {"ms", 1000000},
-                 {"microsecond", 1000},
-                 {"usec", 1000},
-                 {"us", 1000},
-                 {"nanosecond", 1},
-                 {"nsec", 1},
-                 {"ns", 1}};
+    } units[] = {
+        {"week", 7 * SM_DAY},  {"day", SM_DAY},    {"d", SM_DAY},         {"hour", SM_HOUR},
+        {"hr", SM_HOUR},       {"h", SM_HOUR},     {"minute", SM_MINUTE}, {"min", SM_MINUTE},
+        {"second", SM_SECOND}, {"sec", SM_SECOND}, {"s", SM_SECOND},      {"millisecond", 1000000},
+        {"msec", 1000000},     {"ms", 1000000},    {"microsecond", 1000}, {"usec", 1000},
+        {"us", 1000},          {"nanosecond", 1},  {"nsec", 1},           {"ns", 1}};
     for (size_t i = 0; i < SM_COUNT(units); i++) {
         const size_t known = strlen(units[i].name);
         const bool plural = length == known + 1 && tolower((unsigned char)word[known]) == 's';
@@ -105,7 +45,7 @@ static int64_t unit_named(const char *word, size_t length)
 
 /* With no epoch to show that it is a time, a symbol's case counts, and it has no plural: "S" is a
  * conductance and "ds" a tenth of a second. */
-static int64_t span_named(const char *units)
+int64_t sm_span_unit(const char *units)
 {
     const size_t length = units ? strlen(units) : 0;
     if (length == 0) return 0;
@@ -117,7 +57,7 @@ static int64_t span_named(const char *units)
 
 bool sm_units_are_span(const char *units)
 {
-    return span_named(units) != 0;
+    return sm_span_unit(units) != 0;
 }
 
 /* Takes one of the `marks` (unless there are none) and the number after it, if both are there. */
@@ -140,7 +80,7 @@ static bool parse_clock(const char *text, int64_t *nanoseconds)
     text += strspn(text, " Tt_");
     if (take_number(&text, "", &hour) && take_number(&text, ":", &minute) &&
         take_number(&text, ":", &second) && *text == '.')
-        for (int64_t worth = SECOND / 10; isdigit((unsigned char)*++text); worth /= 10)
+        for (int64_t worth = SM_SECOND / 10; isdigit((unsigned char)*++text); worth /= 10)
             fraction += (*text - '0') * worth;
 
     text += strspn(text, " ");
@@ -156,16 +96,20 @@ static bool parse_clock(const char *text, int64_t *nanoseconds)
     }
     if (hour > 24 || minute > 59 || second > 60 || zone_hour > 24 || zone_minute > 59) return false;
     *nanoseconds =
-        (((hour - sign * zone_hour) * 60 + minute - sign * zone_minute) * 60 + second) * SECOND +
+        (((hour - sign * zone_hour) * 60 + minute - sign * zone_minute) * 60 + second) * SM_SECOND +
         fraction;
     return text[strspn(text, " ")] == '\0';
 }
 
-static bool parse_units(const char *text, calendar_kind calendar, time_units *units)
+bool sm_time_units_read(const char *text, const char *calendar, sm_time_units *units)
 {
+    units->calendar = sm_calendar_named(calendar);
+    if (!text || units->calendar == SM_CALENDAR_UNKNOWN) return false;
     const char *since = strcasestr(text, " since ");
     text += strspn(text, " ");
     units->unit = unit_named(text, strcspn(text, " "));
+    if (units->calendar == SM_CALENDAR_360_DAY && strncasecmp(text, "months ", 7) == 0)
+        units->unit = 30 * SM_DAY;
     if (!since || !units->unit) return false;
 
     text = since + 6 + strspn(since + 6, " ");
@@ -178,7 +122,8 @@ static bool parse_units(const char *text, calendar_kind calendar, time_units *un
     if (llabs(year) > 999999 || month < 1 || month > 12 || day < 1 || day > 31 ||
         !parse_clock(text, &clock))
         return false;
-    units->epoch = (sm_int128)day_number(calendar, year, month, day) * DAY + clock;
+    units->epoch =
+        sm_date_instant(units->calendar, (sm_date){(int)year, (int)month, (int)day, clock});
     return true;
 }
 
@@ -193,7 +138,7 @@ static int64_t common_divisor(int64_t a, sm_int128 b)
     return a;
 }
 
-static sm_retiming retiming_of(time_units a, time_units b)
+static sm_retiming retiming_of(sm_time_units a, sm_time_units b)
 {
     const int64_t common = common_divisor(common_divisor(a.unit, b.unit), a.epoch - b.epoch);
     return (sm_retiming){.offset = (a.epoch - b.epoch) / common,
@@ -204,15 +149,15 @@ static sm_retiming retiming_of(time_units a, time_units b)
 bool sm_retiming_between(const char *from, const char *from_calendar, const char *to,
                          const char *to_calendar, sm_retiming *retiming)
 {
-    const calendar_kind kind = calendar_named(from_calendar), wanted = calendar_named(to_calendar);
-    time_units a, b;
-    if (kind == UNKNOWN || !sm_calendars_meet(from_calendar, to_calendar) ||
-        !parse_units(from, kind, &a) || !parse_units(to, wanted, &b))
+    sm_time_units a, b;
+    if (!sm_calendars_meet(from_calendar, to_calendar) ||
+        !sm_time_units_read(from, from_calendar, &a) || !sm_time_units_read(to, to_calendar, &b))
         return false;
-    *retiming = kind == wanted && a.unit == b.unit && a.epoch == b.epoch ? (sm_retiming){0}
-                                                                         : retiming_of(a, b);
-    if (kind == wanted) return true;
-    const sm_int128 reform = (sm_int128)day_number(PROLEPTIC, 1582, 10, 15) * DAY;
+    *retiming = a.calendar == b.calendar && a.unit == b.unit && a.epoch == b.epoch
+                    ? (sm_retiming){0}
+                    : retiming_of(a, b);
+    if (a.calendar == b.calendar) return true;
+    const sm_instant reform = sm_date_instant(SM_CALENDAR_PROLEPTIC, (sm_date){1582, 10, 15, 0});
     retiming->bounded = true;
     retiming->earliest = (double)((long double)(reform - a.epoch) / a.unit);
     return true;
@@ -220,43 +165,40 @@ bool sm_retiming_between(const char *from, const char *from_calendar, const char
 
 bool sm_retiming_of_spans(const char *from, const char *to, sm_retiming *retiming)
 {
-    const time_units a = {.unit = span_named(from)}, b = {.unit = span_named(to)};
+    const sm_time_units a = {.unit = sm_span_unit(from)}, b = {.unit = sm_span_unit(to)};
     if (!a.unit || !b.unit) return false;
     *retiming = a.unit == b.unit ? (sm_retiming){0} : retiming_of(a, b);
     return true;
 }
 
-static void show_date(calendar_kind calendar, int64_t days, sm_phrase *date)
+bool sm_time_decode(const sm_time_units *units, long double value, sm_instant *instant)
 {
-    int64_t year = -2000000, month = 12, day = 31;
-    for (int64_t step = 1 << 21; step > 0; step /= 2)
-        if (day_number(calendar, year + step, 1, 1) <= days) year += step;
-    if (year == 0 && (calendar == STANDARD || calendar == JULIAN)) year = -1; /* the same year */
-    while (day_number(calendar, year, month, 1) > days) month--;
-    while (day_number(calendar, year, month, day) != days) day--;
-    sm_phrase_append(date, "%04lld-%02lld-%02lld", (long long)year, (long long)month,
-                     (long long)day);
+    if (!(fabsl(value * units->unit + (long double)units->epoch) < 3.6e8L * SM_DAY)) return false;
+    const long double whole = floorl(value), rest = (value - whole) * units->unit;
+    int64_t fraction = llrintl(rest);
+    if (units->unit > SM_SECOND) {
+        const long double seconds = rintl(rest / SM_SECOND) * SM_SECOND;
+        fraction = fabsl(rest - seconds) < 1000 ? (int64_t)seconds : llrintl(rest / 1000) * 1000;
+    }
+    *instant = units->epoch + (sm_instant)whole * units->unit + fraction;
+    return true;
+}
+
+long double sm_time_encode(const sm_time_units *units, sm_instant instant)
+{
+    const sm_instant since = instant - units->epoch, whole = since / units->unit;
+    return (long double)whole + (long double)(since % units->unit) / units->unit;
 }
 
 bool sm_show_time(long double time, const char *units, const char *calendar, sm_phrase *date)
 {
-    const calendar_kind kind = calendar_named(calendar);
-    time_units parsed;
-    if (kind == UNKNOWN || !sm_units_are_time(units) || !parse_units(units, kind, &parsed) ||
-        !(fabsl(time * parsed.unit + (long double)parsed.epoch) < 3.6e8L * DAY))
+    sm_time_units parsed;
+    sm_instant at;
+    if (!sm_time_units_read(units, calendar, &parsed) || !sm_time_decode(&parsed, time, &at))
         return false;
-    /* A fraction of the unit comes from a float, whose last digits are noise. */
-    const long double whole = floorl(time), grain = parsed.unit > SECOND ? 1e6L : 1;
-    const sm_int128 at = parsed.epoch + (sm_int128)whole * parsed.unit +
-                         (sm_int128)(rintl((time - whole) * parsed.unit / grain) * grain);
-    const int64_t clock = (int64_t)((at % DAY + DAY) % DAY);
-    *date = (sm_phrase){""};
-    show_date(kind, (int64_t)((at - clock) / DAY), date);
-    const int seconds = (int)(clock / SECOND);
-    if (clock)
-        sm_phrase_append(date, " %02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    int fraction = (int)(clock % SECOND), digits = 9;
-    for (; fraction && fraction % 10 == 0; fraction /= 10) digits--;
-    if (fraction) sm_phrase_append(date, ".%0*d", digits, fraction);
+    /* A fraction of a long unit comes from a float, whose last digits are noise. */
+    const int64_t grain = parsed.unit > SM_SECOND && time != floorl(time) ? 1000000 : 1;
+    at += grain / 2;
+    *date = sm_show_instant(parsed.calendar, at - (at % grain + grain) % grain);
     return true;
 }

@@ -1,11 +1,28 @@
 /* Times as the CF conventions store them: "hours since 2001-01-03", in some calendar. All local. */
 #pragma once
 
-#include "format/unpack.h"
+#include "labels/date.h"
 
 /* "days since 2001-01-01", and "days". Both accept NULL. */
 bool sm_units_are_time(const char *units);
 bool sm_units_are_span(const char *units);
+
+/* The nanoseconds in "days", or 0 if the units are no span of time. */
+int64_t sm_span_unit(const char *units);
+
+typedef struct {
+    sm_calendar calendar;
+    int64_t unit; /* in nanoseconds */
+    sm_instant epoch;
+} sm_time_units;
+
+/* Gives false if the units or the calendar are not understood. Both may be NULL. */
+bool sm_time_units_read(const char *text, const char *calendar, sm_time_units *units);
+
+/* Whole numbers are exact. Fractions of units over a second are rounded to microseconds, as cftime
+ * does it. Gives false for NaN, and if the year has over six digits. */
+bool sm_time_decode(const sm_time_units *units, long double value, sm_instant *instant);
+long double sm_time_encode(const sm_time_units *units, sm_instant instant);
 
 /* Whether two names mean one calendar. NULL is the standard one. */
 bool sm_same_calendar(const char *a, const char *b);

@@ -1,1 +1,1 @@
-sources += files('attributes.c', 'calendar.c', 'conventions.c', 'missing.c', 'pyramid.c')
+sources += files('attributes.c', 'calendar.c', 'conventions.c', 'date.c', 'missing.c', 'pyramid.c')

@@ -18,6 +18,7 @@ const sm_function *const sm_function_lists[] = {
     sm_reduction_functions,
     sm_weighted_functions,
     sm_covariance_functions,
+    sm_time_functions,
     NULL,
 };
 

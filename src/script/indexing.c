@@ -2,6 +2,7 @@
 #include "script/indexing.h"
 
 #include "base/checked.h"
+#include "script/times.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,10 +73,17 @@ void sm_suggest_coordinates(const sm_variable *x, sm_suggestion *suggestion)
         if (x->coordinates[i].name) sm_suggest(suggestion, x->coordinates[i].name);
 }
 
-static sm_status get_coordinate(const sm_call *call, const sm_variable *x, const char *name,
-                                sm_object *result)
+sm_status sm_get_coordinate(const sm_call *call, const sm_variable *x, const char *name,
+                            sm_variable *values)
 {
     sm_graph *graph = call->graph;
+    const char *dot = strrchr(name, '.');
+    if (dot && !sm_has_coordinate(x, name)) {
+        sm_variable times;
+        SM_TRY(sm_arena_print(graph->arena, &name, call->err, "%.*s", (int)(dot - name), name));
+        SM_TRY(sm_get_coordinate(call, x, name, &times));
+        return sm_date_field(call, &times, dot + 1, values);
+    }
     if (!sm_has_coordinate(x, name)) {
         sm_suggestion suggestion = {.typed = name};
         sm_suggest_coordinates(x, &suggestion);
@@ -83,27 +91,25 @@ static sm_status get_coordinate(const sm_call *call, const sm_variable *x, const
                             suggestion.hint.text);
     }
     const sm_coordinate *coordinate = sm_variable_find(x, name);
-    sm_variable values;
-    if (coordinate) {
-        SM_TRY(sm_variable_of_coordinate(graph, x, coordinate, &values, call->err));
-        return sm_return_array(call, &values, result);
-    }
+    if (coordinate) return sm_variable_of_coordinate(graph, x, coordinate, values, call->err);
 
     /* A dimension without a coordinate counts its positions. */
     const int axis = sm_variable_axis(x, name);
     const sm_operand positions = sm_positions(graph, x->node->shape[axis], 0, 1);
     const sm_coordinate counted = {.name = name, .node = positions.node, .axes = sm_axis_bit(axis)};
     SM_TRY(sm_graph_check(graph, call->err));
-    SM_TRY(sm_variable_of_coordinate(graph, x, &counted, &values, call->err));
-    sm_variable_set(&values, positions);
-    return sm_return_array(call, &values, result);
+    SM_TRY(sm_variable_of_coordinate(graph, x, &counted, values, call->err));
+    sm_variable_set(values, positions);
+    return SM_OK;
 }
 
 sm_status sm_get_item(const sm_call *call, const sm_variable *x, sm_object key, sm_object *result)
 {
-    if (x->labelled && key.kind == SM_OBJECT_STRING)
-        return get_coordinate(call, x, key.text, result);
-    return select_by_key(call, *x, key, false, result);
+    if (!x->labelled || key.kind != SM_OBJECT_STRING)
+        return select_by_key(call, *x, key, false, result);
+    sm_variable values;
+    SM_TRY(sm_get_coordinate(call, x, key.text, &values));
+    return sm_return_array(call, &values, result);
 }
 
 /* ---- Functions ---- */

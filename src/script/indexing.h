@@ -33,6 +33,10 @@ sm_status sm_slice_to_pick(const sm_call *call, sm_object slice, uint64_t length
 bool sm_has_coordinate(const sm_variable *x, const char *name);
 void sm_suggest_coordinates(const sm_variable *x, sm_suggestion *suggestion);
 
+/* x["lat"] or x["time.month"]. A dimension without a coordinate counts its positions. */
+sm_status sm_get_coordinate(const sm_call *call, const sm_variable *x, const char *name,
+                            sm_variable *values);
+
 sm_status sm_get_item(const sm_call *call, const sm_variable *x, sm_object key, sm_object *result);
 
 /* Gives what x is afterwards. With a function as `combine`, the new values are combine(old, value).

@@ -7,3 +7,6 @@ sources += files(
   'arithmetic.c', 'arrays.c', 'convert.c', 'function.c', 'object.c', 'operators.c', 'script.c',
   'assignment.c', 'covariance.c', 'creation.c', 'elementwise.c', 'index.c', 'indexing.c',
   'joining.c', 'masking.c', 'properties.c', 'reductions.c', 'shape.c', 'weighted.c')
+
+# Labels and dates, and what is computed along a coordinate.
+sources += files('times.c')
