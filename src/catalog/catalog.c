@@ -212,6 +212,16 @@ static sm_status merge_findings(scan *s, sm_error *err)
     return rc;
 }
 
+/* Whether the job reads this attribute of the files themselves, and so expects it to vary. */
+static bool is_an_input(const sm_catalog *catalog, const char *attribute)
+{
+    for (const sm_input *input = catalog->inputs; input < catalog->inputs + catalog->input_count;
+         input++)
+        if (input->series->name[0] == '@' && sm_same_text(input->spec->attribute, attribute))
+            return true;
+    return false;
+}
+
 /* Collective. */
 static sm_status share_results(scan *s, sm_error *err)
 {
@@ -225,7 +235,8 @@ static sm_status share_results(scan *s, sm_error *err)
     sm_reduce(s->comm, s->disagreed, catalog->attrs.count, sizeof *s->disagreed, sm_merge_or);
     sm_disputes disputes = {0};
     for (size_t i = 0; i < catalog->attrs.count; i++)
-        if (s->disagreed[i]) sm_disputes_add(&disputes, catalog->attrs.items[i].name);
+        if (s->disagreed[i] && !is_an_input(catalog, catalog->attrs.items[i].name))
+            sm_disputes_add(&disputes, catalog->attrs.items[i].name);
     warn_of_disputes(s, NULL, &disputes);
     for (size_t i = catalog->attrs.count; i-- > 0;)
         if (s->disagreed[i]) sm_attrs_remove(&catalog->attrs, catalog->attrs.items[i].name);
@@ -303,7 +314,8 @@ sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, s
 
 static uint64_t series_bytes(const sm_series *series, uint64_t files)
 {
-    uint64_t bytes = sizeof *series + 2 * files * sizeof(uint64_t);
+    uint64_t bytes =
+        sizeof *series + 2 * files * sizeof(uint64_t) + series->variants[0]->kept_bytes;
     for (uint64_t f = 1; f < files; f++) {
         const sm_variant *v = series->variants[f], *before = series->variants[f - 1];
         if (v->bytes != before->bytes || memcmp(v, before, v->bytes) != 0) bytes += v->bytes;

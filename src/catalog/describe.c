@@ -33,7 +33,7 @@ static sm_status describe(sm_handles *handles, const char *path, const char *nam
 {
     sm_open_array *open;
     SM_TRY(sm_handles_array(handles, path, name, &open, err));
-    *array = (sm_description){.path = path, .name = name, .info = open->info};
+    *array = (sm_description){.path = path, .name = name, .info = open->info, .owner = name};
     SM_TRY(open->array->source->ops->labels(open->array, arena, &array->labels, err));
     for (const char **dim = array->labels.dims; dim < array->labels.dims + array->info.ndim; dim++)
         if (*dim && (!**dim || sm_is_stand_in_name(*dim))) *dim = NULL;
@@ -182,21 +182,34 @@ static sm_status choose(sm_handles *handles, sm_source *source, const char *path
     return left == 1 ? SM_OK : refuse_choice(path, pattern, key, &names, crossed, left, err);
 }
 
-sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern,
-                           const char *key, bool strict, sm_arena *arena, sm_description *array,
-                           sm_error *err)
+sm_status sm_choose_array(sm_handles *handles, const char *path, const char *pattern,
+                          const char *key, sm_arena *arena, const char **name, sm_error *err)
 {
     sm_source *source;
     SM_TRY(sm_handles_source(handles, path, &source, err));
     /* A file that is one nameless array can stand beside files that need the name. */
-    const bool nameless = source->format == SM_FORMAT_NPY ||
-                          (sm_format_is_zarr(source->format) && source->ops->has(source, ""));
-    const char *name = nameless ? "" : pattern;
-    if (!name || (strchr(name, '*') && !source->ops->has(source, name)))
-        SM_TRY(choose(handles, source, path, pattern, key, arena, &name, err));
-    if (source->ops->check_groups) SM_TRY(source->ops->check_groups(source, name, err));
+    *name = source->ops->has(source, "") ? "" : pattern;
+    if (!*name || (strchr(*name, '*') && !source->ops->has(source, *name)))
+        SM_TRY(choose(handles, source, path, pattern, key, arena, name, err));
+    return source->ops->check_groups ? source->ops->check_groups(source, *name, err) : SM_OK;
+}
+
+sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern,
+                           const char *key, bool strict, sm_arena *arena, sm_description *array,
+                           sm_error *err)
+{
+    const char *name;
+    SM_TRY(sm_choose_array(handles, path, pattern, key, arena, &name, err));
     SM_TRY(sm_describe(handles, path, name, strict, arena, array, err));
     if (sm_type_is_number(array->info.type)) return SM_OK;
     return sm_fail(err, SM_INVALID, "%s holds strings; only arrays of numbers can be a job's input",
                    sm_show_array(path, name).text);
+}
+
+sm_status sm_description_stamps(sm_handles *handles, const sm_description *array, sm_stamps *stamps,
+                                sm_error *err)
+{
+    if (array->owner) return sm_handles_stamps(handles, array->path, array->owner, stamps, err);
+    if (array->file_stamp) sm_stamps_add(stamps, array->path, array->file_stamp);
+    return sm_text_check(&stamps->records, err);
 }

@@ -8,6 +8,8 @@ typedef struct {
     sm_array_info info;
     sm_array_labels labels;
     sm_unpacking unpacking; /* zeroed if the attributes make no sense and `strict` is off */
+    const char *owner;      /* the array whose files it depends on; */
+    uint64_t file_stamp;    /* without one, the stamp of `path`, or 0 */
 } sm_description;
 
 sm_status sm_describe(sm_handles *handles, const char *path, const char *name, bool strict,
@@ -22,6 +24,20 @@ sm_status sm_describe_label(sm_handles *handles, const char *path, const char *n
 sm_status sm_describe_data(sm_handles *handles, const char *path, const char *pattern,
                            const char *key, bool strict, sm_arena *arena, sm_description *array,
                            sm_error *err);
+
+/* Describes the attribute `name` of the array or group that `pattern` means; if that is NULL, of
+ * the root. It is named as in "u@time". */
+sm_status sm_describe_attribute(sm_handles *handles, const char *path, const char *pattern,
+                                const char *name, const char *key, sm_arena *arena,
+                                sm_description *array, sm_error *err);
+
+/* The name of the array that `pattern` means, as for sm_describe_data. */
+sm_status sm_choose_array(sm_handles *handles, const char *path, const char *pattern,
+                          const char *key, sm_arena *arena, const char **name, sm_error *err);
+
+/* Adds the files that a described array depends on. */
+sm_status sm_description_stamps(sm_handles *handles, const sm_description *array, sm_stamps *stamps,
+                                sm_error *err);
 
 /* Looks for `word` as CF does from the array `from`: in its group, then in those above. Gives NULL
  * if there is no such array. */

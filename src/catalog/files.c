@@ -67,6 +67,7 @@ static sm_status note_result(own_outputs *own, const char *name, const char *inp
 static const char *find_name(own_outputs *own, const char *dataset, sm_files files)
 {
     enum { MOST_TRIED = 8 };
+    if (own->spec->input.raw || own->spec->input.attribute) return own->spec->input.attribute;
     const bool open = !dataset || strchr(dataset, '*');
     sm_handles handles = {0};
     sm_description array;

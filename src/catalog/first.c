@@ -25,8 +25,20 @@ sm_status sm_describe_series(const sm_scan_options *options, const char *path,
                              sm_description *array, sm_error *err)
 {
     const sm_input_spec *spec = input->spec;
-    SM_TRY(sm_describe_data(&options->reader->handles, path, pattern_of(input, series), spec->key,
-                            spec->decode, arena, array, err));
+    sm_handles *handles = &options->reader->handles;
+    const char *pattern = pattern_of(input, series);
+    if (spec->raw) {
+        *array = (sm_description){.path = path, .name = ""};
+        const sm_blob *file;
+        SM_TRY(sm_handles_blob(handles, path, &file, err));
+        SM_TRY(sm_raw_describe(spec->raw, file, &array->info, err));
+        array->file_stamp = array->info.stamp;
+        return SM_OK;
+    }
+    if (spec->attribute)
+        return sm_describe_attribute(handles, path, pattern, spec->attribute, spec->key, arena,
+                                     array, err);
+    SM_TRY(sm_describe_data(handles, path, pattern, spec->key, spec->decode, arena, array, err));
     if (*array->name || spec->dataset_count <= 1) return SM_OK;
     return sm_fail(err, SM_INVALID, "%s is a single array, but %s.dataset lists several", path,
                    spec->key);
@@ -193,6 +205,7 @@ static sm_status find_namesakes(search *s, sm_error *err)
 
 static sm_status read_input(search *s, sm_error *err)
 {
+    const sm_input_spec *spec = s->input->spec;
     const char *path = s->catalog->files.paths[0];
 
     for (size_t d = 0; d < s->input->data_count; d++) {
@@ -204,7 +217,9 @@ static sm_status read_input(search *s, sm_error *err)
     }
     const char *given = pattern_of(s->input, 0),
                *name = *s->data.name || !given ? s->data.name : given;
+    if (spec->attribute) name = spec->attribute;
     s->input->name = *name && s->input->data_count == 1 ? sm_last_part(name) : "data";
+    if (spec->raw || spec->attribute) return SM_OK;
     SM_TRY(sm_handles_source(&s->options->reader->handles, path, &s->source, err));
     SM_TRY(add_labels(s, err));
     return find_namesakes(s, err);
@@ -229,8 +244,8 @@ sm_status sm_read_first(const sm_scan_options *options, sm_catalog *catalog, sm_
         SM_TRY(sm_blame_input(options, s.input, read_input(&s, err), err));
     }
 
+    if (!*catalog->inputs->series->name) return SM_OK; /* its attributes are the array's */
     sm_source *source;
     SM_TRY(sm_handles_source(&options->reader->handles, catalog->files.paths[0], &source, err));
-    if (!*catalog->inputs->series->name) return SM_OK; /* its attributes are the array's */
     return source->ops->attrs(source, &catalog->arena, &catalog->attrs, err);
 }

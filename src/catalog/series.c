@@ -8,8 +8,9 @@ sm_status sm_variant_pack(const char *name, const sm_array_info *info, const int
                           const sm_unpacking *unpacking, sm_text *out, sm_error *err)
 {
     const size_t name_at = sizeof(sm_variant) + (size_t)info->ndim * sizeof(sm_variant_axis);
-    const uint64_t bytes = sm_round_up(name_at + strlen(name) + 1, 8);
-    if (bytes > UINT16_MAX) return sm_fail(err, SM_INVALID, "its name is too long");
+    const uint64_t kept_at = sm_round_up(name_at + strlen(name) + 1, 8),
+                   bytes = kept_at + sm_round_up(info->kept_bytes, 8);
+    if (kept_at > UINT16_MAX) return sm_fail(err, SM_INVALID, "its name is too long");
     out->size = 0;
     sm_variant *variant = sm_text_extend(out, bytes);
     if (!variant) return sm_fail_memory(err);
@@ -19,7 +20,8 @@ sm_status sm_variant_pack(const char *name, const sm_array_info *info, const int
     variant->unpacking = *unpacking;
     variant->offset = flat ? info->offset : 0;
     variant->work_bytes = info->work_bytes;
-    variant->bytes = (uint16_t)bytes;
+    variant->bytes = (uint32_t)bytes;
+    variant->kept_bytes = (uint32_t)info->kept_bytes;
     variant->type = (uint8_t)info->type;
     variant->ndim = (uint8_t)info->ndim;
     variant->layout = (uint8_t)info->layout;
@@ -34,6 +36,7 @@ sm_status sm_variant_pack(const char *name, const sm_array_info *info, const int
             (sm_variant_axis){info->shape[order[a]], flat ? 0 : info->chunk[order[a]],
                               info->files.shape[order[a]], order[a]};
     memcpy(out->data + name_at, name, strlen(name) + 1);
+    if (info->kept) memcpy(out->data + kept_at, info->kept, info->kept_bytes);
     return SM_OK;
 }
 
@@ -63,6 +66,13 @@ void sm_variant_origin(const sm_variant *variant, const char *path, sm_origin *o
         origin->info.chunk[axis->stored_as] = axis->chunk;
         origin->info.files.shape[axis->stored_as] = axis->file;
     }
+    if (!variant->kept_bytes) return;
+    origin->info.kept =
+        (const char *)variant + variant->bytes - sm_round_up(variant->kept_bytes, 8);
+    origin->info.kept_bytes = variant->kept_bytes;
+    if (variant->layout != SM_LAYOUT_FLAT) return;
+    origin->memory = origin->info.kept;
+    origin->path = NULL;
 }
 
 sm_status sm_series_begin(sm_series *series, const char *name, const sm_array_info *info,

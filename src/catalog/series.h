@@ -10,12 +10,13 @@ typedef struct {
 } sm_variant_axis;
 
 /* How one file stores the array. Files that store it alike share a variant. It holds no pointers
- * and no stray bytes, so it can be compared and sent as it is. The array's name follows its axes.
- */
+ * and no stray bytes, so it can be compared and sent as it is. Its axes are followed by the array's
+ * name, and it ends with what is `kept` of the array. */
 typedef struct {
     sm_unpacking unpacking;
     uint64_t offset, work_bytes;
-    uint16_t bytes; /* of all this, a multiple of 8 */
+    uint32_t bytes; /* of all this, a multiple of 8 */
+    uint32_t kept_bytes;
     uint8_t type, ndim, layout;
     bool fortran : 1, swapped : 1, compressed : 1, borrowed : 1, key_prefix : 1;
     char key_separator;

@@ -146,7 +146,7 @@ bool sm_view_next_piece(const sm_view *view, const sm_box *box, sm_piece_cursor 
     const sm_variant *variant = series->variants[w.file];
     sm_variant_origin(variant, view->files.paths[w.file], &piece->origin);
     piece->origin.recipe = view->recipe;
-    piece->origin.memory = view->memory;
+    if (view->memory) piece->origin.memory = view->memory;
     piece->origin.screened = view->screened;
     piece->origin.unpacking = view->unpacked ? &variant->unpacking : NULL;
 

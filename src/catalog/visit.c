@@ -118,8 +118,7 @@ static sm_status pack(sm_visit *visit, const sm_series *series, sm_description *
         SM_TRY(sm_attrs_match(&array->labels.attrs, &series->attrs,
                               &visit->findings[variant - visit->variants].disputes, err));
     visit->stamp = sm_hash(visit->stamp, &array->info.stamp, sizeof array->info.stamp);
-    SM_TRY(sm_handles_stamps(&visit->options->reader->handles, array->path, array->name,
-                             &visit->stamps, err));
+    SM_TRY(sm_description_stamps(&visit->options->reader->handles, array, &visit->stamps, err));
     return sm_variant_pack(array->name, &array->info, order, &array->unpacking, variant, err);
 }
 
@@ -144,7 +143,7 @@ static sm_status visit_data(sm_visit *visit, size_t index, size_t d, sm_error *e
     const char *path = visit->catalog->files.paths[visit->file];
     sm_description array;
     SM_TRY(sm_describe_series(visit->options, path, input, d, &visit->arena, &array, err));
-    SM_TRY(warn_of_channel_factors(visit, &array, err));
+    if (!input->spec->raw) SM_TRY(warn_of_channel_factors(visit, &array, err));
     sm_status rc = pack(visit, &input->series[d], &array, &visit->variants[d], err);
     if (rc == SM_OK) rc = check_shape(visit, input, d, err);
     if (rc != SM_OK) sm_error_prefix(err, "%s", sm_show_array(path, array.name).text);

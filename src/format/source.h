@@ -41,6 +41,9 @@ typedef struct {
     uint64_t work_bytes; /* the most that a fetch holds beside its room, libraries included */
     uint64_t stamp;      /* changes with any file that defines the array or, but for Zarr chunks,
                             holds its values */
+    /* What the catalog keeps to spare the reads work: a flat array's values, or NULL. */
+    const void *kept;
+    uint64_t kept_bytes;
     sm_chunk_files files;
     sm_phrase stored_as;
 } sm_array_info;
@@ -105,6 +108,10 @@ typedef struct sm_source_ops {
 
     /* The attributes of the file itself. */
     sm_status (*attrs)(sm_source *, sm_arena *, sm_attrs *, sm_error *);
+
+    /* Those of a group below the root, if there is such a group. May be NULL. */
+    sm_status (*group_attrs)(sm_source *, const char *name, bool *found, sm_arena *, sm_attrs *,
+                             sm_error *);
 
     /* Fails if a group above the array `name` may change what that means. May be NULL. */
     sm_status (*check_groups)(sm_source *, const char *name, sm_error *);

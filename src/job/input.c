@@ -52,7 +52,6 @@ static sm_status read_dim(const sm_parser *in, const sm_yaml *node, const char *
 static sm_status check_source(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
 {
     static const char *const sources[] = {"files", "files_from", "generate"};
-    static const char *const need_files[] = {"dataset", "decode", "stack_datasets", "combine"};
     const sm_yaml *source = NULL;
     for (size_t i = 0; i < SM_COUNT(sources); i++) {
         const sm_yaml *node = sm_yaml_find(map, sources[i]);
@@ -65,12 +64,28 @@ static sm_status check_source(const sm_parser *in, const sm_yaml *map, sm_input_
         return sm_refuse(in, map,
                          "input needs one of files, files_from and generate, as in files: data.h5");
     input->files_where = source->place.where;
+    return SM_OK;
+}
 
-    for (size_t i = 0; sm_yaml_find(map, "generate") && i < SM_COUNT(need_files); i++) {
-        const sm_yaml *node = sm_yaml_find(map, need_files[i]);
-        if (node)
-            return sm_refuse(in, node, "%s has no meaning with generate, which reads no files",
-                             node->key);
+static sm_status check_meaningful(const sm_parser *in, const sm_yaml *map)
+{
+    static const struct {
+        const char *key, *reason, *others[7];
+    } exclusions[] = {
+        {"generate",
+         "reads no files",
+         {"dataset", "decode", "stack_datasets", "combine", "raw", "attribute"}},
+        {"raw", "reads bare values", {"dataset", "decode", "stack_datasets", "attribute"}},
+        {"attribute", "is never packed", {"decode"}},
+    };
+    for (size_t i = 0; i < SM_COUNT(exclusions); i++) {
+        if (!sm_yaml_find(map, exclusions[i].key)) continue;
+        for (const char *const *other = exclusions[i].others; *other; other++) {
+            const sm_yaml *node = sm_yaml_find(map, *other);
+            if (node)
+                return sm_refuse(in, node, "%s has no meaning with %s, which %s", node->key,
+                                 exclusions[i].key, exclusions[i].reason);
+        }
     }
     return SM_OK;
 }
@@ -113,6 +128,18 @@ static sm_status read_stacking(const sm_parser *in, const sm_yaml *map, sm_input
     return sm_refuse(in, node, "stack_datasets needs the arrays to stack, as in dataset: [u, v]");
 }
 
+static sm_status read_attribute(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
+{
+    const sm_yaml *node = sm_yaml_find(map, "attribute");
+    if (!node) return SM_OK;
+    if (node->kind != SM_YAML_TEXT || node->null || !*node->text)
+        return sm_refuse_value(in, node, "the name of an attribute");
+    input->attribute = node->text;
+    if (input->dataset_count <= 1 || input->stack_datasets) return SM_OK;
+    return sm_refuse(in, node,
+                     "attribute gives one array; name one dataset, or set stack_datasets");
+}
+
 static sm_status read_combine(const sm_parser *in, const sm_yaml *map, sm_input_spec *input)
 {
     static const char *const ways[] = {"stack", "concat", NULL};
@@ -139,15 +166,18 @@ sm_status sm_read_input(const sm_parser *in, sm_yaml *map, sm_input_spec *input)
     input->dataset_where = input->dims_where = input->where;
     SM_TRY(sm_read_keys(in, map, "input"));
     SM_TRY(check_source(in, map, input));
+    SM_TRY(check_meaningful(in, map));
     SM_TRY(read_names(in, sm_yaml_find(map, "files"), sm_read_path, &input->files,
                       &input->file_count));
     SM_TRY(sm_read_path(in, sm_yaml_find(map, "files_from"), &input->files_from));
     SM_TRY(sm_read_generate(in, sm_yaml_find(map, "generate"), &input->generate));
+    SM_TRY(sm_read_raw(in, sm_yaml_find(map, "raw"), &input->raw));
     SM_TRY(read_datasets(in, map, input));
     SM_TRY(read_dims(in, map, input));
     SM_TRY(sm_read_bool(in, sm_yaml_find(map, "decode"), &input->decode));
     SM_TRY(sm_read_selection(in, sm_yaml_find(map, "select"), &input->select));
     SM_TRY(sm_read_transpose(in, sm_yaml_find(map, "transpose"), &input->transpose));
     SM_TRY(read_stacking(in, map, input));
+    SM_TRY(read_attribute(in, map, input));
     return read_combine(in, map, input);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_SECTION_KEYS = 12, MAX_WORD_BYTES = 32 };
+enum { MAX_SECTION_KEYS = 16, MAX_WORD_BYTES = 32 };
 
 typedef struct {
     const char *name;
@@ -21,7 +21,8 @@ static const section sections[] = {
     {"input",
      NULL,
      {"files", "files_from", "generate", "dataset", "dims", "decode", "select", "transpose",
-      "stack_datasets", "combine", "axis"}},
+      "stack_datasets", "combine", "axis", "raw", "attribute"}},
+    {"raw", NULL, {"dtype", "shape", "offset", "order"}},
     {"generate", NULL, {"distribution", "shape", "dtype", "seed", "mean", "std", "low", "high"}},
     {"normal", "generate", {"distribution", "shape", "dtype", "seed", "mean", "std"}},
     {"uniform", "generate", {"distribution", "shape", "dtype", "seed", "low", "high"}},

@@ -113,6 +113,7 @@ sm_status sm_check_storage(const sm_parser *in, const sm_yaml *output, const sm_
 /* The sections. The output is read last, as it is checked against the others. */
 sm_status sm_read_input(const sm_parser *in, sm_yaml *map, sm_input_spec *input);
 sm_status sm_read_generate(const sm_parser *in, sm_yaml *map, const sm_recipe **recipe);
+sm_status sm_read_raw(const sm_parser *in, sm_yaml *map, const sm_raw **raw);
 sm_status sm_read_compute(const sm_parser *in, const sm_yaml *root, sm_spec *spec); /* and inputs */
 sm_status sm_read_steps(const sm_parser *in, sm_yaml *list, sm_spec *spec);
 sm_status sm_read_statistics(const sm_parser *in, sm_yaml *map, sm_spec *spec);

@@ -9,6 +9,7 @@
 #include "codec/compressor.h"
 #include "format/format.h"
 #include "format/generated/recipe.h"
+#include "format/raw.h"
 #include "job/syntax.h"
 
 typedef struct {
@@ -51,6 +52,8 @@ typedef struct {
     size_t file_count;
     const char *files_from;
     const sm_recipe *generate;
+    const sm_raw *raw;     /* or NULL */
+    const char *attribute; /* or NULL */
     const char **datasets; /* without slashes at either end, so "/" is "" */
     size_t dataset_count;
     const char **dims;

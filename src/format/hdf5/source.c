@@ -109,6 +109,19 @@ static sm_status hdf5_attrs(sm_source *source, sm_arena *arena, sm_attrs *attrs,
                        err);
 }
 
+static sm_status hdf5_group_attrs(sm_source *source, const char *name, bool *found, sm_arena *arena,
+                                  sm_attrs *attrs, sm_error *err)
+{
+    const sm_hdf5_file *file = (sm_hdf5_file *)source;
+    const hid_t group = H5Gopen2(file->id, name, H5P_DEFAULT);
+    *found = group >= 0;
+    if (!*found) return SM_OK;
+    const sm_status rc =
+        sm_hdf5_attrs_read(group, source->format == SM_FORMAT_NETCDF4, arena, attrs, err);
+    sm_hdf5_close(group);
+    return sm_in_array(rc, file->path, name, err);
+}
+
 static sm_status fail_to_open(sm_hdf5_file *file, const char *name, sm_error *err)
 {
     SM_TRY(sm_in_array(sm_hdf5_check_links(file->id, name, err), file->path, name, err));
@@ -199,6 +212,7 @@ static const sm_source_ops hdf5_ops = {.close = hdf5_close,
                                        .list = hdf5_list,
                                        .has = hdf5_has,
                                        .attrs = hdf5_attrs,
+                                       .group_attrs = hdf5_group_attrs,
                                        .open_array = hdf5_open_array,
                                        .close_array = hdf5_close_array,
                                        .check_readable = hdf5_check_readable,

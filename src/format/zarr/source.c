@@ -135,6 +135,16 @@ static sm_status zarr_attrs(sm_source *source, sm_arena *arena, sm_attrs *attrs,
                                err);
 }
 
+static sm_status zarr_group_attrs(sm_source *source, const char *name, bool *found, sm_arena *arena,
+                                  sm_attrs *attrs, sm_error *err)
+{
+    const bool v2 = source->format == SM_FORMAT_ZARR2;
+    sm_path folder;
+    SM_TRY(folder_of(source, name, &folder, err));
+    *found = sm_zarr_node_has(folder.text, v2 ? ".zgroup" : "zarr.json");
+    return *found ? sm_zarr_group_attrs(folder.text, v2 ? 2 : 3, arena, attrs, err) : SM_OK;
+}
+
 static void zarr_close_array(sm_array *base)
 {
     sm_zarr_array *array = (sm_zarr_array *)base;
@@ -246,6 +256,7 @@ static const sm_source_ops zarr_ops = {.close = zarr_close,
                                        .list = zarr_list,
                                        .has = zarr_has,
                                        .attrs = zarr_attrs,
+                                       .group_attrs = zarr_group_attrs,
                                        .check_groups = zarr_check_groups,
                                        .open_array = zarr_open_array,
                                        .close_array = zarr_close_array,
