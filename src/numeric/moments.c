@@ -99,10 +99,16 @@ void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *ce
         deviate(m, kernels, cell, reduction);
     drop_small_shifts(m, sums);
 
-    if (!(reduction->wants & SM_WANT_EXTREMES)) return;
+    if (reduction->wants & SM_WANT_EXTREMES)
+        sm_moments_take_extremes(m, kernels, cell, reduction->axes);
+}
+
+void sm_moments_take_extremes(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
+                              sm_axes axes)
+{
     fill(m->low, m->slots, INFINITY);
     fill(m->high, m->slots, -INFINITY);
-    sm_cell_sweep(kernels, SM_SWEEP_EXTREMES, cell, reduction->axes, NULL, m->low, m->high);
+    sm_cell_sweep(kernels, SM_SWEEP_EXTREMES, cell, axes, NULL, m->low, m->high);
 }
 
 static void finish_cell(const sm_moments *m, const sm_statistic *statistic, double *results,

@@ -22,6 +22,10 @@ void sm_moments_free(sm_moments *moments);
 void sm_moments_take(sm_moments *moments, const sm_kernels *kernels, const sm_slab *cell,
                      const sm_reduction *reduction);
 
+/* Replaces `low` and `high` by those of a cell with the same slots. NaN is left out. */
+void sm_moments_take_extremes(sm_moments *moments, const sm_kernels *kernels, const sm_slab *cell,
+                              sm_axes axes);
+
 static inline sm_shifted sm_moments_sum(const sm_moments *moments, uint64_t slot)
 {
     return (sm_shifted){moments->count[slot], moments->shift[slot], moments->rest[slot]};

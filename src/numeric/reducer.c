@@ -9,7 +9,9 @@ sm_reduction sm_reduction_for(const sm_statistic *statistic, sm_subject subject)
     const bool extreme = kind == SM_STATISTIC_MIN || kind == SM_STATISTIC_MAX;
     const bool plain =
         kind == SM_STATISTIC_MEAN || kind == SM_STATISTIC_SUM || kind == SM_STATISTIC_COUNT;
-    if (subject == SM_OF_TWO) return (sm_reduction){&sm_comoments_reducer, .skip = skip};
+    if (subject == SM_OF_TWO)
+        return (sm_reduction){&sm_comoments_reducer, .skip = skip,
+                              .wants = kind == SM_STATISTIC_COV ? SM_WANT_EXTREMES : 0};
     if (subject == SM_OF_VARIABLES)
         return (sm_reduction){.reducer = skip ? &sm_pairs_reducer : &sm_gram_reducer};
     if (subject == SM_OF_BLOCKS)

@@ -128,29 +128,31 @@ static sm_status matrix(const sm_call *call, sm_object *result)
 /* ---- xarray's pairs ---- */
 
 typedef struct {
-    const sm_node *valid, *weights, *total;
+    const sm_node *valid, *weights;
     sm_axes axes;
 } weighting;
 
+/* Leaves out NaN. */
 static const sm_node *weighted_mean(sm_graph *graph, const weighting *by, const sm_node *x)
 {
-    const sm_node *terms =
-        sm_node_where(graph, by->valid, times(graph, x, by->weights), sm_node_real(graph, 0));
-    return over(graph, sm_sum(graph, terms, by->axes), by->total);
+    const sm_node *zero = sm_node_real(graph, 0);
+    const sm_node *valid = times(graph, by->valid, sm_node_binary(graph, SM_OP_EQUAL, x, x));
+    const sm_node *total = sm_sum(graph, sm_node_where(graph, valid, by->weights, zero), by->axes);
+    const sm_node *terms = times(graph, sm_node_where(graph, valid, x, zero), by->weights);
+    return over(graph, sm_sum(graph, terms, by->axes),
+                sm_node_where(graph, sm_not(graph, total), sm_node_real(graph, NAN), total));
 }
 
 static const sm_node *weighted_pair(sm_graph *graph, const sm_operand operands[3], sm_axes axes,
                                     sm_statistic statistic)
 {
-    const sm_node *present[3], *deviations[2], *zero = sm_node_real(graph, 0);
+    const sm_node *present[3], *deviations[2];
     for (size_t i = 0; i < 3; i++)
         present[i] = sm_compare_operands(graph, SM_OP_EQUAL, operands[i], operands[i]);
     weighting by = {times(graph, present[0], present[1]), .axes = axes};
     by.weights =
         sm_node_require(graph, present[2], sm_node_cast(graph, operands[2].node, SM_FLOAT64),
                         "a weight is NaN; use fillna(0)");
-    by.total = sm_sum(graph, sm_node_where(graph, by.valid, by.weights, zero), axes);
-    by.total = sm_node_where(graph, sm_not(graph, by.total), sm_node_real(graph, NAN), by.total);
     for (size_t i = 0; i < 2; i++)
         deviations[i] = minus(graph, operands[i].node, weighted_mean(graph, &by, operands[i].node));
     const sm_node *node = weighted_mean(graph, &by, times(graph, deviations[0], deviations[1]));
