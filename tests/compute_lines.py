@@ -316,12 +316,19 @@ CASES = {
         np.delete(f, [], 1)
         np.delete(f, 3)
         np.delete(np.arange(10**12), [0, 3, 4])[:5] => np.array([1, 2, 5, 6, 7])
+        f[0, 0, ...][f[0, 0, ...] < 99]
+        f[1:, f.max() > 0, ::2]
         np.delete(a, 1, 1) => a.isel(lat=[0, 2, 3])
     """),
     "assignment": [
         f"r = {x}.copy(); {statement}"
         for x, statement in (line.split(": ", 1) for line in lines("""
             f: r[r < 0] = 0
+            f: r[r.mean() > 0] = byte
+            f[0, 0, ...]: r[r < 99] = 7
+            f[0, 0, ...]: r[r > 99] = 7
+            f[0, 0, ...]: r[r < 99] += 1
+            a[0, 0, 0]: r[r < 99] = 7 => r = 0 * a[0, 0, 0] + 7
             f: r[m] = np.nan
             f: r[m] = i[m]
             f: r[m] *= 2
@@ -503,6 +510,9 @@ CASES = {
             xr.cov(a[0], a[1], "lat")
             xr.cov(k, h, ["lon", "lat"], ddof=0)
             xr.cov(a, h, "lat", weights=a.area)
+            xr.cov(a.where(a < 1.5, np.inf), h, "t")
+            xr.cov(a.where(a < 1.5, np.inf), h.where(h > -1, -np.inf), "lat", ddof=0)
+            xr.cov(h, a.where(a < 1.5, np.inf), "t", weights=a.t)
             xr.corr(a, h)
             xr.corr(h, k, "lon")
             xr.corr(h, a, ["lat", "lon"], weights=a.area)

@@ -219,6 +219,12 @@ def test_padding_leaves_gaps_in_integer_times(mill):
     check(mill, {"x": tas("a.nc")}, {"x": x}, {"y": "x.pad(time=(1, 2))"})
 
 
+def test_times_of_a_calendar_without_a_missing_date_get_no_gaps(mill):
+    inputs = {"x": tas(save(sample(), "a.nc"))}
+    for line in "x.pad(time=1)", 'x.pad(time=1, mode="mean")':
+        assert "calendar noleap has no missing date" in refusal(mill, inputs, line)
+
+
 def test_character_coordinates_are_compared_and_joined(mill):
     for path, names in ("a.nc", [b"ab", b"c"]), ("b.nc", [b"ab", b"c"]), ("c.nc", [b"ab", b"d"]):
         save(xr.Dataset({"tas": ("site", [1.0, 2])}, {"site": np.array(names)}), path)

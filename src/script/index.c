@@ -72,7 +72,8 @@ sm_status sm_index_resolve(const sm_call *call, sm_index *index)
 
 static bool is_list(sm_object item)
 {
-    return sm_is_sequence(item) || (item.kind == SM_OBJECT_ARRAY && item.array->node->ndim > 0);
+    return sm_is_sequence(item) || (item.kind == SM_OBJECT_ARRAY &&
+                                    (item.array->node->ndim > 0 || item.array->dtype == SM_BOOL));
 }
 
 static sm_status read_list(const sm_call *call, sm_object item, sm_variable *list)
@@ -119,8 +120,8 @@ typedef struct {
     size_t count;
 } key_items;
 
-/* `more_axes` are those that a mask covers beyond its first. An ellipsis stays, before its slices.
- */
+/* `more_axes` are those that a mask covers beyond its first; a 0-d mask has -1, and adds an axis.
+ * An ellipsis stays, before its slices. */
 static sm_status spell_out(const sm_call *call, const sm_variable *x, sm_object key, int more_axes,
                            key_items *spelled)
 {
@@ -176,6 +177,8 @@ static sm_status read_by_position(const sm_call *call, const sm_variable *x, sm_
     index->list = list.node;
     index->is_mask = list.node && list.dtype == SM_BOOL;
     const int more_axes = index->is_mask ? list.node->ndim - 1 : 0;
+    if (x->node->ndim - more_axes > SM_MAX_DIMS)
+        return sm_call_fail(call, "an array can have %d axes", SM_MAX_DIMS);
     key_items spelled;
     SM_TRY(spell_out(call, x, key, more_axes, &spelled));
 
@@ -216,7 +219,7 @@ static sm_status read_dimension(const sm_call *call, const sm_variable *x, sm_ob
         return sm_call_fail(call, "the positions along a dimension must be a list, not a tuple");
     sm_variable list;
     SM_TRY(read_list(call, item, &list));
-    if (list.node->ndim > 1 || (list.labelled && strcmp(list.dims[0], x->dims[axis]) != 0))
+    if (list.node->ndim != 1 || (list.labelled && strcmp(list.dims[0], x->dims[axis]) != 0))
         return sm_call_fail(call,
                             "the index of the dimension \"%s\" must run along it alone, and is %s; "
                             "use where, or the .values of both",

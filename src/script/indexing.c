@@ -34,7 +34,7 @@ sm_status sm_index_apply(const sm_call *call, const sm_index *index, bool drop, 
 {
     for (int a = 0; a < index->shape.ndim; a++)
         if (index->picks[a].count == 0) return refuse_empty(call, x, a);
-    if (index->shape.ndim < x->node->ndim)
+    if (index->shape.ndim != x->node->ndim)
         SM_TRY(sm_variable_reshape(call, x, index->shape.ndim, index->shape.count));
     SM_TRY(sm_variable_select(call->graph, x, index->picks, index->dropped, drop, call->err));
     if (x->labelled) return SM_OK;
@@ -258,7 +258,7 @@ static sm_status delete_positions(const sm_call *call, sm_object *result)
         return sm_refuse_object(call, positions, "positions, a slice or a mask");
     sm_index index;
     SM_TRY(index_along(call, &x, axis, positions, &index));
-    if (index.shape.ndim < x.node->ndim) return sm_refuse_object(call, positions, "a 1-D mask");
+    if (index.shape.ndim != x.node->ndim) return sm_refuse_object(call, positions, "a 1-D mask");
     if (index.picks[axis].count == 0) return sm_return_array(call, &x, result);
 
     run *runs;

@@ -1,5 +1,6 @@
 /* Functions that join arrays, or pad one. */
 #include "base/checked.h"
+#include "labels/calendar.h"
 #include "script/reductions.h"
 
 #include <math.h>
@@ -163,6 +164,23 @@ static sm_status fill_with_statistic(const sm_call *call, sm_variable *x, int ax
     return hold_alike(call, x, (sm_variable[]){fill, fill}, padding);
 }
 
+/* A padded coordinate has gaps. Only NumPy's dates have a value for those, and xarray reads one in
+ * another calendar as the epoch. */
+static sm_status check_padded_times(const sm_call *call, const sm_variable *x, int axis)
+{
+    for (size_t i = 0; i < x->coordinate_count; i++) {
+        const sm_coordinate *c = &x->coordinates[i];
+        const char *calendar = sm_attrs_text(&c->attrs, "calendar");
+        if (sm_axes_has(c->axes, axis) && sm_units_are_time(sm_attrs_text(&c->attrs, "units")) &&
+            !sm_calendars_meet(calendar, NULL))
+            return sm_call_fail(call,
+                                "padding would leave gaps in \"%s\", and the calendar %s has no "
+                                "missing date; use drop_vars first, or the mode \"edge\"",
+                                c->name, calendar);
+    }
+    return SM_OK;
+}
+
 static sm_status pad(const sm_call *call, sm_object *result)
 {
     sm_variable x;
@@ -189,6 +207,7 @@ static sm_status pad(const sm_call *call, sm_object *result)
             padding.width[side] = (uint64_t)width;
         }
         if (padding.width[0] + padding.width[1] == 0) continue;
+        if (padding.mode == SM_PAD_CONSTANT) SM_TRY(check_padded_times(call, &x, a));
         if (mode == SM_PAD_CONSTANT) SM_TRY(fill_with_constants(call, &x, a, &padding));
         if (mode >= PAD_MEAN) SM_TRY(fill_with_statistic(call, &x, a, mode, &padding));
         SM_TRY(sm_variable_pad(call->graph, &x, a, &padding, call->err));
