@@ -177,6 +177,13 @@ const char *sm_last_part(const char *name)
     return slash ? slash + 1 : name;
 }
 
+int sm_compare_groups(const char *a, const char *b)
+{
+    const size_t x = (size_t)(sm_last_part(a) - a), y = (size_t)(sm_last_part(b) - b);
+    const int order = strncmp(a, b, x < y ? x : y);
+    return order ? order : (x > y) - (x < y);
+}
+
 uint64_t sm_hash(uint64_t hash, const void *data, size_t bytes)
 {
     const unsigned char *next = data;

@@ -64,6 +64,14 @@ bool sm_same_text(const char *a, const char *b);
 /* The part of a path or dataset name after its last slash. */
 const char *sm_last_part(const char *name);
 
+/* Orders two datasets by the names of their groups. */
+int sm_compare_groups(const char *a, const char *b);
+
+static inline bool sm_same_group(const char *a, const char *b)
+{
+    return sm_compare_groups(a, b) == 0;
+}
+
 /* Folds bytes into a running 64-bit hash, for noticing changes. Not cryptographic. */
 uint64_t sm_hash(uint64_t hash, const void *data, size_t bytes);
 uint64_t sm_hash_text(uint64_t hash, const char *text);

@@ -155,7 +155,7 @@ SM_INLINE bool raise_integer(int64_t x, int64_t y, int64_t *result)
 }
 
 /* Each sets r from x and y, and says whether that went well. */
-#define EACH_SCALAR_OP(X)                                                            \
+#define EACH_SCALAR_OP(X)                                                          \
     X(FLOOR_DIVIDE, (r->real = divide_reals(x.real, y.real, false), true))         \
     X(REMAINDER, (r->real = divide_reals(x.real, y.real, true), true))             \
     X(INT_ADD, !__builtin_add_overflow(x.integer, y.integer, &r->integer))         \
@@ -195,14 +195,14 @@ SM_INLINE bool apply_to_scalars(scalar_op *op, const sm_elementwise *shared)
     return fine;
 }
 
-#define DEFINE_SCALAR_OP(NAME, expression)                \
+#define DEFINE_SCALAR_OP(NAME, expression)                      \
     SM_INLINE bool scalar_##NAME(scalar x, scalar y, scalar *r) \
-    {                                                   \
-        return expression;                              \
-    }                                                   \
-    static bool apply_##NAME(const sm_elementwise *job) \
-    {                                                   \
-        return apply_to_scalars(scalar_##NAME, job);        \
+    {                                                           \
+        return expression;                                      \
+    }                                                           \
+    static bool apply_##NAME(const sm_elementwise *job)         \
+    {                                                           \
+        return apply_to_scalars(scalar_##NAME, job);            \
     }
 EACH_SCALAR_OP(DEFINE_SCALAR_OP)
 

@@ -162,7 +162,8 @@ static bool agrees(const meaning *row, const sm_attr *attr, const sm_attr *names
 
 static bool calibration_holds_for(const sm_attrs *attrs, const sm_attrs *other)
 {
-    for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++) {
+    for (size_t at = 0; at < attrs->count; at++) {
+        const sm_attr *attr = &attrs->items[at];
         const meaning *row = meaning_of(attr, attrs);
         if (row->calibrates && !agrees(row, attr, sm_attrs_find(other, attr->name))) return false;
     }
@@ -189,7 +190,8 @@ sm_status sm_attrs_after(const sm_attrs *attrs, sm_operation operation, const sm
 {
     const bool uncalibrated = loses_calibration(attrs, operation, other);
     sm_attrs kept = {0};
-    for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++) {
+    for (size_t i = 0; i < attrs->count; i++) {
+        const sm_attr *attr = &attrs->items[i];
         const meaning *row = meaning_of(attr, attrs);
         const unsigned survives = row->survives ? row->survives | 1 << SM_COPIED : 0;
         if (!(survives >> operation & 1) || (row->calibrates && uncalibrated) ||

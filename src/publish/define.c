@@ -110,9 +110,11 @@ static sm_status agreed_attrs(const sm_context *context, const sm_catalog *catal
     for (const sm_catalog *c = named->catalogs; c < named->catalogs + named->catalog_count; c++) {
         if (c->inputs->spec->generate) continue;
         sm_attrs kept = {0};
-        for (const sm_attr *a = c->attrs.items; a < c->attrs.items + c->attrs.count; a++)
+        for (size_t at = 0; at < c->attrs.count; at++) {
+            const sm_attr *a = &c->attrs.items[at];
             if (!begun || sm_attr_equal(a, sm_attrs_find(agreed, a->name)))
                 SM_TRY(sm_attrs_put(&kept, arena, a, err));
+        }
         *agreed = kept;
         begun = true;
     }

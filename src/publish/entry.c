@@ -22,23 +22,11 @@ uint64_t sm_entry_key(const sm_entry *entry)
     return sm_hash_text(0, entry->dataset);
 }
 
-static int compare_groups(const char *a, const char *b)
-{
-    const size_t x = (size_t)(sm_last_part(a) - a), y = (size_t)(sm_last_part(b) - b);
-    const int order = strncmp(a, b, sm_min(x, y));
-    return order ? order : (x > y) - (x < y);
-}
-
-bool sm_same_group(const char *a, const char *b)
-{
-    return compare_groups(a, b) == 0;
-}
-
 int sm_compare_entries(const void *a, const void *b)
 {
     const sm_entry *x = a, *y = b;
     int order = strcmp(x->resolved, y->resolved);
-    if (!order) order = compare_groups(x->dataset, y->dataset);
+    if (!order) order = sm_compare_groups(x->dataset, y->dataset);
     return order ? order : strcmp(x->dataset, y->dataset);
 }
 

@@ -33,8 +33,6 @@ static inline const char *sm_entry_last_name(const sm_entry *entry)
 /* Tells it from the others of its output, in the journal. */
 uint64_t sm_entry_key(const sm_entry *entry);
 
-bool sm_same_group(const char *a, const char *b);
-
 /* For qsort: by output, group and dataset. */
 int sm_compare_entries(const void *a, const void *b);
 

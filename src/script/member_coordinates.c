@@ -22,12 +22,6 @@ typedef struct {
     size_t claim_count;
 } gathering;
 
-static bool share_group(const char *a, const char *b)
-{
-    const size_t length = (size_t)(sm_last_part(a) - a);
-    return sm_last_part(b) == b + length && strncmp(a, b, length) == 0;
-}
-
 static sm_status fail_dimension(const sm_stored_variable *a, const sm_stored_variable *b,
                                 const char *dim, const char *how, sm_error *err)
 {
@@ -45,7 +39,7 @@ static sm_status check_dimensions(const gathering *g, sm_error *err)
         for (const sm_stored_variable *b = g->stored; b < g->stored + g->count; b++) {
             const sm_variable *x = &a->variable, *y = &b->variable;
             const bool arrays = a != b && a->role == SM_ROLE_ARRAY && b->role == SM_ROLE_ARRAY;
-            for (int i = 0; arrays && share_group(a->dataset, b->dataset) && i < x->node->ndim;
+            for (int i = 0; arrays && sm_same_group(a->dataset, b->dataset) && i < x->node->ndim;
                  i++) {
                 const int at = sm_variable_axis(y, x->dims[i]);
                 if (at >= 0 && y->node->shape[at] != x->node->shape[i])
@@ -178,7 +172,7 @@ static const char *find_obstacle(const gathering *g, const sm_coordinate *c)
         may_share_name |= sm_same_text(target->dims[a], name);
 
     for (const sm_stored_variable *s = g->stored; s < g->stored + g->count; s++) {
-        if (!share_group(s->dataset, target->name)) continue;
+        if (!sm_same_group(s->dataset, target->name)) continue;
         const int own = sm_variable_axis(&s->variable, c->own_dim);
         if (!may_share_name && sm_variable_axis(&s->variable, name) >= 0)
             return "a dimension has its name";
@@ -188,7 +182,7 @@ static const char *find_obstacle(const gathering *g, const sm_coordinate *c)
     }
     for (const sm_member *m = result->members; &m->target != target; m++) {
         if (strcmp(m->target.name, target->name) == 0) return "another has its name";
-        if (share_group(m->target.name, target->name) &&
+        if (sm_same_group(m->target.name, target->name) &&
             has_other_length(&m->target, c->own_dim, own_length))
             return "its last dimension has another length in the group";
     }

@@ -39,11 +39,13 @@ static bool put_attr(hid_t object, const sm_attr *attr, bool netcdf)
 
 void sm_hdf5_put_attrs(const sm_output *output, hid_t object, const sm_attrs *attrs)
 {
-    for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++)
+    for (size_t i = 0; i < attrs->count; i++) {
+        const sm_attr *attr = &attrs->items[i];
         if (sm_hdf5_is_book_keeping(attr->name) ||
             !put_attr(object, attr, output->format == SM_FORMAT_NETCDF4))
             sm_warn(output->notes, "the attribute '%s' cannot be stored in %s, and is left out",
                     attr->name, sm_format_name(output->format));
+    }
 }
 
 void sm_hdf5_mark_netcdf(hid_t file)
@@ -63,10 +65,12 @@ static bool is_classic_type(sm_type type)
 static bool is_classic(const sm_target *target)
 {
     const sm_attrs *attrs = &target->attrs;
-    for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++)
+    for (size_t i = 0; i < attrs->count; i++) {
+        const sm_attr *attr = &attrs->items[i];
         if (attr->type == SM_TEXT ? !attr->scalar || !is_ascii(*(const char *const *)attr->values)
                                   : !is_classic_type(attr->type))
             return false;
+    }
     return is_classic_type(target->type) && !strchr(target->name, '/');
 }
 

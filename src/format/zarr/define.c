@@ -96,7 +96,8 @@ static bool is_nan(const sm_attr *attr)
 static json_t *attrs_json(const sm_attrs *attrs)
 {
     json_t *object = json_object();
-    for (const sm_attr *attr = attrs->items; attr < attrs->items + attrs->count; attr++) {
+    for (size_t at = 0; at < attrs->count; at++) {
+        const sm_attr *attr = &attrs->items[at];
         /* JSON has no NaN, and as a missing value it says nothing. */
         if (strcmp(attr->name, "_FillValue") == 0 ||
             (strcmp(attr->name, "missing_value") == 0 && is_nan(attr)))
