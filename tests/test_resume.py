@@ -297,8 +297,8 @@ def test_a_journal_of_another_version_is_not_used(mill):
     trial.run(status=75, action="USR1", at=6, **CHUNKS)
     (path,) = Path("out").rglob("journal")
     data = path.read_bytes()
-    assert data[:12] == b"slabmill\1\0\0\0"
-    path.write_bytes(data[:8] + b"\2" + data[9:])
+    assert data[:12] == b"slabmill\2\0\0\0"
+    path.write_bytes(data[:8] + b"\3" + data[9:])
     assert "continuing" not in trial.run().stderr
     trial.assert_done()
 

@@ -30,29 +30,31 @@ def standardize(axis, then=None):
 CASES = {
     "operands in cells": ((700, 900), None, standardize(1), None, {}, 2, set()),
     "shared operand": ((3, 250_000), None, standardize(1), None, {}, 2, {"shared operand"}),
-    "direct operand": (
+    "operands in longer cells": (
         (4, 200_000),
         None,
         standardize(0, "1:, ::-2"),
         None,
         {},
         3,
-        {"direct operand"},
+        set(),
     ),
-    "owned operand": (
+    "operands in staged cells": (
         (600, 3000),
         (30, 500),
         standardize(0, "1:"),
         None,
         {},
         2,
-        {"owned operand"},
+        {"stage"},
     ),
+    "direct operand": ((4, 200_000), None, standardize(0, "1"), None, {}, 3, {"direct operand"}),
+    "owned operand": ((600, 3000), (30, 500), standardize(0, "1"), None, {}, 2, {"owned operand"}),
     "shared moments": ((50, 7, 2000), None, [], moments([0, 2]), None, 2, {"shared statistic"}),
     "direct moments": ((60_000, 11), None, [], moments(1), None, 2, {"direct statistic"}),
     "owned moments": ((600, 3000), (30, 500), [], moments(0), None, 2, {"owned statistic"}),
     "shared products": ((9000, 5, 40), None, [], matrices(0), None, 12, {"shared statistic"}),
-    "shared pairs": ((11, 60_000), None, [], matrices(1, True), None, 5, {"shared statistic"}),
+    "shared pairs": ((11, 100_000), None, [], matrices(1, True), None, 5, {"shared statistic"}),
     "blocks": ((30, 20, 11, 23), None, standardize(1), matrices([1, 2]), None, 4, {"blocks"}),
     "blocks of pairs": ((400, 230), None, [], matrices(0, True), None, 5, {"blocks"}),
     "stage": (
@@ -108,6 +110,17 @@ def test_no_statistic_is_lost_where_only_a_later_one_fits_beside_the_steps(mill,
     steps = [{"center": {"axis": "all"}}]
     job = job_for(write("in.h5", x), steps, statistics, memory=f"{mebibytes}MiB", array=False)
     assert_close(results(mill, job), model.expected(x, job))
+
+
+@pytest.mark.parametrize("shape, passes", [((700, 900), 1), ((3, 250_000), 3)])
+def test_centering_and_then_standardizing_takes_no_pass_for_the_deviations(mill, shape, passes):
+    """The second means are what rounding has left of the first, so they have to be found."""
+    x = np.random.default_rng(0).normal(1e9, 1, shape)
+    job = job_for(write("in.h5", x), [{"center": {"axis": 1}}, *standardize(1)], memory="4MiB")
+    assert mill.plan(job)["passes"] == passes
+    found = results(mill, job)
+    assert_close(found, model.expected(x, job))
+    assert abs(found["y"].mean(axis=1)).max() < 1e-14
 
 
 @pytest.mark.parametrize("chunk, shard", [(100, 19_000), (50, 5000)])

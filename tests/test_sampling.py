@@ -56,10 +56,13 @@ def test_the_large_file_is_read_once(mill, lengths, chunks):
 
 
 @pytest.mark.parametrize("path, at", [("out/o.zarr", 50), ("out/o.h5", 400)])
-def test_a_run_that_the_release_began_with_other_chunks_is_finished(mill, release, path, at):  # noqa: F811
+def test_a_run_that_another_planner_began_with_other_chunks_is_finished(mill, release, path, at):  # noqa: F811
+    """The release stands for a version with today's journal that chooses other chunks."""
     job = concat([1, 60_000], path=path, compressor="gzip")
     assert release.plan(job)["arrays"][0]["chunks"] != mill.plan(job)["arrays"][0]["chunks"]
     release.run(job, status=75, env=rig(action="USR1", calls="write", path="/staged", at=at))
+    (journal,) = Path("out").rglob("journal")
+    journal.write_bytes(b"slabmill\2" + journal.read_bytes()[9:])
     said = mill.run(job, ranks=2, env=rig(system="nfs")).stderr
     assert "continuing" in said
     parts = [read(part, "x") for part in sorted(Path().glob("f*.h5"))]

@@ -91,7 +91,7 @@ static sm_status open_file(sm_scratch_writer *w, const sm_path *path, sm_error *
     w->path = *path;
     SM_TRY(sm_file_open(path->text, O_WRONLY | O_CREAT, &w->fd, err));
     w->open = true;
-    return sm_bytes_reserve(&w->buffer, SM_SPAN_BYTES, err);
+    return SM_OK;
 }
 
 static sm_status put(sm_scratch_writer *w, const void *data, uint64_t bytes, sm_error *err)
@@ -177,6 +177,9 @@ sm_status sm_scratch_write(sm_scratch_writer *writer, const sm_kernels *kernels,
     begin_walk(&w, temporary, picks);
     SM_TRY(find_piece(temporary, &w.at, &path, &writer->offset, err));
     SM_TRY(open_file(writer, &path, err));
+    const uint64_t bytes = sm_box_volume(&values->box) * sm_type_bytes(values->type);
+    SM_TRY(sm_bytes_reserve(&writer->buffer, sm_min(SM_SPAN_BYTES, bytes), err));
+    writer->buffer.size = 0;
     do {
         const sm_slab piece = sm_slab_part(values, &w.at.piece);
         SM_TRY(append(writer, kernels, &piece, err));

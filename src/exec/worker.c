@@ -127,6 +127,8 @@ sm_status sm_worker_read(sm_worker *w, sm_error *err)
     const sm_program *program = &pass->program;
     if (!w->machine.memory.data) {
         SM_TRY(sm_machine_load(&w->machine, program, pass->tile, pass->cell, err));
+        sm_handles *handles = &w->env.reader->handles;
+        handles->extra = sm_max(handles->extra, pass->extra_handles);
         if (pass->chunk_bytes)
             SM_TRY(sm_reader_prepare(w->env.reader, pass->cache_slots, pass->chunk_bytes, err));
     }

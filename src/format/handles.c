@@ -3,23 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void close_array(sm_handles *handles, const sm_open_file *file, sm_open_array *open)
+static void close_array(sm_handles *handles, sm_open_array *open)
 {
     if (open->name && open->array->warning)
-        sm_warn(handles->notes, "%s%s%s: %s", file->path, *open->name ? "/" : "", open->name,
+        sm_warn(handles->notes, "%s%s%s: %s", open->file->path, *open->name ? "/" : "", open->name,
                 open->array->warning);
     sm_array_close(open->array);
     free(open->name);
-    open->name = NULL;
-    open->array = NULL;
-    open->in_order = false;
-    open->last_use = 0;
+    *open = (sm_open_array){0};
 }
 
 static void close_file(sm_handles *handles, sm_open_file *file)
 {
     if (!file->path) return;
-    for (int i = 0; i < SM_OPEN_ARRAYS; i++) close_array(handles, file, &file->arrays[i]);
+    for (size_t i = 0; i < SM_OPEN_ARRAYS + handles->extra; i++)
+        if (handles->arrays[i].file == file) close_array(handles, &handles->arrays[i]);
     sm_source_close(file->source);
     sm_blob_close(&file->blob);
     free(file->path);
@@ -32,7 +30,7 @@ static sm_status find_file(sm_handles *handles, const char *path, sm_open_file *
                            sm_error *err)
 {
     sm_open_file *file = handles->files;
-    for (sm_open_file *f = file; f < handles->files + SM_OPEN_FILES; f++) {
+    for (sm_open_file *f = file; f < handles->files + SM_OPEN_FILES + handles->extra; f++) {
         if (sm_same_text(f->path, path) || f->last_use < file->last_use) file = f;
         if (sm_same_text(f->path, path)) break;
     }
@@ -73,14 +71,17 @@ sm_status sm_handles_array(sm_handles *handles, const char *path, const char *na
     SM_TRY(find_file(handles, path, &file, err));
     if (!file->source) SM_TRY(sm_source_open(path, &file->source, err));
 
-    sm_open_array *open = file->arrays;
-    for (sm_open_array *a = open; a < file->arrays + SM_OPEN_ARRAYS; a++) {
-        if (sm_same_text(a->name, name) || a->last_use < open->last_use) open = a;
-        if (sm_same_text(a->name, name)) break;
+    sm_open_array *open = handles->arrays;
+    bool found = false;
+    for (size_t i = 0; i < SM_OPEN_ARRAYS + handles->extra && !found; i++) {
+        sm_open_array *other = &handles->arrays[i];
+        found = other->file == file && sm_same_text(other->name, name);
+        if (found || other->last_use < open->last_use) open = other;
     }
-    if (!sm_same_text(open->name, name)) {
+    if (!found) {
         const sm_source_ops *ops = file->source->ops;
-        close_array(handles, file, open);
+        close_array(handles, open);
+        open->file = file;
         SM_TRY(ops->open_array(file->source, name, &open->info, &open->array, err));
         SM_TRY(ops->check_readable(open->array, err));
         open->name = strdup(name);
@@ -102,5 +103,7 @@ sm_status sm_handles_stamps(sm_handles *handles, const char *path, const char *n
 
 void sm_handles_close(sm_handles *handles)
 {
-    for (int i = 0; i < SM_OPEN_FILES; i++) close_file(handles, &handles->files[i]);
+    for (size_t i = 0; i < SM_OPEN_FILES + handles->extra; i++)
+        close_file(handles, &handles->files[i]);
+    handles->extra = 0;
 }

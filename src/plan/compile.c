@@ -2,6 +2,7 @@
  * input to the frame, so that a selection anywhere shrinks what is read. */
 #include "base/checked.h"
 #include "plan/compilation.h"
+#include "plan/traffic.h"
 
 #include <string.h>
 
@@ -367,10 +368,8 @@ static sm_status place(sm_compilation *c, const sm_node *node, const sm_mapping 
 static bool is_lone_leaf(const sm_program *p, size_t value, const sm_domain *domain, sm_type type)
 {
     const sm_instruction *load = &p->instructions[value];
-    for (size_t i = 0; i < p->output_count; i++)
-        if (p->outputs[i].leaf == (int)load->index) return false;
     return load->opcode == SM_DO_LOAD && load->type == type &&
-           have_one_shape(p, &load->domain, domain);
+           have_one_shape(p, &load->domain, domain) && !sm_leaf_is_output(p, load->index);
 }
 
 /* A last cast is made straight into the output's tile. */
@@ -533,11 +532,10 @@ static void store_in_place(sm_program *p)
 {
     for (size_t i = 0; i < p->instruction_count; i++) {
         const sm_instruction *store = &p->instructions[i];
-        for (size_t load = 0;
-             store->opcode == SM_DO_STORE && p->outputs[store->index].leaf < 0 && load < i; load++)
-            if (!store->domain.within && !p->instructions[load].domain.within &&
-                is_lone_leaf(p, load, &store->domain, store->type) && !store->partial &&
-                is_used_up(p, load, i))
+        if (store->opcode != SM_DO_STORE || store->domain.within || store->partial) continue;
+        for (size_t load = 0; p->outputs[store->index].leaf < 0 && load < i; load++)
+            if (!p->instructions[load].domain.within &&
+                is_lone_leaf(p, load, &store->domain, store->type) && is_used_up(p, load, i))
                 p->outputs[store->index].leaf = (int)p->instructions[load].index;
     }
 }

@@ -1,5 +1,6 @@
 #include "plan/cost.h"
 
+#include "format/handles.h"
 #include "format/spans.h"
 #include "plan/traffic.h"
 
@@ -179,7 +180,8 @@ static void weigh_scratch(sm_cost *cost, const sm_temporary *temporary, const sm
         pieces *=
             sm_piece_count(temporary->node->shape[a], room->count[a],
                            temporary->reader_tile[a] ? temporary->reader_tile[a] : room->count[a]);
-    hold(cost, 1, SM_SPAN_BYTES);
+    hold(cost, 1,
+         sm_min(SM_SPAN_BYTES, sm_mul(sm_box_volume(room), sm_type_bytes(temporary->node->type))));
     cost->scratch_bytes = sm_add(cost->scratch_bytes, bytes);
     cost->work += (double)bytes * SM_PER_WRITTEN_BYTE + (pieces + 100) * SM_PER_WRITE;
 }
@@ -232,6 +234,9 @@ static void weigh_reading(sm_pass *pass, const sm_limits *limits, bool in_order)
     pass->cache_slots =
         sm_max(1, sm_min(read.slots, sm_min(SM_MAX_CACHED_CHUNKS, sm_max(slots, needs.chunked))));
     hold(cost, pass->cache_slots, pass->chunk_bytes);
+    pass->extra_handles = sm_min(sm_min(sm_less(needs.views, SM_OPEN_FILES), SM_MOST_EXTRA_HANDLES),
+                                 sm_less(limits->room_bytes, cost->memory_bytes) / SM_HANDLE_BYTES);
+    hold(cost, pass->extra_handles, SM_HANDLE_BYTES);
     cost->work += share_done(pass) * read.work +
                   (pass->in_chunks ? read.bytes * 4 * SM_PER_UNCACHED_BYTE : 0);
     cost->read_bytes = (uint64_t)fmin(share_done(pass) * read.bytes + 0.5, 0x1p63);

@@ -21,6 +21,14 @@ static const char *name_of(const sm_result *result, const sm_node *node)
     return NULL;
 }
 
+/* The step that a node is part of, or else its place in the job. */
+static const char *origin_of(const sm_spec *spec, const sm_node *node)
+{
+    for (size_t i = 0; i < spec->step_count; i++)
+        if (spec->steps[i].where == node->where) return spec->steps[i].name;
+    return node->where ? node->where : "a matrix";
+}
+
 static void describe(const sm_result *result, const sm_goal *goal, sm_phrase *what)
 {
     static const char *const plurals[] = {
@@ -37,7 +45,7 @@ static void describe(const sm_result *result, const sm_goal *goal, sm_phrase *wh
     else
         sm_phrase_append(what, "the %s for %s",
                          goal->reduces ? plurals[node->statistic.kind] : "values",
-                         node->where ? node->where : "a matrix");
+                         origin_of(result->spec, node));
 }
 
 sm_status sm_name_pass(const sm_planning *p, bool delayed, sm_pass *pass)

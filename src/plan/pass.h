@@ -22,6 +22,7 @@ typedef struct sm_pass {
     uint64_t unit_count;
     bool in_chunks; /* its units are the chunks of the input */
     uint64_t cache_slots, chunk_bytes;
+    size_t extra_handles; /* so that each input's file stays open from tile to tile */
     int threads;
     sm_cost cost;
 

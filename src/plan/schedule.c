@@ -101,12 +101,13 @@ static sm_status plan_pass(sm_planning *p, sm_pending *seed)
     return SM_OK;
 }
 
-static sm_status plan_passes(sm_planning *p)
+/* Gives up once the price reaches `limit`. */
+static sm_status plan_passes(sm_planning *p, double limit)
 {
     SM_TRY(sm_find_goals(p));
     for (sm_pending *pending = p->goals; pending < p->goals + p->goal_count; pending++)
         pending->awaited = is_awaited(p, pending->goal.temporary);
-    for (sm_pending *next; isfinite(p->schedule.price) && (next = next_goal(p));)
+    for (sm_pending *next; p->schedule.price < limit && (next = next_goal(p));)
         SM_TRY(plan_pass(p, next));
     return SM_OK;
 }
@@ -181,9 +182,10 @@ sm_status sm_schedule_make(sm_result *result, const sm_resources *resources, sm_
                          {resources->sink, resources->budget_bytes},
                          .held_bytes = resources->held_bytes,
                          .err = err};
-        SM_TRY(plan_passes(&p));
         /* Later tries have more passes, which storage that is slower than assumed makes dear. */
-        if (1.5 * p.schedule.price < schedule->price) *schedule = p.schedule;
+        const double limit = schedule->price / 1.5;
+        SM_TRY(plan_passes(&p, limit));
+        if (p.schedule.price < limit) *schedule = p.schedule;
         if (compiler.longest_spanned == 0) break;
         compiler.most_spanned = tries + 1 < MOST_TRIES ? compiler.longest_spanned - 1 : 0;
     }

@@ -147,18 +147,20 @@ sm_read_needs sm_program_read_needs(const sm_program *program, const uint64_t *t
     for (const sm_leaf *leaf = program->leaves; leaf < program->leaves + program->leaf_count;
          leaf++) {
         if (leaf->temporary || (tile && sm_leaf_is_borrowed(program, leaf, tile))) continue;
-        uint64_t chunked = 0;
+        uint64_t chunked = 0, views = 0;
         for (size_t i = 0; i < (leaf->reads ? 1 : leaf->part_count); i++) {
             const sm_view_traits *traits = leaf->reads ? &leaf->reads->traits : NULL;
-            const sm_read_needs one = traits
-                                          ? (sm_read_needs){traits->chunk_bytes > 0,
-                                                            traits->chunk_bytes, traits->work_bytes}
-                                          : sm_program_read_needs(&leaf->parts[i], NULL);
+            const sm_read_needs one =
+                traits ? (sm_read_needs){traits->chunk_bytes > 0, traits->chunk_bytes,
+                                         traits->work_bytes, 1}
+                       : sm_program_read_needs(&leaf->parts[i], NULL);
             chunked = sm_max(chunked, one.chunked);
+            views = sm_add(views, one.views);
             all.chunk_bytes = sm_max(all.chunk_bytes, one.chunk_bytes);
             all.work_bytes = sm_max(all.work_bytes, one.work_bytes);
         }
         all.chunked += chunked;
+        all.views += views;
     }
     return all;
 }
@@ -226,7 +228,8 @@ uint64_t sm_program_bytes(const sm_program *program, const uint64_t *tile, const
          leaf++) {
         const sm_box most = sm_leaf_most(program, leaf, tile);
         const uint64_t item_bytes = sm_type_bytes(leaf->node->type);
-        if (!sm_leaf_is_output(program, (size_t)(leaf - program->leaves)))
+        /* Lines have many scalars, which are not worth the search. */
+        if (leaf->node->ndim == 0 || !sm_leaf_is_output(program, (size_t)(leaf - program->leaves)))
             bytes = sm_add(bytes, sm_mul(sm_box_volume(&most), item_bytes));
         for (size_t i = 0; i < leaf->part_count; i++) {
             uint64_t inner_tile[SM_MAX_DIMS], inner_cell[SM_MAX_DIMS];

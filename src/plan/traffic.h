@@ -23,6 +23,7 @@ sm_read_cost sm_program_reading(const sm_program *program, const sm_traversal *h
 typedef struct {
     uint64_t chunked;                 /* leaves */
     uint64_t chunk_bytes, work_bytes; /* the most of any */
+    uint64_t views;                   /* that are read from files */
 } sm_read_needs;
 
 sm_read_needs sm_program_read_needs(const sm_program *program, const uint64_t *tile);

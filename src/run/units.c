@@ -9,8 +9,8 @@
 
 #define TICKS 4096.0 /* of progress, for one unit */
 
-/* Accumulators cannot be saved in the middle of a unit. A rank that is asked to stop goes on for
- * this long to finish it: if only that unit is at stake, and if finished ones are too. */
+/* A part of a unit cannot be saved. A rank that is asked to stop goes on for this long to finish
+ * it: if only that unit is at stake, and if the sums of finished ones are too. */
 #define UNIT_PATIENCE_SECONDS 1.0
 #define UNSAVED_PATIENCE_SECONDS 60.0
 
@@ -66,9 +66,11 @@ static sm_status check_stop(rank *r, bool halted, sm_error *err)
 {
     if (!halted && sm_context_check_stop(r->context, err) == SM_OK) return SM_OK;
     if (r->asked_to_stop == 0) r->asked_to_stop = sm_seconds();
-    const double patience = r->unsaved ? UNSAVED_PATIENCE_SECONDS : UNIT_PATIENCE_SECONDS;
-    if (!sm_worker_is_between_units(r->loop->worker) && sm_seconds() - r->asked_to_stop < patience)
-        return SM_OK;
+    const sm_worker *worker = r->loop->worker;
+    const double patience = r->unsaved && !sm_worker_is_between_units(worker)
+                                ? UNSAVED_PATIENCE_SECONDS
+                                : UNIT_PATIENCE_SECONDS;
+    if (worker->step && sm_seconds() - r->asked_to_stop < patience) return SM_OK;
     return sm_fail_stopped(r->context, err);
 }
 

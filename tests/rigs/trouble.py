@@ -226,10 +226,10 @@ def rechunk(path):
 
 def wide(path, **output):
     """Its means and its statistic are too many for the budget, and go through scratch."""
-    np.save("in/x.npy", noise(3, 200_000).astype("f4"))
+    np.save("in/x.npy", noise(3, 2, 200_000).astype("f4"))
     return {
         "input": {"files": "in/x.npy"},
-        "steps": [{"center": {"axis": 0}}, {"select": "1:"}],
+        "steps": [{"center": {"axis": 0}}, {"select": "1"}],
         "statistics": {"max": {"axis": 0}},
         "output": {"path": f"out/{path}", "dataset": "g/x", "chunks": [2, 25_000], **output},
         "resources": {"memory": "4MiB"},

@@ -217,7 +217,7 @@ static sm_status check_room(const sm_output *output, uint64_t from, uint64_t byt
                : sm_hdf5_reserve(output, from, bytes, err);
 }
 
-/* An array that an interrupted run of another array defined may have other chunks. */
+/* An interrupted run of another version may have defined the array with other chunks. */
 static bool has_target_chunks(const hdf5_sink *sink)
 {
     const sm_target *target = sink->base.spec.target;
