@@ -6,7 +6,13 @@ import json
 import pytest
 from support import CORPUS, needs_corpus, read
 
-CASES = json.loads((CORPUS / "cases.json").read_text()) if CORPUS.exists() else []
+LISTS = [CORPUS / "cases.json", CORPUS / "tiff-and-classic.json"] if CORPUS.exists() else []
+CASES = [
+    case
+    for path in LISTS
+    for case in json.loads(path.read_text())
+    if "scipy" in case["path"] or "features" in case
+]
 
 
 @needs_corpus

@@ -338,11 +338,6 @@ def test_missing_array_names_the_others(mill):
     assert "run/t2, run/t10" in refusal(mill, "run")
 
 
-def test_classic_netcdf(mill):
-    netCDF4.Dataset("in.nc", "w", format="NETCDF3_64BIT_OFFSET").close()
-    assert "nccopy -k nc4" in refusal(mill, path="in.nc")
-
-
 def test_netcdf_puts_its_checksum_first(mill):
     with netCDF4.Dataset("in.nc", "w") as file:
         file.createDimension("y", 37)

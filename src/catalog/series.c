@@ -19,6 +19,8 @@ sm_status sm_variant_pack(const char *name, const sm_array_info *info, const int
     memset(variant, 0, bytes);
     variant->unpacking = *unpacking;
     variant->offset = flat ? info->offset : 0;
+    variant->record_bytes = info->record_bytes;
+    variant->record_axes = (uint8_t)info->record_axes;
     variant->work_bytes = info->work_bytes;
     variant->bytes = (uint32_t)bytes;
     variant->kept_bytes = (uint32_t)info->kept_bytes;
@@ -56,6 +58,8 @@ void sm_variant_origin(const sm_variant *variant, const char *path, sm_origin *o
                  .ndim = variant->ndim,
                  .layout = variant->layout,
                  .offset = variant->offset,
+                 .record_axes = variant->record_axes,
+                 .record_bytes = variant->record_bytes,
                  .fortran = variant->fortran,
                  .swapped = variant->swapped,
                  .compressed = variant->compressed,

@@ -14,10 +14,10 @@ typedef struct {
  * name, and it ends with what is `kept` of the array. */
 typedef struct {
     sm_unpacking unpacking;
-    uint64_t offset, work_bytes;
+    uint64_t offset, record_bytes, work_bytes;
     uint32_t bytes; /* of all this, a multiple of 8 */
     uint32_t kept_bytes;
-    uint8_t type, ndim, layout;
+    uint8_t type, ndim, layout, record_axes;
     bool fortran : 1, swapped : 1, compressed : 1, borrowed : 1, key_prefix : 1;
     char key_separator;
     sm_variant_axis axes[];

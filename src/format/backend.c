@@ -39,6 +39,12 @@ sm_status sm_fail_no_array(sm_source *source, const char *path, const char *name
     return rc;
 }
 
+sm_status sm_always_readable(sm_array *array, sm_error *err)
+{
+    (void)array, (void)err;
+    return SM_OK;
+}
+
 sm_status sm_info_check_type(const sm_array_info *info, sm_error *err)
 {
     if (info->type != SM_TYPE_NONE) return SM_OK;

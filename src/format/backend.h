@@ -18,6 +18,7 @@
 
 /* A back end that keeps the file open takes it (sm_blob_take). */
 sm_status sm_hdf5_source_open(sm_blob *blob, sm_source **source, sm_error *err);
+sm_status sm_classic_source_open(const sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_npy_source_open(sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err);
 
@@ -26,6 +27,9 @@ sm_status sm_in_array(sm_status status, const char *path, const char *name, sm_e
 
 /* Fails, naming some arrays that the source does have. */
 sm_status sm_fail_no_array(sm_source *source, const char *path, const char *name, sm_error *err);
+
+/* The `check_readable` of a back end that opens no array that it cannot read. */
+sm_status sm_always_readable(sm_array *array, sm_error *err);
 
 /* Fails if the array has none of our types. */
 sm_status sm_info_check_type(const sm_array_info *info, sm_error *err);

@@ -11,5 +11,6 @@ sources += files(
 sources += files(
   'place.c', 'stamps.c', 'hdf5/links.c', 'hdf5/virtual.c', 'zarr/census.c', 'zarr/nczarr.c',
   'zarr/times.c')
+sources += files('classic/header.c', 'classic/source.c')
 sources += files('funnel.c', 'raw.c', 'sharing.c')
 sources += files('hdf5/implied.c')

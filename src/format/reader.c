@@ -22,7 +22,7 @@ typedef struct {
     sm_reader *reader;
     const sm_origin *origin;
     int ndim;
-    uint64_t shape[SM_MAX_DIMS];
+    sm_flat flat;
     const sm_blob *blob; /* of a flat array in a file, */
     sm_open_array *open; /* or else the open array */
     uint64_t key;        /* stands for the origin in the cache */
@@ -76,9 +76,10 @@ static sm_status begin_flat(request *r, const sm_pick *picks, sm_error *err)
     const sm_origin *origin = r->origin;
     if (origin->path) SM_TRY(sm_handles_blob(&r->reader->handles, origin->path, &r->blob, err));
     SM_TRY(sm_bytes_reserve(&r->reader->span, SM_SPAN_BYTES, err));
-    const sm_spans spans = sm_spans_of(r->ndim, r->shape, sm_type_bytes(origin->info.type), picks);
+    sm_flat_of(&origin->info, &r->flat);
+    const sm_spans spans = sm_spans_of(&r->flat, picks);
     r->lead = origin->path ? HINT_BYTES / SM_SPAN_BYTES : 0;
-    return sm_walk_begin(&r->walk, r->ndim, picks, origin->memory ? r->shape : spans.grain,
+    return sm_walk_begin(&r->walk, r->ndim, picks, origin->memory ? r->flat.shape : spans.grain,
                          &r->reader->lists, err);
 }
 
@@ -109,23 +110,19 @@ static sm_status begin(request *r, sm_reader *reader, const sm_origin *origin, c
     r->origin = origin;
     r->ndim = origin->info.ndim;
     r->open = NULL;
-    for (int a = 0; a < r->ndim; a++) {
-        const int from = is_reversed(origin) ? r->ndim - 1 - a : a;
-        r->shape[a] = origin->info.shape[from];
-        ordered[a] = picks[from];
-    }
+    for (int a = 0; a < r->ndim; a++) ordered[a] = picks[is_reversed(origin) ? r->ndim - 1 - a : a];
     return (origin->info.layout == SM_LAYOUT_FLAT ? begin_flat : begin_chunked)(r, ordered, err);
 }
 
-/* The items of a flat array from the first of `box` to its last. */
-static void span_of(const request *r, const sm_box *box, uint64_t *first, uint64_t *count)
+/* The bytes of a flat array from the first value of `box` to its last. */
+static void span_of(const request *r, const sm_box *box, uint64_t *start, uint64_t *bytes)
 {
-    uint64_t last = *first = 0;
+    *start = r->origin->info.offset;
+    *bytes = r->flat.item_bytes;
     for (int a = 0; a < r->ndim; a++) {
-        *first = *first * r->shape[a] + box->start[a];
-        last = last * r->shape[a] + box->start[a] + box->count[a] - 1;
+        *start += box->start[a] * r->flat.strides[a];
+        *bytes += (box->count[a] - 1) * r->flat.strides[a];
     }
-    *count = last - *first + 1;
 }
 
 static void hint_chunk(const request *r, const sm_walk *walk)
@@ -134,10 +131,9 @@ static void hint_chunk(const request *r, const sm_walk *walk)
         r->open->array->source->ops->hint(r->open->array, walk->index);
         return;
     }
-    const uint64_t item_bytes = sm_type_bytes(r->origin->info.type);
-    uint64_t first, count;
-    span_of(r, &walk->needed, &first, &count);
-    sm_blob_hint(r->blob, count * item_bytes, r->origin->info.offset + first * item_bytes);
+    uint64_t start, bytes;
+    span_of(r, &walk->needed, &start, &bytes);
+    sm_blob_hint(r->blob, bytes, start);
 }
 
 void sm_reader_hint(sm_reader *reader, const sm_origin *origin, const sm_pick *picks)
@@ -184,24 +180,25 @@ static sm_status read_span(const request *r, const sm_slab *picked, sm_error *er
 {
     const sm_origin *origin = r->origin;
     const sm_box *box = &r->walk.needed;
-    const uint64_t item_bytes = sm_type_bytes(origin->info.type);
-    uint64_t first, count;
-    span_of(r, box, &first, &count);
+    const uint64_t item_bytes = r->flat.item_bytes;
+    uint64_t start, bytes;
+    span_of(r, box, &start, &bytes);
 
-    void *direct =
-        !origin->memory && count == sm_box_volume(box) ? direct_place(r, box, picked) : NULL;
+    const bool dense = bytes == sm_box_volume(box) * item_bytes;
+    void *direct = !origin->memory && dense ? direct_place(r, box, picked) : NULL;
     void *room = direct ? direct : r->reader->span.data;
     if (origin->memory) {
-        room = (char *)origin->memory + first * item_bytes;
+        room = (char *)origin->memory + start;
     } else if (origin->recipe) {
-        SM_TRY(sm_generate(r->reader->kernels, origin->recipe, first, count, room, err));
+        SM_TRY(sm_generate(r->reader->kernels, origin->recipe, start / item_bytes,
+                           bytes / item_bytes, room, err));
     } else {
-        SM_TRY(sm_blob_read(r->blob, room, count * item_bytes,
-                            origin->info.offset + first * item_bytes, err));
-        r->reader->read_bytes += count * item_bytes;
+        SM_TRY(sm_blob_read(r->blob, room, bytes, start, err));
+        r->reader->read_bytes += bytes;
     }
     if (direct) return SM_OK;
-    const sm_slab values = sm_slab_in(room, origin->info.type, box, r->shape);
+    sm_slab values = {.box = *box, .type = origin->info.type, .data = room};
+    for (int a = 0; a < r->ndim; a++) values.strides[a] = (int64_t)r->flat.strides[a];
     return place_values(r, &values, picked, err);
 }
 

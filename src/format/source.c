@@ -33,15 +33,11 @@ static bool is_hdf5(const candidate *file)
 /* What the file is instead, or NULL if that is unknown. */
 static const char *other_format(const candidate *file)
 {
-    static const char classic[] = "a classic netCDF file; convert it with `nccopy -k nc4 IN OUT`";
     static const char *const formats[][2] = {
-        {"CDF\x01", classic},
-        {"CDF\x02", classic},
-        {"CDF\x05", classic},
         {"\x0E\x03\x13\x01", "an HDF4 file; convert it with h4toh5"},
         {"PK\x03\x04", "a zip archive, such as a .npz file or a zipped Zarr store; unzip it"},
         {"\x1F\x8B", "compressed with gzip; unpack it"},
-        {"GRIB", "a GRIB file; convert it to netCDF-4"},
+        {"GRIB", "a GRIB file; convert it to netCDF"},
         {"version ", "text, perhaps a Git LFS pointer to data that was not fetched"},
     };
     if (file->blob.stat.bytes == 0) return "empty";
@@ -55,13 +51,15 @@ static sm_status open_file(candidate *file, sm_source **source, sm_error *err)
     sm_blob *blob = &file->blob;
     SM_TRY(sm_blob_read(blob, file->magic, sm_min(blob->stat.bytes, MAGIC_BYTES), 0, err));
     if (begins(file, "\x93NUMPY")) return sm_npy_source_open(blob, source, err);
+    if (begins(file, "CDF\x01") || begins(file, "CDF\x02") || begins(file, "CDF\x05"))
+        return sm_classic_source_open(blob, source, err);
     if (is_hdf5(file)) return sm_hdf5_source_open(blob, source, err);
 
     const char *name = sm_last_part(blob->path), *what = other_format(file);
     if (strcmp(name, "zarr.json") == 0 || strncmp(name, ".z", 2) == 0)
         what = "part of a Zarr store; name its folder instead";
     return sm_fail(err, SM_INVALID, "%s is %s", blob->path,
-                   what ? what : "not an HDF5, netCDF-4, Zarr or .npy file");
+                   what ? what : "not an HDF5, netCDF, Zarr or .npy file");
 }
 
 sm_status sm_source_open(const char *path, sm_source **source, sm_error *err)

@@ -14,7 +14,7 @@
 #include "kernel/kernels.h"
 
 typedef enum {
-    SM_LAYOUT_FLAT,    /* one plain run of bytes in the file, read without its back end */
+    SM_LAYOUT_FLAT,    /* plain values at even distances in the file, read without its back end */
     SM_LAYOUT_CHUNKED, /* a fetch costs a whole chunk */
     SM_LAYOUT_PARTIAL  /* a fetch costs only the part of the chunk that is needed */
 } sm_layout;
@@ -33,6 +33,8 @@ typedef struct {
     sm_layout layout;
     uint64_t chunk[SM_MAX_DIMS]; /* the unit of a fetch: for a shard, its inner chunks */
     uint64_t offset;             /* flat: where the values begin */
+    int record_axes;             /* flat: so many leading axes count records, */
+    uint64_t record_bytes;       /* which begin this far apart; 0 if there are none */
     bool fortran;                /* flat: the first axis varies fastest */
     bool swapped;                /* the values, or those that a fetch gives, are big-endian */
     bool compressed;
@@ -129,7 +131,8 @@ typedef struct sm_source_ops {
     sm_status (*read_text)(sm_array *, uint64_t limit_bytes, sm_arena *, const char ***,
                            sm_error *);
 
-    /* For arrays of numbers or characters that are not flat. */
+    /* For arrays of numbers or characters that are not flat. This, `hint` and `read_text` are NULL
+     * in a back end that has no array for them. */
     sm_status (*fetch)(sm_array *, sm_fetch *, sm_error *);
 
     /* Tells the kernel that a chunk will be fetched soon. It cannot fail. */

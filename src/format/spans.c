@@ -17,14 +17,26 @@ static uint64_t reach(const sm_pick *pick)
     return high - low;
 }
 
-sm_spans sm_spans_of(int ndim, const uint64_t *shape, uint64_t item_bytes, const sm_pick *picks)
+void sm_flat_of(const sm_array_info *info, sm_flat *flat)
 {
+    flat->ndim = info->ndim;
+    uint64_t stride = flat->item_bytes = sm_type_bytes(info->type);
+    for (int a = info->ndim - 1; a >= 0; stride *= flat->shape[a--]) {
+        if (a + 1 == info->record_axes) stride = info->record_bytes;
+        flat->shape[a] = info->shape[info->fortran ? info->ndim - 1 - a : a];
+        flat->strides[a] = stride;
+    }
+}
+
+sm_spans sm_spans_of(const sm_flat *flat, const sm_pick *picks)
+{
+    const uint64_t item_bytes = flat->item_bytes;
     sm_spans spans = {.reads = 1, .bytes = item_bytes};
-    uint64_t stride = item_bytes, wanted = item_bytes, run = item_bytes;
+    uint64_t wanted = item_bytes, run = item_bytes;
     bool joining = true;
-    for (int a = ndim - 1; a >= 0; stride *= shape[a--]) {
-        const uint64_t count = picks[a].count;
-        spans.grain[a] = joining ? shape[a] : 1;
+    for (int a = flat->ndim - 1; a >= 0; a--) {
+        const uint64_t count = picks[a].count, stride = flat->strides[a];
+        spans.grain[a] = joining ? flat->shape[a] : 1;
         if (count == 1) continue;
         const uint64_t joined = joining ? reach(&picks[a]) * stride + spans.bytes : 0;
         const uint64_t gap = sm_less(joined, sm_mul(spans.bytes, count)) / (count - 1);

@@ -131,16 +131,16 @@ static sm_read_cost flat_cost(const sm_piece *piece, const uint64_t *tile)
 {
     const sm_array_info *info = &piece->origin.info;
     sm_pick picks[SM_MAX_DIMS];
-    uint64_t shape[SM_MAX_DIMS];
+    sm_flat flat;
+    sm_flat_of(info, &flat);
     double parts = 1;
     for (int s = 0; s < info->ndim; s++) {
         const int a = piece->view_axis[s], at = info->fortran ? info->ndim - 1 - s : s;
         const uint64_t count = piece->picks[s].count;
-        shape[at] = info->shape[s];
         picks[at] = sm_pick_part(&piece->picks[s], 0, a < 0 ? 1 : sm_min(tile[a], count));
         parts *= (double)count / (double)picks[at].count;
     }
-    const sm_spans spans = sm_spans_of(info->ndim, shape, sm_type_bytes(info->type), picks);
+    const sm_spans spans = sm_spans_of(&flat, picks);
     const double bytes = parts * (double)spans.bytes;
     return (sm_read_cost){bytes * PER_BYTE + parts * (double)spans.reads * PER_READ,
                           piece->origin.path ? bytes : 0, 1};

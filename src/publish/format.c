@@ -40,7 +40,7 @@ static sm_status format_of_existing(const sm_output_spec *output, const char *pa
         sm_error_prefix(err, "%s: the output exists, and cannot be added to", output->path_where);
         return sm_as_invalid(rc, err);
     }
-    if (*format == SM_FORMAT_NONE || *format == SM_FORMAT_NPY)
+    if (!sm_format_is_writable(*format))
         return sm_fail(err, SM_INVALID,
                        "%s: %s exists, and is no HDF5 file or Zarr store that can be added to; "
                        "move it away, or choose another path",

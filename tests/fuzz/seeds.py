@@ -13,6 +13,7 @@ import sys
 import zlib
 from pathlib import Path
 
+import netCDF4
 import numcodecs
 import numpy as np
 import zarr
@@ -135,6 +136,18 @@ def inflate():
             yield struct.pack("<H", len(plain) - 1) + stream
 
 
+def classic_header():
+    for kind in "CLASSIC", "64BIT_OFFSET", "64BIT_DATA":
+        file = netCDF4.Dataset("seed", "w", format=f"NETCDF3_{kind}", memory=1)
+        file.title = "seed"
+        file.createDimension("t", None)
+        file.createDimension("x", 3)
+        file.createVariable("x", "f4", ("x",)).valid_range = [0.0, 1.0]
+        file.createVariable("t", "f8", ("t",))[:2] = 1
+        file.createVariable("a", "i2", ("t", "x"), fill_value=-1)[:2] = 2
+        yield bytes(file.close())
+
+
 def journal():
     yield b"\0slabmill" + struct.pack("<IIQ", 1, zlib.crc32(b"content"), 7) + b"content"
     yield b"\1" + words(0, 2**30, 0, 0) + b"slabmill-scratch-0123456789abcdef"
@@ -146,7 +159,7 @@ def journal():
 
 if __name__ == "__main__":
     texts = job, compute, selection, npy_header, zarr_metadata
-    for target in *texts, shard_index, chunk, inflate, journal:
+    for target in *texts, shard_index, chunk, inflate, journal, classic_header:
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

@@ -96,17 +96,6 @@ static sm_status npy_read_text(sm_array *array, uint64_t limit_bytes, sm_arena *
     return sm_fail(err, SM_INVALID, "%s holds strings, not numbers", file_of(array)->path);
 }
 
-static sm_status npy_fetch(sm_array *array, sm_fetch *fetch, sm_error *err)
-{
-    (void)fetch;
-    return sm_fail(err, SM_FAILED, "%s has no chunks", file_of(array)->path);
-}
-
-static void npy_hint(sm_array *array, const uint64_t *index)
-{
-    (void)array, (void)index;
-}
-
 static const sm_source_ops npy_ops = {.close = npy_close,
                                       .list = npy_list,
                                       .has = npy_has,
@@ -116,9 +105,7 @@ static const sm_source_ops npy_ops = {.close = npy_close,
                                       .check_readable = npy_check_readable,
                                       .labels = npy_labels,
                                       .storage = npy_storage,
-                                      .read_text = npy_read_text,
-                                      .fetch = npy_fetch,
-                                      .hint = npy_hint};
+                                      .read_text = npy_read_text};
 
 /* Finds where the header's text begins, and where the values do. */
 static sm_status read_preamble(npy_file *file, const sm_blob *blob, uint64_t *start, sm_error *err)
