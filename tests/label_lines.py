@@ -15,10 +15,32 @@ def series(times, units, calendar):
     return xr.DataArray(rng.normal(280, 9, (len(times), 2)), coordinates, ["time", "lat"])
 
 
+def gridded(coordinates, dims, dtype="f8"):
+    shape = [len(coordinates.get(dim, range(4))) for dim in dims]
+    return xr.DataArray(rng.normal(0, 9, shape).astype(dtype), coordinates, dims)
+
+
+GRID = {
+    "lat": [60.0, 30.0, 0.0, -30.0, -45.0],
+    "lon": (np.arange(6) * 0.1).astype("f4"),
+    "zone": ("lat", np.array(["north", "süd", "equator", "b", "a"], object)),
+    "area": ("lat", [1, np.nan, 4, 1, 3]),
+    "cell": (("lat", "lon"), np.arange(30).reshape(5, 6)),
+}
+STATIONS = {"station": ["Oslo", "Bern", "Rom", "Åre"], "code": ("station", [7, 3, 7, 5])}
+NANOSECONDS = 1_600_000_000 * 10**9 + np.array([0, 1, 2, 1000, 10**6, 10**9, 10**9 + 1])
 ARRAYS = {
     "daily": series(np.arange(800), "days since 2019-11-01", "standard"),
+    "hourly": series(np.arange(0, 120, 6, "i4"), "hours since 2020-02-27", "proleptic_gregorian"),
     "noon": series(np.arange(400) + 0.5, "days since 2020-01-01", "360_day"),
+    "model": series(np.arange(0, 1500, 5.0), "days since 0001-01-01", "noleap"),
+    "fine": series(NANOSECONDS, "nanoseconds since 1970-01-01", "standard"),
+    "lead": gridded({"step": np.arange(5) * np.timedelta64(6, "h")}, ["step"]),
+    "g": gridded(GRID, ["run", "lat", "lon"]),
+    "st": gridded(STATIONS, ["station", "run"]),
+    "chars": gridded(STATIONS, ["station"]),
 }
+ARRAYS["chars"]["station"].encoding["dtype"] = "S1"
 FIELDS = "year month day hour minute second dayofweek dayofyear days_in_month".split()
 
 CASES = {
@@ -30,6 +52,110 @@ CASES = {
             noon.idxmax("time").dt.month
             daily[0].expand_dims(season=daily.time.dt.season.values[:1])
             xr.DataArray(np.datetime64("2020-02-29T06")).dt.hour
+            daily.time.dt.season == "DJF"
+            noon["time.season"].isin(["MAM", "SON"])
+            np.isin(noon.time.dt.season.values, "JJA", invert=True)
+            daily.time.isin(hourly.time)
+            daily.time.isin([np.datetime64("2020-01"), np.datetime64("2021-01-05T00")])
+            daily.time.values[115:125, None] <= hourly.time.values
+            noon.time > noon.time[7]
+            fine.time > np.datetime64("2020-09-13T12:26:40.000000001")
+            np.datetime64("2020") <= daily.time
+            st.station.values[:, None] < st.station.values[:2]
+            g.zone != "süd"
+            chars.station == "Åre"
         """),
     ],
+    "selection": lines("""
+        g.sel(lat=30)
+        g.sel(lat=30, lon=0.3, drop=True)
+        g.sel({"lat": [0, 60, 0]}, drop=True)
+        g.sel(lon=np.array([0.5, 0.1]), run=slice(1, 3))
+        g.sel(lat=slice(45, -30), lon=slice(0.1, 0.3))
+        g.sel(lat=slice(None, 1), lon=slice(0.10000001, None, 2))
+        g.sel(lat=slice(-40, 70, -2), lon=slice(0.3, 0.1, -1))
+        g.sel(lat=15, lon=9, method="nearest")
+        g.sel(lat=[-15, 99, -99, 14], lon=[0.25, 0.15, 0.05, 0.35], method="nearest")
+        g.sel(lat=[1, 29], method="nearest", tolerance=1)
+        g.sel(lat=[1, -50], lon=0.29, method="ffill")
+        g.sel(lat=[1, 70], lon=0.29, method="backfill")
+        g.sel(lat=g.lat > 0, lon=[True, False] * 3)
+        g.sel(lat=(g.lat < 30).assign_coords(extra=g.lat * 2))
+        g.sel(lat=g.lat[1:3].assign_coords(member=4))
+        g.sel(lat=g.lat[1], lon=g.lon[2])
+        g.sel(lat=xr.DataArray([0, 60], {"point": [5, 6]}))
+        g.sel(zone="süd") => g.isel(lat=1)
+        st.sel(station="Rom")
+        st.sel(station=["Åre", "Bern"])
+        st.sel(station=slice("Bern", "Åre"))
+        st.sortby("station").sel(station=slice("C", "S"))
+        chars.sel(station=["Åre", "Oslo"]).values
+        st.assign_coords(station=[7, 3, 7, 5]).sel(station=7)
+        st.assign_coords(station=[1, 3, 3, 5]).sel(station=slice(3, 4))
+        daily.sel(time="2020")
+        daily.sel(time="2020-02")
+        daily.sel(time="2020-02-29")
+        daily.sel(time="20200229T00")
+        daily.sel(time=["2021-01-01", "2020-3-4"])
+        daily.sel(time=slice("2020-02", "2021"))
+        daily.sel(time=slice("2020-03-01 00:00:01", "2020-03-09", 3))
+        daily.sel(time=slice("2021-02", "2021-01", -7))
+        daily.sel(time="2020-05-05T13", method="nearest", tolerance="12h")
+        daily.sel(time=np.datetime64("2020-05"))
+        daily.sel(time=hourly.time, method="nearest")
+        daily.sel(time=slice(hourly.time[1], hourly.time[-1]))
+        daily.sel(time=daily.time.dt.season == "JJA")
+        daily[::-1].sel(time=slice("2020-03", "2020-02")) => daily[::-1][-152:-92]
+        daily[[70, 3, 65]].sel(time="2020-01")
+        hourly.sel(time="2020-02-29")
+        hourly[::4].sel(time="2020-02-29")
+        hourly[1::4].sel(time="2020-02-29")
+        hourly.sel(time="2020-02-29 06")
+        hourly.sel(time=slice("2020-02-28T06:00", "2020-03-01"))
+        noon.sel(time="2020-02-30")
+        noon.sel(time="2020-02-30T12:00:00")
+        noon.sel(time=slice("2020-12", "2021-01-15"))
+        noon.sel(time=noon.time[40])
+        noon.sel(time="2020-02-30T23", method="nearest") => noon[59]
+        model.sel(time=slice("0002", "0003-02"))
+        fine.sel(time="2020-09-13T12:26:40.000000001")
+        fine.sel(time="2020-09-13T12:26:40.000")
+        fine.sel(time=slice("2020-09-13T12:26:40.000001", "2020-09-13T12:26:41.000000000"))
+        lead.sel(step="12h")
+        lead.sel(step=slice("6h", "1D"))
+        xr.DataArray(np.arange(12.0), {"month": np.arange(1, 13)}).sel(month=daily.time.dt.month)
+        g.where(g.lat > 0, drop=True)
+        g.where((g.cell > 8) & (g.cell % 6 < 4) & (g.lat > -40), drop=True)
+        g.where(g > 15, -1, drop=True)
+        st.astype(int).where(st.station != "Rom", drop=True)
+        g.sortby("lat")
+        g.sortby(["area", "zone", "lon"], ascending=False)
+        g.sortby("area")
+        g.sortby([g[0, 0], g.cell[:, 0] % 4])
+        st.sortby("code", False)
+        noon.sortby("time.day")
+    """),
+    "labelling": lines("""
+        xr.DataArray(g.values, dims=["a", "b", "c"], coords={"b": g.lat.values, "k": "x"})
+        xr.DataArray(g.values, g.coords, g.dims, "copy", {"units": "m"})
+        xr.DataArray(st.values, [("a", [1, 2, 3, 4]), ("b", ["p", "q", "s", "t"])])
+        xr.DataArray(daily.values, [daily.time, daily.lat])
+        xr.DataArray(g, {"run": [4, 3, 2, 1]})
+        g.coords["area"]
+        g.rename(lat="y", lon="x", zone="belt")
+        g.rename({"lat": "lon", "lon": "lat", "run": "member"})
+        g.rename("other").sel(lat=0)
+        hourly.rename(time="valid").sel(valid="2020-03")
+        g.assign_coords(run=[5, 6, 7, 8], level=500, source="mine")
+        g.assign_coords({"lon": (g.lon.astype(float) * 1000 + 180) % 360 - 180}).sortby("lon")
+        g.assign_coords(lat=-g.lat, double=2 * g.lat)
+        g.assign_coords(k=(("lon", "run"), g.values[:, 0].T), first=g[0].T.drop_vars("cell"))
+        g.assign_coords(run=daily.time.values[:4]).sel(run=slice("2019-11-02", None))
+        g.assign_coords(run=("run", ["a", "b", "c", "d"], {"long_name": "x"})).sel(run="c")
+        noon.assign_coords(season=noon.time.dt.season, year=noon["time.year"])
+        g.assign_coords(when=fine.time[1])
+        g.drop_vars("cell")
+        g.drop_vars(["lat", "absent", "zone"], errors="ignore").sel(lat=1)
+        g.assign_attrs({"a": 1}, b="x")
+    """),
 }

@@ -178,7 +178,8 @@ def test_times_are_no_numbers(mill):
     xr.Dataset({"x": ("time", [3.0, 9.0, 4.0])}, {"time": days}).to_netcdf("x.nc")
     job = {"input": {"files": "x.nc"}, "output": {"path": "out.nc"}}
     for line in "y = x.time + 1", "y = x.time.values > 1", "y = x.time.astype(int)":
-        assert "holds times" in mill("plan", mill.save(job | {"compute": line}), status=2).stderr
+        message = mill("plan", mill.save(job | {"compute": line}), status=2).stderr
+        assert ("dates cannot be compared" if ">" in line else "holds times") in message
     mill.run(job | {"compute": "peak, last = x.idxmax(), x.time.max()"})
     with xr.open_dataset("out.nc") as found:
         assert (found["peak"], found["last"]) == (days[1], days[2])

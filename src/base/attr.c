@@ -100,3 +100,20 @@ bool sm_attr_number(const sm_attr *attr, uint64_t i, long double *number)
     *number = sm_value_get(attr->type, (const char *)attr->values + i * sm_type_bytes(attr->type));
     return true;
 }
+
+bool sm_attr_is_reserved(const char *name)
+{
+    static const char *const reserved[] = {"CLASS",
+                                           "NAME",
+                                           "DIMENSION_LIST",
+                                           "DIMENSION_LABELS",
+                                           "REFERENCE_LIST",
+                                           "_NCProperties",
+                                           "_Netcdf4Dimid",
+                                           "_nc3_strict",
+                                           "_Netcdf4Coordinates",
+                                           "_ARRAY_DIMENSIONS"};
+    for (size_t i = 0; i < SM_COUNT(reserved); i++)
+        if (strcmp(name, reserved[i]) == 0) return true;
+    return false;
+}

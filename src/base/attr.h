@@ -46,3 +46,6 @@ bool sm_attr_near(const sm_attr *a, const sm_attr *b);
 /* Value `i` as a real number, if it is one or spells one. Some writers put numbers in text, and
  * JSON has no other way to hold an infinity. */
 bool sm_attr_number(const sm_attr *attr, uint64_t i, long double *number);
+
+/* Whether a format keeps its own structure under that name, so that a job cannot set it. */
+bool sm_attr_is_reserved(const char *name);

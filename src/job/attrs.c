@@ -90,16 +90,6 @@ static sm_status add_removal(const sm_parser *in, const char *name, sm_attrs_spe
 
 sm_status sm_read_attrs(const sm_parser *in, sm_yaml *map, sm_attrs_spec *attrs)
 {
-    static const char *const reserved[] = {"CLASS",
-                                           "NAME",
-                                           "DIMENSION_LIST",
-                                           "DIMENSION_LABELS",
-                                           "REFERENCE_LIST",
-                                           "_NCProperties",
-                                           "_Netcdf4Dimid",
-                                           "_nc3_strict",
-                                           "_Netcdf4Coordinates",
-                                           "_ARRAY_DIMENSIONS"};
     if (!map) return SM_OK;
     if (!sm_yaml_is(map, SM_YAML_MAP))
         return sm_refuse_value(in, map, "a mapping such as {units: K, comment: null}");
@@ -116,12 +106,11 @@ sm_status sm_read_attrs(const sm_parser *in, sm_yaml *map, sm_attrs_spec *attrs)
 
     for (size_t i = 0; i < map->count; i++) {
         sm_yaml *node = &map->items[i];
-        for (size_t j = 0; j < SM_COUNT(reserved); j++)
-            if (strcmp(node->key, reserved[j]) == 0)
-                return sm_refuse(in, node,
-                                 "the formats keep their own structure in the attribute %s; choose "
-                                 "another name",
-                                 node->key);
+        if (sm_attr_is_reserved(node->key))
+            return sm_refuse(in, node,
+                             "the formats keep their own structure in the attribute %s; choose "
+                             "another name",
+                             node->key);
         if (node->null) SM_TRY(sm_yaml_set_literal(in, node, "null"));
         SM_TRY(node->null ? add_removal(in, node->key, attrs) : read_attr(in, node, &attrs->set));
     }

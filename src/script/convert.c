@@ -75,6 +75,17 @@ sm_status sm_to_choice(const sm_call *call, sm_object object, const char *const 
     return sm_refuse_object(call, object, choices.text);
 }
 
+sm_status sm_to_name(const sm_call *call, sm_object object, const char **name)
+{
+    if (!object.role) object.role = "a name";
+    if (object.kind != SM_OBJECT_STRING) return sm_refuse_object(call, object, "a string");
+    *name = object.text;
+    if (**name && **name != '.' && !strchr(*name, '/')) return SM_OK;
+    return sm_call_fail(
+        call, "\"%s\" cannot be stored as a name, which must have no / and not begin with a dot",
+        *name);
+}
+
 /* From "float32", "float" or "<f4". */
 static sm_type type_from_text(const char *text)
 {

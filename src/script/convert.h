@@ -26,6 +26,9 @@ sm_status sm_to_shape(const sm_call *call, sm_object object, sm_box *shape);
 /* The index of a string among words that end with NULL. */
 sm_status sm_to_choice(const sm_call *call, sm_object object, const char *const *words, int *index);
 
+/* A name that can be stored, for an array, a dimension, a coordinate or an attribute. */
+sm_status sm_to_name(const sm_call *call, sm_object object, const char **name);
+
 /* None leaves `*dtype` as it is. */
 sm_status sm_to_dtype(const sm_call *call, sm_object object, sm_type *dtype);
 

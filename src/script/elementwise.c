@@ -1,5 +1,5 @@
 /* NumPy's universal functions, which the operators on arrays stand for too. */
-#include "script/convert.h"
+#include "script/labels.h"
 
 #include <math.h>
 
@@ -262,8 +262,10 @@ static sm_status compare(const sm_call *call, sm_object *result)
     sm_graph *graph = call->graph;
     const sm_op op = (sm_op)(call->function->variant % SWAPPED);
     const int left = call->function->variant / SWAPPED, right = !left;
+    sm_object objects[] = {call->arguments[0], call->arguments[1]};
     sm_aligned pair;
-    SM_TRY(sm_align(call, call->arguments, 2, false, &pair));
+    SM_TRY(sm_make_comparable(call, objects));
+    SM_TRY(sm_align(call, objects, 2, false, &pair));
     sm_operand x[2], y[2];
     span_of(graph, call->arguments[left], pair.operands[left], x);
     span_of(graph, call->arguments[right], pair.operands[right], y);
@@ -279,7 +281,8 @@ static sm_status compare(const sm_call *call, sm_object *result)
         node = sm_node_binary(graph, SM_OP_MULTIPLY, not_above, not_below);
         if (op == SM_OP_NOT_EQUAL) node = sm_not(graph, node);
     }
-    return return_pair(call, &pair, sm_bool_operand(node), SM_SCALED, result);
+    return sm_return_aligned(call, &pair, sm_bool_operand(node), SM_SCALED, objects[0], objects[1],
+                             result);
 }
 
 static sm_status bitwise(const sm_call *call, sm_object *result)

@@ -8,18 +8,13 @@
 #include <string.h>
 
 const sm_function *const sm_function_lists[] = {
-    sm_elementwise_functions,
-    sm_masking_functions,
-    sm_creation_functions,
-    sm_property_functions,
-    sm_indexing_functions,
-    sm_shape_functions,
-    sm_joining_functions,
-    sm_reduction_functions,
-    sm_weighted_functions,
-    sm_covariance_functions,
-    sm_time_functions,
-    NULL,
+    sm_elementwise_functions, sm_masking_functions,
+    sm_creation_functions,    sm_property_functions,
+    sm_indexing_functions,    sm_shape_functions,
+    sm_joining_functions,     sm_reduction_functions,
+    sm_weighted_functions,    sm_covariance_functions,
+    sm_time_functions,        sm_labelling_functions,
+    sm_selection_functions,   NULL,
 };
 
 typedef struct {

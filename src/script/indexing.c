@@ -73,6 +73,14 @@ void sm_suggest_coordinates(const sm_variable *x, sm_suggestion *suggestion)
         if (x->coordinates[i].name) sm_suggest(suggestion, x->coordinates[i].name);
 }
 
+sm_status sm_refuse_coordinate(const sm_call *call, const sm_variable *x, const char *name)
+{
+    sm_suggestion suggestion = {.typed = name};
+    if (!sm_has_coordinate(x, name)) sm_suggest_coordinates(x, &suggestion);
+    return sm_call_fail(call, "%s has no coordinate \"%s\"%s", sm_show_variable(x).text, name,
+                        suggestion.hint.text);
+}
+
 sm_status sm_get_coordinate(const sm_call *call, const sm_variable *x, const char *name,
                             sm_variable *values)
 {
@@ -84,12 +92,7 @@ sm_status sm_get_coordinate(const sm_call *call, const sm_variable *x, const cha
         SM_TRY(sm_get_coordinate(call, x, name, &times));
         return sm_date_field(call, &times, dot + 1, values);
     }
-    if (!sm_has_coordinate(x, name)) {
-        sm_suggestion suggestion = {.typed = name};
-        sm_suggest_coordinates(x, &suggestion);
-        return sm_call_fail(call, "%s has no coordinate \"%s\"%s", sm_show_variable(x).text, name,
-                            suggestion.hint.text);
-    }
+    if (!sm_has_coordinate(x, name)) return sm_refuse_coordinate(call, x, name);
     const sm_coordinate *coordinate = sm_variable_find(x, name);
     if (coordinate) return sm_variable_of_coordinate(graph, x, coordinate, values, call->err);
 

@@ -32,6 +32,7 @@ sm_status sm_slice_to_pick(const sm_call *call, sm_object slice, uint64_t length
 /* Whether a DataArray has a coordinate or a dimension of that name. */
 bool sm_has_coordinate(const sm_variable *x, const char *name);
 void sm_suggest_coordinates(const sm_variable *x, sm_suggestion *suggestion);
+sm_status sm_refuse_coordinate(const sm_call *call, const sm_variable *x, const char *name);
 
 /* x["lat"] or x["time.month"]. A dimension without a coordinate counts its positions. */
 sm_status sm_get_coordinate(const sm_call *call, const sm_variable *x, const char *name,

@@ -76,9 +76,10 @@ static sm_status concat(const sm_call *call, sm_object *result)
         sm_is_labelled(dim) && dim.array->node->ndim == 1 ? dim.array : NULL;
     if (!labels && dim.kind != SM_OBJECT_STRING)
         return sm_refuse_object(call, dim, "a name, or a 1-D DataArray of labels");
+    const char *name = labels ? labels->dims[0] : NULL;
+    if (!labels) SM_TRY(sm_to_name(call, dim, &name));
     SM_TRY(sm_unify_types(call, parts, count));
-    SM_TRY(sm_variables_concat(call->graph, parts, count, labels ? labels->dims[0] : dim.text,
-                               labels, &joined, call->err));
+    SM_TRY(sm_variables_concat(call->graph, parts, count, name, labels, &joined, call->err));
     return sm_return_array(call, &joined, result);
 }
 

@@ -1,5 +1,6 @@
 /* Elementwise functions that choose between values. */
-#include "script/convert.h"
+#include "script/labels.h"
+#include "script/selection.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,6 +16,14 @@ static sm_status where(const sm_call *call, sm_object *result)
     SM_TRY(sm_graph_check(call->graph, call->err));
     sm_object objects[] = {call->arguments[0], call->arguments[1], call->arguments[2]};
     objects[at] = sm_array_object(&condition);
+    sm_variable kept;
+    if (sm_flag(call, "drop")) {
+        if (!condition.labelled)
+            return sm_refuse_object(call, sm_argument(call, "cond"), "a DataArray if drop is True");
+        kept = *objects[yes].array;
+        SM_TRY(sm_drop_where_false(call, &kept, &condition));
+        objects[yes] = sm_array_object(&kept);
+    }
 
     sm_aligned all;
     SM_TRY(sm_align(call, objects, 3, true, &all));
@@ -167,8 +176,10 @@ static sm_status isin(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
     sm_variable x, elements;
-    SM_TRY(sm_to_real_array(call, call->arguments[0], &x));
-    const sm_object listed = sm_argument(call, "test_elements");
+    sm_object pair[] = {call->arguments[0], sm_argument(call, "test_elements")};
+    SM_TRY(sm_make_comparable(call, pair));
+    SM_TRY(sm_to_real_array(call, pair[0], &x));
+    const sm_object listed = pair[1];
     const sm_node *found =
         sm_node_broadcast(graph, sm_node_real(graph, 0), x.node->ndim, x.node->shape);
     if (sm_item_count(listed) > 0) {
@@ -184,7 +195,7 @@ static sm_status isin(const sm_call *call, sm_object *result)
 const sm_function sm_masking_functions[] = {
     {"np.where", "condition, x, y, /", where, 0, SM_DROPS_LABELS},
     {"xr.where", "cond, x, y", where, 0, SM_KEEPS_LABELS},
-    {"DataArray.where", "a, /, cond, other=nan", where, 1, SM_KEEPS_LABELS},
+    {"DataArray.where", "a, /, cond, other=nan, drop=False", where, 1, SM_KEEPS_LABELS},
     {"DataArray.fillna", "a, /, value", fillna, 0, SM_KEEPS_LABELS},
     {"np.clip", "a, a_min=None, a_max=None, *, min=None, max=None", clip, 0, SM_KEEPS_LABELS},
     {"ndarray.clip DataArray.clip", "a, /, min=None, max=None", clip, 0, SM_KEEPS_LABELS},

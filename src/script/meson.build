@@ -9,4 +9,4 @@ sources += files(
   'joining.c', 'masking.c', 'properties.c', 'reductions.c', 'shape.c', 'weighted.c')
 
 # Labels and dates, and what is computed along a coordinate.
-sources += files('times.c')
+sources += files('labelling.c', 'labels.c', 'selection.c', 'times.c')

@@ -2,7 +2,6 @@
 #include "script/convert.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { PI, EULER, NOT_A_NUMBER, INFINITE, NEW_AXIS };
 
@@ -92,44 +91,6 @@ static sm_status values(const sm_call *call, sm_object *result)
     return sm_return_array(call, &x, result);
 }
 
-static sm_status name_axes(const sm_call *call, sm_object dims, sm_variable *x)
-{
-    const int count = x->node->ndim;
-    if (!sm_is_none(dims) && sm_item_count(dims) != (size_t)count)
-        return sm_call_fail(call, "dims must have one name for each axis of the shape %s",
-                            sm_show_variable(x).text);
-    for (int a = 0; a < count; a++) {
-        const sm_object name = sm_item(dims, (size_t)a);
-        if (sm_is_none(dims))
-            SM_TRY(sm_arena_print(call->graph->arena, &x->dims[a], call->err, "dim_%d", a));
-        else if (name.kind == SM_OBJECT_STRING)
-            x->dims[a] = name.text;
-        else
-            return sm_refuse_object(call, name, "strings");
-        for (int earlier = 0; earlier < a; earlier++)
-            if (strcmp(x->dims[earlier], x->dims[a]) == 0)
-                return sm_call_fail(call, "the dimension \"%s\" is given twice", x->dims[a]);
-    }
-    x->labelled = true;
-    return SM_OK;
-}
-
-static sm_status data_array(const sm_call *call, sm_object *result)
-{
-    sm_variable x;
-    SM_TRY(sm_to_array(call, call->arguments[0], &x));
-    const sm_object dims = sm_argument(call, "dims"), name = sm_argument(call, "name");
-    if (x.labelled && !sm_is_none(dims))
-        return sm_call_fail(call, "%s has dimensions already; give its .values to name them anew",
-                            sm_show_variable(&x).text);
-    if (!x.labelled) SM_TRY(name_axes(call, dims, &x));
-    if (name.kind == SM_OBJECT_STRING)
-        x.name = name.text;
-    else if (!sm_is_none(name))
-        return sm_refuse_object(call, name, "a string");
-    return sm_return_array(call, &x, result);
-}
-
 const sm_function sm_property_functions[] = {
     {"np.pi", NULL, constant, PI, SM_KEEPS_LABELS},
     {"np.e", NULL, constant, EULER, SM_KEEPS_LABELS},
@@ -149,6 +110,5 @@ const sm_function sm_property_functions[] = {
     {"DataArray.dims", NULL, list_axes, NAMES, SM_KEEPS_LABELS},
     {"DataArray.sizes", NULL, list_axes, NAMES | LENGTHS, SM_KEEPS_LABELS},
     {"DataArray.values DataArray.data", NULL, values, 0, SM_DROPS_LABELS},
-    {"xr.DataArray", "data, *, dims=None, name=None", data_array, 0, SM_KEEPS_LABELS},
     {0},
 };

@@ -147,7 +147,7 @@ static sm_status expand_dim(const sm_call *call, sm_variable *x, int axis, sm_ob
 {
     name.role = "a new dimension";
     extent.role = "a new dimension's length or labels";
-    if (name.kind != SM_OBJECT_STRING) return sm_refuse_object(call, name, "a string");
+    SM_TRY(sm_to_name(call, name, &name.text));
     if (sm_is_number(extent)) {
         uint64_t length;
         SM_TRY(sm_to_length(call, extent, &length));

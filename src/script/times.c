@@ -86,9 +86,10 @@ sm_status sm_variable_of_instants(const sm_call *call, const sm_instant *instant
     static const char *const finer[] = {"days",         "hours",        "minutes",    "seconds",
                                         "milliseconds", "microseconds", "nanoseconds"};
     sm_graph *graph = call->graph;
-    sm_time_units units;
+    const char *given = sm_attrs_text(&like->attrs, "units");
+    sm_time_units units = {.unit = sm_span_unit(given)};
     uint64_t *values;
-    SM_TRY(read_units(call, like, &units));
+    if (!units.unit) SM_TRY(read_units(call, like, &units));
     SM_TRY(SM_RESERVE(call, values, count));
     sm_type dtype = like->dtype;
     const char *unit = NULL;
@@ -104,8 +105,8 @@ sm_status sm_variable_of_instants(const sm_call *call, const sm_instant *instant
     SM_TRY(sm_graph_check(graph, call->err));
     SM_TRY(sm_attrs_after(&like->attrs, SM_AVERAGED, NULL, graph->arena, &x->attrs, call->err));
     if (!unit) return SM_OK;
-    const char *text, *since = strcasestr(sm_attrs_text(&like->attrs, "units"), " since ");
-    SM_TRY(sm_arena_print(graph->arena, &text, call->err, "%s%s", unit, since));
+    const char *text, *since = strcasestr(given, " since ");
+    SM_TRY(sm_arena_print(graph->arena, &text, call->err, "%s%s", unit, since ? since : ""));
     return sm_attrs_put_text(&x->attrs, graph->arena, "units", text, call->err);
 }
 
@@ -215,7 +216,7 @@ static sm_status datetime64(const sm_call *call, sm_object *result)
         !sm_period_parse(SM_CALENDAR_PROLEPTIC, text.text, &period))
         return sm_refuse_object(call, text, "a date such as \"2020-02-03T12:30\"");
     sm_variable like = {.dtype = SM_INT64}, x;
-    SM_TRY(sm_attrs_put_text(&like.attrs, arena, "units", "days since 1970-01-01", call->err));
+    SM_TRY(sm_attrs_put_text(&like.attrs, arena, "units", "seconds since 1970-01-01", call->err));
     SM_TRY(sm_attrs_put_text(&like.attrs, arena, "calendar", "proleptic_gregorian", call->err));
     SM_TRY(sm_variable_of_instants(call, &period.start, 1, &like, &x));
     SM_TRY(sm_variable_reshape(call, &x, 0, NULL));

@@ -21,7 +21,8 @@ sm_instant sm_time_at(const sm_times *times, uint64_t i);
 bool sm_times_are_datetime64(const sm_times *times);
 
 /* An ndarray of one axis, in the calendar and with the attributes of `like`, which holds times. It
- * has its units and dtype too, if these hold every instant exactly. */
+ * has its units and dtype too, if these hold every instant exactly. Where it holds durations,
+ * the instants are those, in nanoseconds. */
 sm_status sm_variable_of_instants(const sm_call *call, const sm_instant *instants, uint64_t count,
                                   const sm_variable *like, sm_variable *x);
 

@@ -187,15 +187,32 @@ static sm_status drop_axes(sm_graph *graph, sm_variable *x, sm_axes axes, sm_err
     return take_picks(graph, x, picks, axes, err);
 }
 
+/* Makes strings of a coordinate of characters. */
+static sm_status join_letters(sm_graph *graph, sm_coordinate *c, sm_error *err)
+{
+    const int ndim = c->node->ndim - (c->own_dim != NULL);
+    const uint64_t count = sm_product(ndim, c->node->shape),
+                   width = c->own_dim ? c->node->shape[ndim] : 1;
+    const sm_node *letters;
+    const char **texts;
+    SM_TRY(sm_graph_evaluate(graph, c->node, &letters, err));
+    SM_TRY(SM_NEW(graph->arena, texts, count, err));
+    for (uint64_t i = 0; i < count; i++)
+        if (!(texts[i] =
+                  sm_arena_copy(graph->arena, (const char *)letters->values + i * width, width)))
+            return sm_fail_memory(err);
+    *c = (sm_coordinate){.name = c->name,
+                         .node = sm_node_constant(graph, SM_TEXT, ndim, c->node->shape, texts),
+                         .axes = c->axes};
+    return sm_graph_check(graph, err);
+}
+
 sm_status sm_variable_of_coordinate(sm_graph *graph, const sm_variable *x,
                                     const sm_coordinate *coordinate, sm_variable *result,
                                     sm_error *err)
 {
     sm_coordinate c = *coordinate;
-    if (c.own_dim)
-        return sm_fail(err, SM_INVALID,
-                       "the coordinate '%s' is an array of characters, which cannot be a value",
-                       c.name);
+    if (c.node->type == SM_CHAR) SM_TRY(join_letters(graph, &c, err));
     sm_variable frame = *x;
     SM_TRY(drop_axes(graph, &frame, ~c.axes, err));
     SM_TRY(sm_coordinate_drop_bounds(graph, &c, err));

@@ -1,0 +1,11 @@
+/* Selecting by label. */
+#pragma once
+
+#include "script/convert.h"
+
+/* DataArray.sel of x, with the call's other arguments. */
+sm_status sm_select_by_label(const sm_call *call, sm_variable *x);
+
+/* Leaves out, of both DataArrays, the positions along each dimension where the condition, which
+ * holds bools, is never true. */
+sm_status sm_drop_where_false(const sm_call *call, sm_variable *x, sm_variable *condition);
