@@ -23,3 +23,4 @@ dependencies:
   - yaml
   - jansson
   - cmocka
+  - pip

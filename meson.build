@@ -4,6 +4,14 @@ project('slabmill', 'c',
   meson_version: '>= 0.61',
   default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2'])
 
+# pip shows only the end of this output, so all that is missing is named at once, with the remedy.
+if get_option('python')
+  stack = run_command('bash', '-c', 'source jobs/setup.sh && explain_missing', check: false)
+  if stack.returncode() != 0
+    error(stack.stderr().strip())
+  endif
+endif
+
 cc = meson.get_compiler('c')
 
 # Contraction is off because error-free sums and products rely on each rounding that is written.

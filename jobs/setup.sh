@@ -53,6 +53,22 @@ missing_for_build() {
     have_library openblas || echo libopenblas-serial-dev
 }
 
+# For pip, which brings Meson and Ninja, and installs no library. Any CBLAS will do.
+explain_missing() {
+    local missing
+    missing=$(missing_for_build | grep -vxE 'meson|ninja-build' | xargs)
+    have_library cblas blas && missing=$(xargs <<<"${missing/libopenblas-serial-dev/}")
+    [[ -z $missing ]] && return
+    cat >&2 <<END
+slabmill is built against this machine's MPI, HDF5 and other libraries, and some are missing.
+  Debian, Ubuntu:  apt-get install $missing
+  without root:    micromamba create -f environment.yml && micromamba activate slabmill
+  on a cluster:    load the modules that have them, so that mpicc and pkg-config find them
+Then install again; see docs/install.md.
+END
+    return 1
+}
+
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }

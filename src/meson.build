@@ -21,4 +21,8 @@ import('pkgconfig').generate(
   name: 'slabmill', libraries: ['-L${libdir}', '-lslabmill'],
   description: 'Slice, join, rechunk and reduce large arrays on MPI ranks')
 
-executable('slabmill', cli_sources, c_args: strict, dependencies: internals, install: true)
+executable('slabmill', cli_sources, c_args: strict, dependencies: internals, install: true,
+           install_tag: 'bin')
+if get_option('python')
+  subdir('python')
+endif

@@ -4,15 +4,18 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from support import PROGRAM
+from support import PROGRAM, ROOT
 
 SECONDS = 120
 
+sys.path.insert(0, str(ROOT / "src/python"))
 os.environ.update(
+    SLABMILL=str(PROGRAM),
     OMPI_ALLOW_RUN_AS_ROOT="1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_rmaps_base_oversubscribe="1",

@@ -142,7 +142,9 @@ def check_labels(name, function, operands, args, options):
 
 
 def check_accidents(name, args, result):
-    """Results of xarray that mean nothing."""
+    """Results that mean nothing."""
+    if name == "trapezoid" and kind(args[0]) == "b":
+        raise Refused("NumPy adds bools by or")
     if not isinstance(result, xr.DataArray):
         return
     labelled = [x for x in args if isinstance(x, xr.DataArray)]

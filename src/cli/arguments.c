@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const command_names[SM_COMMAND_COUNT] = {"", "run", "verify", "plan", "info"};
+static const char *const command_names[SM_COMMAND_COUNT] = {"",     "run",  "verify",
+                                                            "plan", "info", "session"};
 
 enum {
     RUN = 1 << SM_COMMAND_RUN,
@@ -62,7 +63,7 @@ static sm_status take_option(char ***next, sm_arguments *args, const char **rank
                               {"--quiet", RUN | VERIFY, &args->quiet, NULL},
                               {"-q", RUN | VERIFY, &args->quiet, NULL},
                               {"--ranks", PLAN, NULL, ranks},
-                              {"--json", PLAN | INFO, &args->json, NULL}};
+                              {"--json", RUN | VERIFY | PLAN | INFO, &args->json, NULL}};
     const char *word = **next, *command = command_names[args->command];
     const size_t length = strcspn(word, "=");
     for (const option *o = options; o < options + SM_COUNT(options); o++) {
@@ -125,6 +126,8 @@ static sm_status parse_words(char **words, sm_arguments *args, sm_error *err)
         else
             SM_TRY(take_option(&next, args, &ranks, err));
     }
+    if (args->command == SM_COMMAND_SESSION)
+        return *words ? sm_fail(err, SM_INVALID, "session takes no arguments") : SM_OK;
     if (args->path || args->setting_count) return parse_ranks(ranks, &args->ranks, err);
     if (args->command == SM_COMMAND_INFO)
         return sm_fail(err, SM_INVALID, "info needs the path of a file or store");

@@ -11,6 +11,7 @@ typedef enum {
     SM_COMMAND_VERIFY,
     SM_COMMAND_PLAN,
     SM_COMMAND_INFO,
+    SM_COMMAND_SESSION,
     SM_COMMAND_COUNT
 } sm_command;
 

@@ -30,8 +30,9 @@ static const char overview[] =
     "  75  stopped by a signal, with its progress saved\n";
 
 #define SETTING_HELP "  KEY=VALUE      set a key of the job; enough of them need no job file\n"
-#define REPORTING_HELP                                                         \
-    "  --report FILE  write a report: FILE.json, or FILE.html with pictures\n" \
+#define REPORTING_HELP                                                            \
+    "  --report FILE  write a report: FILE.json, or FILE.html with pictures\n"    \
+    "  --json         print progress, messages and the report as lines of JSON\n" \
     "  -q, --quiet    show only errors and warnings\n"
 
 static const char run[] =
@@ -82,12 +83,16 @@ static const char info[] =
     "  slabmill info rec_0.h5\n"
     "  slabmill info result.zarr --json\n";
 
+static const char session[] =
+    "Usage: slabmill session\n"
+    "\n"
+    "Tells the Python package the shapes and types of its lazy arrays. The package\n"
+    "starts it; there is no need to.\n";
+
 void sm_command_help(sm_command command, sm_text *out)
 {
-    static const char *const texts[SM_COMMAND_COUNT] = {[SM_COMMAND_NONE] = overview,
-                                                        [SM_COMMAND_RUN] = run,
-                                                        [SM_COMMAND_VERIFY] = verify,
-                                                        [SM_COMMAND_PLAN] = plan,
-                                                        [SM_COMMAND_INFO] = info};
+    static const char *const texts[SM_COMMAND_COUNT] = {
+        [SM_COMMAND_NONE] = overview, [SM_COMMAND_RUN] = run,   [SM_COMMAND_VERIFY] = verify,
+        [SM_COMMAND_PLAN] = plan,     [SM_COMMAND_INFO] = info, [SM_COMMAND_SESSION] = session};
     sm_text_print(out, "%s", texts[command]);
 }

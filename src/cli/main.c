@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/launcher.h"
+#include "cli/session/session.h"
 
 static sm_status compose_answer(const sm_arguments *args, sm_text *out, sm_error *err)
 {
@@ -10,6 +11,8 @@ static sm_status compose_answer(const sm_arguments *args, sm_text *out, sm_error
         sm_command_version(out);
     else if (args->command == SM_COMMAND_PLAN)
         return sm_command_plan(args, out, err);
+    else if (args->command == SM_COMMAND_SESSION)
+        return sm_command_session(err);
     else
         return sm_command_info(args, out, err);
     return SM_OK;

@@ -3,6 +3,7 @@ cli_sources = files(
   'progress.c', 'run.c', 'summary.c', 'version.c',
   'report/chart.c', 'report/file.c', 'report/markup.c', 'report/page.c', 'report/png.c',
   'report/previews.c', 'report/ranks.c')
+cli_sources += files('events.c', 'session/objects.c', 'session/session.c')
 
 install_man('slabmill.1')
 install_data('slabmill.bash', rename: 'slabmill',

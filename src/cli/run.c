@@ -1,6 +1,7 @@
 /* The `run` and `verify` commands: signals, the life of MPI, and rank 0's messages. */
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/events.h"
 #include "cli/fields.h"
 #include "cli/launcher.h"
 #include "cli/progress.h"
@@ -46,7 +47,11 @@ static void start_libraries(void)
 static void on_progress(void *user, const sm_progress *progress)
 {
     audience *to = user;
-    if (!to->args->quiet) sm_display_update(&to->display, progress);
+    if (to->args->quiet) return;
+    if (to->args->json)
+        sm_event_progress(progress);
+    else
+        sm_display_update(&to->display, progress);
 }
 
 static void on_message(void *user, sm_message_kind kind, const char *text)
@@ -56,7 +61,10 @@ static void on_message(void *user, sm_message_kind kind, const char *text)
     audience *to = user;
     if (kind == SM_MESSAGE_NOTE && to->args->quiet) return;
     sm_display_clear(&to->display);
-    sm_console_say(labels[kind], text);
+    if (to->args->json && kind != SM_MESSAGE_FATAL)
+        sm_event_message(kind, text);
+    else
+        sm_console_say(labels[kind], text);
 }
 
 /* Collective. Gives every rank the status of rank 0, and holds them until rank 0 has one. */
@@ -95,7 +103,10 @@ static sm_status conclude(const sm_arguments *args, const char *text, sm_error *
 {
     json_t *report;
     SM_TRY(sm_fields_parse(text, &report, err));
-    if (!args->quiet) sm_summary_print(report);
+    if (args->json)
+        sm_event_report(report);
+    else if (!args->quiet)
+        sm_summary_print(report);
     const sm_status rc = args->report ? sm_report_save(args->report, text, report, err) : SM_OK;
     if (rc != SM_OK)
         sm_error_prefix(err, "the job is done, but its report is not");

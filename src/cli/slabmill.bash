@@ -8,8 +8,8 @@ _slabmill_words() {
         output.dtype= output.chunks= output.shards= output.compressor= output.overwrite=
         resources.memory= resources.threads= resources.scratch="
     case $1 in
-    run) echo "--overwrite --restart --report --quiet --help $keys" ;;
-    verify) echo "--report --quiet --help $keys" ;;
+    run) echo "--overwrite --restart --report --json --quiet --help $keys" ;;
+    verify) echo "--report --json --quiet --help $keys" ;;
     plan) echo "--ranks --overwrite --json --help $keys" ;;
     info) echo "--json --help" ;;
     esac

@@ -68,9 +68,6 @@ void sm_unexpected_error(const sm_lexer *in, const char *expected);
 /* The length of the run of letters, digits and _ at `text`. */
 size_t sm_word_bytes(const char *text);
 
-/* Whether a line could assign to that name. */
-bool sm_is_identifier(const char *text);
-
 /* Each reads a literal token from `in->next`. */
 sm_status sm_lex_number(sm_lexer *in);
 sm_status sm_lex_variable(sm_lexer *in);

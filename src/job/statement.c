@@ -162,3 +162,10 @@ sm_status sm_parse_compute(sm_yaml *node, sm_arena *arena, sm_syntax *syntax, sm
     node->count = 0;
     return rc;
 }
+
+sm_status sm_syntax_parse(const char *text, sm_arena *arena, sm_syntax *syntax, sm_error *err)
+{
+    sm_yaml node = {.key = "compute", .place = {"compute", ""}};
+    SM_TRY(sm_arena_print(arena, &node.text, err, "%s", text));
+    return sm_parse_compute(&node, arena, syntax, err);
+}

@@ -133,3 +133,9 @@ typedef struct {
 
 /* The same for lines that differ only in comments, blanks and the spelling of their values. */
 uint64_t sm_syntax_hash(const sm_syntax *syntax);
+
+/* Parses lines that are in no job, and so have no variables. The tree lives in `arena`. */
+sm_status sm_syntax_parse(const char *text, sm_arena *arena, sm_syntax *syntax, sm_error *err);
+
+/* Whether a line could assign to that name. */
+bool sm_is_identifier(const char *text);

@@ -368,6 +368,20 @@ sm_status sm_script_run(sm_script *script, const sm_spec *spec, sm_graph *graph,
     return SM_OK;
 }
 
+sm_status sm_script_evaluate(const sm_syntax *lines, sm_graph *graph, sm_object names,
+                             const char *name, sm_object *result, sm_error *err)
+{
+    sm_script script = {0};
+    interpreter in = {.context = {.graph = graph, .err = err}, .script = &script};
+    for (size_t i = 0; i < names.count; i += 2)
+        SM_TRY(bind(&in, names.items[i].text, names.items[i + 1]));
+    for (size_t i = 0; i < lines->count; i++) SM_TRY(execute(&in, &lines->statements[i]));
+    const binding *found = find_binding(&in, name);
+    if (!found) return sm_call_fail(&in.context, "the name \"%s\" is not defined", name);
+    *result = found->object;
+    return SM_OK;
+}
+
 sm_status sm_script_array(const sm_script *script, const char *name, const sm_variable **variable,
                           sm_error *err)
 {
