@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from support import ROOT, read
+from support import CORPUS, ROOT, needs_corpus, read
+from test_main_job import RECORDINGS
 
 CONFIGS = ROOT / "configs"
 
@@ -38,6 +39,37 @@ def test_preprocess(mill, rng, path):
     assert_allclose(read(path, "analysed/centered_std"), x.std(axis=1), rtol=1e-12)
     with np.errstate(invalid="ignore"):
         assert_allclose(read(path, "analysed/centered_corrcoef"), np.corrcoef(x), atol=1e-12)
+
+
+def check_channels(mill, x, *settings, path="out/channels.zarr", ranks=2):
+    mill("run", CONFIGS / "channels.yaml", f"output.path={path}", *settings, ranks=ranks)
+    x = x.astype(float) - x[2]
+    x -= x.mean(axis=1, keepdims=True)
+    rounding = np.finfo(read(path, "data").dtype).eps
+    assert_allclose(read(path, "data"), x, rtol=rounding, atol=1e-12 * abs(x).max())
+    assert_allclose(read(path, "std"), x.std(axis=1), rtol=max(1e-12, rounding))
+    with np.errstate(invalid="ignore"):
+        assert_allclose(read(path, "r"), np.corrcoef(x), atol=1e-12)
+
+
+@pytest.mark.parametrize("path, ranks", [("out/channels.zarr", 2), ("out/channels.nc", 3)])
+def test_channels(mill, path, ranks):
+    """On samples like those of jobs/local.sh."""
+    for n in range(4):
+        values = {"distribution": "integers", "low": -2000, "high": 2000, "seed": n}
+        source = {"generate": values | {"shape": [16, 100_000], "dtype": "int16"}}
+        mill.run({"input": source, "output": {"path": f"samples/rec_{n}.h5", "dataset": "x"}})
+    x = np.hstack([read(f"samples/rec_{n}.h5", "x") for n in range(4)])
+    check_channels(mill, x, path=path, ranks=ranks)
+
+
+@needs_corpus
+@pytest.mark.parametrize("path, dataset, samples", RECORDINGS.values(), ids=RECORDINGS)
+def test_channels_of_real_recordings(mill, path, dataset, samples):
+    x = read(CORPUS / path, dataset)
+    settings = [f"inputs.data.files={CORPUS / path}", f"inputs.data.dataset={dataset}"]
+    settings += [] if samples else ["inputs.data.transpose=true"]
+    check_channels(mill, x if samples else x.T, *settings)
 
 
 def test_snapshots(mill, rng):

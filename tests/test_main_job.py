@@ -9,6 +9,11 @@ from model import REAL_TYPES, assert_close, assert_same_bits, job_for, results, 
 from support import CORPUS, needs_corpus, read
 
 DAS = "/waveforms/DAS________2000_01_01T00_00_00_000000000__2000_01_01T00_00_01_249500000/data"
+# Of the corpus: a file, its dataset, and the axis of the samples.
+RECORDINGS = {
+    "fibre": ("dasdae/dispersion_event.h5", DAS, 1),
+    "spectroscopy": ("snirf/neuro_run01.snirf", "/nirs/data1/dataTimeSeries", 0),
+}
 
 
 def main_job(files, samples=1, **options):
@@ -115,14 +120,7 @@ def test_how_often_the_input_is_read(mill, array, readings, samples):
 
 @needs_corpus
 @pytest.mark.parametrize("form", ["hdf5", "zarr3"])
-@pytest.mark.parametrize(
-    ("path", "dataset", "samples"),
-    [
-        ("dasdae/dispersion_event.h5", DAS, 1),
-        ("snirf/neuro_run01.snirf", "/nirs/data1/dataTimeSeries", 0),
-    ],
-    ids=["fibre", "spectroscopy"],
-)
+@pytest.mark.parametrize("path, dataset, samples", RECORDINGS.values(), ids=RECORDINGS)
 def test_real_recordings(mill, path, dataset, samples, form):
     job = main_job({"files": str(CORPUS / path), "dataset": dataset}, samples, form=form)
     found, wanted = results(mill, job), by_numpy(read(CORPUS / path, dataset), samples)
