@@ -49,7 +49,7 @@ def test_lines_through_the_library(mill):
     def run(*command):
         return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
-    done = run("mpirun", "-n", "2", "./lines", "|\n y = a * b\n y, top = y - y.mean(), y.max(1)\n")
+    done = run("mpirun", "-n", "2", "./lines", "y = a * b\ny, top = y - y.mean(), y.max(1)")
     assert done.returncode == 0, done.stdout + done.stderr
     assert [line["shape"] for line in json.loads(done.stdout)["lines"]] == [[5, 300], [5, 300], [5]]
     assert_allclose(read("o.h5", "y"), a * b - (a * b).mean(), atol=1e-14)

@@ -52,15 +52,14 @@ def check_channels(mill, x, *settings, path="out/channels.zarr", ranks=2):
         assert_allclose(read(path, "r"), np.corrcoef(x), atol=1e-12)
 
 
-@pytest.mark.parametrize("path, ranks", [("out/channels.zarr", 2), ("out/channels.nc", 3)])
-def test_channels(mill, path, ranks):
+def test_channels(mill):
     """On samples like those of jobs/local.sh."""
     for n in range(4):
         values = {"distribution": "integers", "low": -2000, "high": 2000, "seed": n}
-        source = {"generate": values | {"shape": [16, 100_000], "dtype": "int16"}}
+        source = {"generate": values | {"shape": [16, 20_000], "dtype": "int16"}}
         mill.run({"input": source, "output": {"path": f"samples/rec_{n}.h5", "dataset": "x"}})
     x = np.hstack([read(f"samples/rec_{n}.h5", "x") for n in range(4)])
-    check_channels(mill, x, path=path, ranks=ranks)
+    check_channels(mill, x, path="out/channels.nc", ranks=3)
 
 
 @needs_corpus

@@ -184,6 +184,28 @@ const sm_node *sm_node_reduce(sm_graph *graph, const sm_node *x, sm_axes axes,
     return reduce(graph, &x, 1, exact ? SM_INT64 : SM_FLOAT64, axes, statistic, name);
 }
 
+const sm_node *sm_node_crop(sm_graph *graph, const sm_node *reduction, const sm_pick *picks)
+{
+    const sm_node *inputs[SM_MAX_OPERANDS];
+    sm_pick taken[SM_MAX_DIMS];
+    uint64_t shape[SM_MAX_DIMS];
+    for (int a = 0; a < reduction->ndim; a++) shape[a] = picks[a].count;
+    graph->where = reduction->where;
+    for (size_t i = 0; i < reduction->input_count; i++) {
+        const sm_node *input = reduction->inputs[i];
+        for (int a = 0; a < input->ndim; a++)
+            taken[a] = shape[a] < reduction->shape[a] && input->shape[a] > 1
+                           ? picks[a]
+                           : sm_pick_range(0, input->shape[a]);
+        inputs[i] = sm_node_select(graph, input, taken, 0);
+    }
+    sm_node part = *reduction;
+    part.shape = shape;
+    part.inputs = inputs;
+    part.evaluated = NULL;
+    return sm_graph_intern(graph, &part);
+}
+
 const sm_node *sm_node_reduce_pair(sm_graph *graph, const sm_node *x, const sm_node *y,
                                    sm_axes axes, sm_statistic statistic)
 {

@@ -179,6 +179,9 @@ const sm_node *sm_node_lookup(sm_graph *graph, const sm_node *table, const sm_no
 const sm_node *sm_node_reduce(sm_graph *graph, const sm_node *x, sm_axes axes,
                               sm_statistic statistic, const char *name);
 
+/* A reduce node that has only some of another's results. The picks of reduced axes are whole. */
+const sm_node *sm_node_crop(sm_graph *graph, const sm_node *reduction, const sm_pick *picks);
+
 /* The covariance or correlation of two arrays along `axes`, which stay as above. */
 const sm_node *sm_node_reduce_pair(sm_graph *graph, const sm_node *x, const sm_node *y,
                                    sm_axes axes, sm_statistic statistic);

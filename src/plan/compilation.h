@@ -3,11 +3,22 @@
 
 #include "plan/program.h"
 
+/* The part of a reduction that its readers want. */
+typedef struct {
+    const sm_node *node;
+    const sm_pick *picks; /* of the whole, which the node has */
+} sm_crop;
+
+/* Turns a mapping of the whole into one of the part. Gives false if the part lacks some of it. */
+bool sm_crop_locate(const sm_crop *crop, const sm_mapping *mapping, sm_arena *arena,
+                    sm_mapping *located);
+
 /* What the compiler knows of a node. */
 struct sm_node_record {
     sm_temporary *temporary;
     bool kept; /* it is always taken from its temporary */
     struct sm_sampled_view *views;
+    sm_crop *crop;
 
     /* Of one compilation. */
     uint64_t compilation;

@@ -243,6 +243,17 @@ static sm_status place_in_cells(sm_compilation *c, const sm_node *node, const sm
     return emit(c, &finish, value);
 }
 
+static sm_status place_kept_reduction(sm_compilation *c, const sm_node *node,
+                                      const sm_mapping *mapping, size_t *value)
+{
+    const sm_crop *crop = c->compiler->records[node->id].crop;
+    sm_mapping *located = NULL;
+    if (crop) SM_TRY(copy_mapping(c, node->ndim, mapping, &located));
+    return crop && sm_crop_locate(crop, mapping, c->compiler->arena, located)
+               ? place(c, crop->node, located, value)
+               : place_leaf(c, node, mapping, true, value);
+}
+
 /* The free axis of the frame that suits a reduced axis best, or -1. It need not be as long if it
  * comes from the same axis of an input, as where a baseline is subtracted. */
 static int choose_axis(const sm_compilation *c, const sm_node *input, int axis, sm_axes free)
@@ -281,7 +292,7 @@ static sm_status place_reduce(sm_compilation *c, const sm_node *node, const sm_m
     }
     if (!fits || free || length > c->compiler->most_spanned ||
         sm_extent_on(frame->ndim, frame->count, span) > SM_MOST_SPANNED)
-        return place_leaf(c, node, mapping, true, value);
+        return place_kept_reduction(c, node, mapping, value);
     c->goal_span = span;
     c->compiler->longest_spanned = sm_max(c->compiler->longest_spanned, length);
     return place_in_cells(c, node, of_input, value);
@@ -320,7 +331,7 @@ static sm_status visit(const sm_compilation *c, const sm_node *node, struct sm_n
     SM_TRY(sm_compiler_record(c->compiler, node, record, c->err));
     if ((*record)->compilation == c->compiler->compilation) return SM_OK;
     **record = (struct sm_node_record){(*record)->temporary, (*record)->kept, (*record)->views,
-                                       .compilation = c->compiler->compilation};
+                                       (*record)->crop, .compilation = c->compiler->compilation};
     SM_TRY(SM_PUSH(c->compiler->arena, c->top->nodes, c->top->node_count, c->err));
     c->top->nodes[c->top->node_count - 1] = node;
     return SM_OK;

@@ -7,6 +7,7 @@ enum {
     MOST_BLOCK_SIDE = 2048,
     LEAST_BLOCK_SIDE = 16,
     PAIRS_BLOCK_SIDE = 256,
+    MOST_CROPS = 8,             /* each reaches the reductions that the last ones need */
     MOST_SHARED_VARIABLES = 512 /* without a look at what blocks would cost */
 };
 
@@ -134,8 +135,11 @@ static void skip_scratch(sm_planning *p, sm_pending *blocks)
 
 sm_status sm_find_goals(sm_planning *p)
 {
-    do SM_TRY(list_goals(p));
-    while (p->compiler->kept_more);
+    int crops = 0;
+    do {
+        SM_TRY(list_goals(p));
+        if (!p->compiler->kept_more && crops++ < MOST_CROPS) SM_TRY(sm_crop_goals(p));
+    } while (p->compiler->kept_more);
     p->compiler->settled = true;
     for (sm_pending *pending = p->goals; pending < p->goals + p->goal_count; pending++)
         if (pending->goal.blocks) skip_scratch(p, pending);

@@ -1,3 +1,3 @@
-sources += files('borrow.c', 'compile.c', 'cost.c', 'goals.c', 'grouping.c', 'layout.c', 'leaves.c',
-                 'naming.c', 'overview.c', 'pass.c', 'program.c', 'reads.c', 'sample.c', 'sorting.c',
-                 'schedule.c', 'stage.c', 'tiling.c', 'traffic.c')
+sources += files('borrow.c', 'compile.c', 'cost.c', 'crop.c', 'goals.c', 'grouping.c', 'layout.c',
+                 'leaves.c', 'naming.c', 'overview.c', 'pass.c', 'program.c', 'reads.c', 'sample.c',
+                 'sorting.c', 'schedule.c', 'stage.c', 'tiling.c', 'traffic.c')

@@ -39,6 +39,9 @@ bool sm_program_is_ready(const sm_program *program);
 /* Lists the members, and the temporaries that they need in turn. */
 sm_status sm_find_goals(sm_planning *p);
 
+/* Crops the reductions of which the goals read little. They must then be listed again. */
+sm_status sm_crop_goals(const sm_planning *p);
+
 /* The pass of a goal in blocks. */
 sm_status sm_plan_blocks(const sm_planning *p, sm_goal goal, sm_pass *pass);
 

@@ -12,7 +12,8 @@ typedef struct {
     const sm_node *node;
     bool in_memory; /* of every rank; otherwise it is in scratch */
     bool planned;
-    size_t readers; /* goals that are still to be planned */
+    size_t readers;  /* goals that are still to be planned */
+    sm_pick *wanted; /* by them all, of a reduction */
 
     /* In scratch, it is cut into the writer's units, those into its tiles, and those into the
      * pieces that its first reader's units and tiles make of them. */
@@ -140,7 +141,7 @@ typedef struct {
     size_t record_count;
     uint64_t compilation, programs; /* so far */
     uint64_t longest_spanned;
-    bool kept_more; /* a node has been found to be placed too often */
+    bool kept_more; /* a node has been found to be placed too often, or been cropped */
     bool settled;   /* no more are looked for */
 } sm_compiler;
 
