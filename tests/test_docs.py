@@ -71,7 +71,7 @@ def test_tutorial(mill):
 @pytest.mark.parametrize(
     ("page", "files", "reference", "output"),
     [
-        ("README.md", "samples/rec_{}.h5", 2, ("out/result.zarr", "analysed/centered_std")),
+        ("README.md", "samples/rec_{}.h5", 2, ("out/result.zarr", "std")),
         ("docs/job.md", "sessions/day_{}.h5", 0, ("cleaned.zarr", "voltage_std")),
     ],
 )
@@ -167,7 +167,8 @@ def test_every_job_and_part_of_one_fits_the_schema():
     rest = {"input": {"files": "in.h5"}, "output": {"path": "out.zarr"}}
     texts = [code for page in PAGES for code in blocks(text_of(page), "yaml")]
     for text in texts + [path.read_text() for path in ROOT.glob("configs/*.yaml")]:
-        schema.validate(rest | yaml.safe_load(text))
+        job = yaml.safe_load(text)
+        schema.validate(({"output": rest["output"]} if "compute" in job else rest) | job)
 
 
 def anchors(page):
@@ -197,3 +198,22 @@ def test_the_contributors_guide_names_what_is_in_the_code():
     for path, rest in rows:
         for name in re.findall(r"`(\w+)`", rest):
             assert name in text_of(path), f"{path} has no {name}"
+
+
+def test_the_architecture_has_every_layer_and_names_what_is_in_the_code():
+    page = text_of("docs/architecture.md")
+    layers = re.findall(r"^\| `(\w+)` \|", page[: page.index("\n## One job")], re.M)
+    assert sorted(layers) == sorted(path.name for path in ROOT.glob("src/*") if path.is_dir())
+    words = set(
+        re.findall(r"\w+", "".join(path.read_text() for path in ROOT.glob("src/**/*.[ch]")))
+    )
+    assert [name for name in re.findall(r"`(sm_\w+)`", page) if name not in words] == []
+
+
+def test_the_architectures_job_takes_the_passes_that_it_says(mill):
+    with h5py.File("rec.h5", "w") as file:
+        file.create_dataset("x", (16, 2_000_000), "i2", chunks=(16, 10_000))
+    plan = mill.plan(yaml.safe_load(blocks(text_of("docs/architecture.md"), "yaml")[0]))
+    first, second = plan["pass_list"]
+    assert re.fullmatch(r"find (?=.*the means)(?=.*std).*", first["what"])
+    assert not first["write_bytes"] and second["what"] == "write y"
