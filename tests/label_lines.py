@@ -41,6 +41,10 @@ ARRAYS = {
     "chars": gridded(STATIONS, ["station"]),
 }
 ARRAYS["chars"]["station"].encoding["dtype"] = "S1"
+holes = gridded({"year": np.arange(1991, 2021), "lat": GRID["lat"]}, ["lat", "year", "run"])
+holes = holes.where(rng.random(holes.shape) > 0.2)
+holes[1, :, 2] = np.nan
+ARRAYS["h"] = holes
 FIELDS = "year month day hour minute second dayofweek dayofyear days_in_month".split()
 
 CASES = {
@@ -158,4 +162,75 @@ CASES = {
         g.drop_vars(["lat", "absent", "zone"], errors="ignore").sel(lat=1)
         g.assign_attrs({"a": 1}, b="x")
     """),
+    "weights": [
+        *each(
+            "sum mean std var sum_of_squares sum_of_weights".split(),
+            "h.weighted(np.cos(np.deg2rad(h.lat))).@('year')",
+            "g[:, 0].weighted(g.cell).@(['lat', 'run'])",
+            "abs(h).astype('f4').weighted((h.lat > 0).astype('f4')).@()",
+        ),
+        *lines("""
+            h.weighted(h.lat > 0).mean("lat")
+            h.weighted(h.lat).mean("lat", skipna=False)
+            h.weighted(h.year).std("year", skipna=False)
+            h[1:4:2].weighted(h.lat[1:4:2]).mean("lat")
+            g.cell.weighted(g.cell + 2**53).sum("lon")
+            g.cell.weighted(g.lon.astype(float)).mean("lon")
+            (g > 0).weighted(g.cell).mean()
+            (0 * g + 0.1).weighted(abs(g)).std("lat") => 0 * g.sum("lat")
+        """),
+    ],
+    "fits": [
+        *each("0123", "g.polyfit('lat', @).polyfit_coefficients"),
+        *each("014", "h.assign_coords(year=h.year - 2000).polyfit('year', @).polyfit_coefficients"),
+        *lines("""
+            h.polyfit("year", 1)["polyfit_coefficients"].sel(degree=1) * 10
+            h.polyfit("year", deg=1).sel(degree=0).polyfit_coefficients
+            h.where(h.year == 1995).polyfit("year", 1).polyfit_coefficients
+            h.polyfit("year", 1, w=np.arange(30) % 7).polyfit_coefficients
+            h[:, :3, 0].polyfit("year", 1, skipna=False).polyfit_coefficients
+            g.polyfit("run", 2, skipna=False).polyfit_coefficients
+            g.cell.polyfit("lat", 1, w="lat").polyfit_coefficients[0]
+            g.astype("f4").polyfit("lon", 1).polyfit_coefficients
+            st.polyfit("code", 2).polyfit_coefficients
+            daily.polyfit("time", 1).polyfit_coefficients * 1e18
+            noon.polyfit("time", 1).polyfit_coefficients
+            lead.polyfit("step", 2).polyfit_coefficients
+            xr.polyval(hourly.time, daily.polyfit("time", 1).polyfit_coefficients)
+            model - xr.polyval(model.time, model.polyfit("time", 1).polyfit_coefficients) / 2
+            xr.polyval(g.cell, xr.DataArray([2, 3], {"power": [3, 0]}), "power")
+            xr.polyval(g.lon, g.rename(run="degree").assign_coords(degree=[0, 1, 2, 4]))
+            signal.detrend(g)
+            signal.detrend(np.array([1, -2, 1], "f4"))
+            signal.detrend(g.cell ** 2, axis=0)
+            signal.detrend(h.values, 1, type="constant")
+        """),
+    ],
+    "interpolation": [
+        *each(
+            ["linear", "nearest"],
+            "g.interp(lat=[70, 60, 45, 1, -37.5, -45], method='@')",
+            "g.interp(lat=[45, 1, -90], lon=0.25, method='@')",
+            "g.interp(lat=[99, -99], method='@', kwargs={'fill_value': 'extrapolate'})",
+            "h.interp(year=np.arange(1990, 2022, 0.5), method='@')",
+            "h[0, :, 0].interp(year=np.arange(1990, 2022, 0.5), method='@')",
+            "daily.interp_like(hourly, '@')",
+            "noon.interp(time=['2020-02-30', '2020-03-01T05:30:01'], method='@')",
+        ),
+        *lines("""
+            g.interp({"run": [0.5, 9]}, kwargs={"fill_value": -1})
+            g.interp(lat=xr.DataArray([5, 50], {"point": [1, 2]}))
+            g.interp(lat=g.lat[1])
+            g.cell.interp(lat=15)
+            h.interp(lat=[np.nan, 2])
+            (g + 99).astype("f4").interp(lon=g.lon[1:3]).values
+            h[:, [5, 0, 9, 2]].interp(year=[1992, 1999], assume_sorted=False)
+            daily.interp(time="2020-02-29T18")
+            daily.assign_coords(day=("time", daily.time.values)).interp(time=hourly.time)
+            fine.interp(time="2020-09-13T12:26:40.000000501")
+            lead.interp(step=["3h"]) => lead.interp(step=[np.timedelta64(3, "h")])
+            st.interp_like(st[::-2])
+            g[:, :1].interp(lat=[60])
+        """),
+    ],
 }

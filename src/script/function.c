@@ -7,15 +7,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* clang-format off */
 const sm_function *const sm_function_lists[] = {
-    sm_elementwise_functions, sm_masking_functions,
-    sm_creation_functions,    sm_property_functions,
-    sm_indexing_functions,    sm_shape_functions,
-    sm_joining_functions,     sm_reduction_functions,
-    sm_weighted_functions,    sm_covariance_functions,
-    sm_time_functions,        sm_labelling_functions,
-    sm_selection_functions,   NULL,
+    sm_elementwise_functions,
+    sm_masking_functions,
+    sm_creation_functions,
+    sm_property_functions,
+    sm_indexing_functions,
+    sm_shape_functions,
+    sm_joining_functions,
+    sm_reduction_functions,
+    sm_weighted_functions,
+    sm_covariance_functions,
+    sm_time_functions,
+    sm_labelling_functions,
+    sm_selection_functions,
+    sm_weighting_functions,
+    sm_fitting_functions,
+    sm_interpolation_functions,
+    NULL,
 };
+/* clang-format on */
 
 typedef struct {
     char text[48];

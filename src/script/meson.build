@@ -9,4 +9,6 @@ sources += files(
   'joining.c', 'masking.c', 'properties.c', 'reductions.c', 'shape.c', 'weighted.c')
 
 # Labels and dates, and what is computed along a coordinate.
-sources += files('labelling.c', 'labels.c', 'selection.c', 'times.c')
+sources += files(
+  'fitting.c', 'interpolation.c', 'labelling.c', 'labels.c', 'selection.c', 'times.c',
+  'weighting.c')

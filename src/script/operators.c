@@ -234,6 +234,12 @@ sm_status sm_operate_binary(const sm_call *call, sm_operator op, sm_object x, sm
 sm_status sm_subscript(const sm_call *call, sm_object x, sm_object key, sm_object *result)
 {
     if (x.kind == SM_OBJECT_ARRAY) return sm_get_item(call, x.array, key, result);
+    if (x.kind == SM_OBJECT_INSTANCE && sm_same_text(x.class_name, "Dataset") &&
+        key.kind == SM_OBJECT_STRING) {
+        const sm_variable *only = x.state;
+        return sm_same_text(key.text, only->name) ? sm_return_array(call, only, result)
+                                                  : sm_get_item(call, only, key, result);
+    }
     if (x.kind == SM_OBJECT_DICT) {
         const bool is_key = key.kind == SM_OBJECT_STRING || key.kind == SM_OBJECT_INT;
         const sm_object *found = is_key ? sm_dict_find(x, key) : NULL;

@@ -61,6 +61,15 @@ sm_operand sm_reduce_operand(sm_graph *graph, sm_operand x, sm_axes axes, sm_sta
 /* A variant is a statistic, with this added for NumPy's nan forms. */
 enum { SKIPNA = 256 };
 
+sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna)
+{
+    const sm_object given = sm_argument(call, "skipna");
+    if (!sm_is_none(given) && given.kind != SM_OBJECT_BOOL)
+        return sm_refuse_object(call, given, "True, False or None");
+    *skipna = sm_is_none(given) ? by_default : given.integer;
+    return SM_OK;
+}
+
 sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked)
 {
     const int variant = call->function->variant;
@@ -74,12 +83,9 @@ sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked)
         return sm_refuse_object(call, axis, "an integer or a tuple");
     SM_TRY(sm_chosen_axes(call, x, &asked->axes));
 
-    const sm_object skipna = sm_argument(call, "skipna");
-    if (!sm_is_none(skipna) && skipna.kind != SM_OBJECT_BOOL)
-        return sm_refuse_object(call, skipna, "True, False or None");
     const bool by_default = variant >= SKIPNA || (x->labelled && sm_type_is_float(x->dtype));
-    asked->statistic = (sm_statistic){kind, sm_is_none(skipna) ? by_default : skipna.integer, 0};
-    return SM_OK;
+    asked->statistic = (sm_statistic){.kind = kind};
+    return sm_skipna_argument(call, by_default, &asked->statistic.skipna);
 }
 
 sm_status sm_return_reduced(const sm_call *call, sm_reduction *asked, sm_operand values,

@@ -22,6 +22,9 @@ typedef struct {
     sm_statistic statistic;
 } sm_reduction;
 
+/* The argument skipna, which is `by_default` where it is None. */
+sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna);
+
 /* Reads the array and the arguments axis, dim and skipna. The row's variant is the statistic. */
 sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked);
 

@@ -20,16 +20,6 @@ typedef struct {
     long double tolerance;
 } search;
 
-static sm_status select_along(const sm_call *call, sm_variable *x, int axis, sm_pick pick,
-                              bool single)
-{
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->node->ndim; a++) picks[a] = sm_pick_range(0, x->node->shape[a]);
-    picks[axis] = pick;
-    return sm_variable_select(call->graph, x, picks, single ? sm_axis_bit(axis) : 0,
-                              sm_flag(call, "drop"), call->err);
-}
-
 /* As x.isel({dim: key}). */
 static sm_status select_positions(const sm_call *call, sm_variable *x, const char *dim,
                                   sm_object key, bool drop)
@@ -310,7 +300,7 @@ static sm_status select_labels(const sm_call *call, sm_variable *x, const char *
     sm_pick pick;
     if (key.kind == SM_OBJECT_SLICE) {
         SM_TRY(find_slice(&s, key, &pick));
-        return select_along(call, x, axis, pick, false);
+        return sm_variable_take(call->graph, x, axis, pick, false, false, call->err);
     }
     sm_variable indexer;
     sm_labels wanted;
@@ -321,7 +311,7 @@ static sm_status select_labels(const sm_call *call, sm_variable *x, const char *
     bool single = indexer.node->ndim == 0;
     SM_TRY(single && s.method == EXACT ? find_all(&s, key, &pick, &single)
                                        : find_each(&s, &wanted, &pick));
-    SM_TRY(select_along(call, x, axis, pick, single));
+    SM_TRY(sm_variable_take(call->graph, x, axis, pick, single, sm_flag(call, "drop"), call->err));
     return sm_variable_follow(call, x, indexer.node->ndim ? axis : -1, &indexer, before);
 }
 
@@ -422,14 +412,13 @@ static sm_status sortby(const sm_call *call, sm_object *result)
         SM_TRY(sm_labels_order(call, chosen, used, &order));
         const sm_pick pick = {chosen->count, descending ? (int64_t)chosen->count - 1 : 0,
                               descending ? -1 : 1, order, 0};
-        SM_TRY(select_along(call, &x, axis, pick, false));
+        SM_TRY(sm_variable_take(call->graph, &x, axis, pick, false, false, call->err));
     }
     return sm_return_array(call, &x, result);
 }
 
 const sm_function sm_selection_functions[] = {
-    {"DataArray.sel", "a, /, indexers=None, method=None, tolerance=None, drop=False, **dims", sel,
-     0, SM_KEEPS_LABELS},
+    {"DataArray.sel", SM_SEL_PARAMETERS, sel, 0, SM_KEEPS_LABELS},
     {"DataArray.sortby", "a, /, variables, ascending=True", sortby, 0, SM_KEEPS_LABELS},
     {0},
 };

@@ -3,6 +3,8 @@
 
 #include "script/convert.h"
 
+#define SM_SEL_PARAMETERS "a, /, indexers=None, method=None, tolerance=None, drop=False, **dims"
+
 /* DataArray.sel of x, with the call's other arguments. */
 sm_status sm_select_by_label(const sm_call *call, sm_variable *x);
 

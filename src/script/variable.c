@@ -113,6 +113,15 @@ sm_status sm_variable_select(sm_graph *graph, sm_variable *x, const sm_pick *pic
     return sm_variable_after(graph, x, SM_SELECTED, NULL, err);
 }
 
+sm_status sm_variable_take(sm_graph *graph, sm_variable *x, int axis, sm_pick pick, bool single,
+                           bool drop, sm_error *err)
+{
+    sm_pick picks[SM_MAX_DIMS];
+    for (int a = 0; a < x->node->ndim; a++) picks[a] = sm_pick_range(0, x->node->shape[a]);
+    picks[axis] = pick;
+    return sm_variable_select(graph, x, picks, single ? sm_axis_bit(axis) : 0, drop, err);
+}
+
 sm_status sm_variable_transpose(sm_graph *graph, sm_variable *x, int ndim, const int *order,
                                 sm_error *err)
 {

@@ -81,6 +81,10 @@ sm_status sm_variable_after(sm_graph *graph, sm_variable *x, sm_operation operat
 sm_status sm_variable_select(sm_graph *graph, sm_variable *x, const sm_pick *picks, sm_axes dropped,
                              bool drop, sm_error *err);
 
+/* The same along one axis, which is left out if the pick is a `single` position. */
+sm_status sm_variable_take(sm_graph *graph, sm_variable *x, int axis, sm_pick pick, bool single,
+                           bool drop, sm_error *err);
+
 /* New axis a is old axis order[a], and every old one is there. -1 is a further axis of length 1,
  * which only an ndarray can get. */
 sm_status sm_variable_transpose(sm_graph *graph, sm_variable *x, int ndim, const int *order,
