@@ -25,6 +25,13 @@ static void add_array(sm_text *out, const json_t *array, bool several_ranks)
     if (json_is_array(json_object_get(array, "shards")))
         sm_text_print(out, ", shards %s", sm_field_shape(array, "shards", "").text);
     sm_text_print(out, ", compressor %s\n", sm_field_text(array, "compressor"));
+    const json_t *append = json_object_get(array, "append");
+    if (sm_field_count(append, "stored"))
+        sm_text_print(out,
+                      "    appends to %" PRIu64 " positions, and writes the last %" PRIu64
+                      " of them again\n",
+                      sm_field_count(append, "stored"),
+                      sm_field_count(append, "stored") - sm_field_count(append, "written_from"));
     if (several_ranks && json_object_get(array, "writes"))
         sm_text_print(out, "    writes are %s on one host, %s on several\n",
                       sm_field_text(array, "writes"), sm_field_text(array, "writes_across_hosts"));

@@ -15,6 +15,12 @@ static bool encodes(const sm_funnel *f)
     return f->encoder.compressor.kind != SM_COMPRESS_NONE;
 }
 
+/* Whoever compresses them, a part of a chunk would have the rest compressed again. */
+static bool sends_chunks(const sm_funnel *f)
+{
+    return f->spec->target->compressor.kind != SM_COMPRESS_NONE;
+}
+
 /* The buffer that a piece is sent from, and received in. */
 static unsigned char *payload(const sm_funnel *f)
 {
@@ -23,9 +29,10 @@ static unsigned char *payload(const sm_funnel *f)
 
 static sm_status reserve_buffers(sm_funnel *f, sm_error *err)
 {
-    if (!encodes(f)) return sm_bytes_reserve(&f->gathered, PLAIN_PIECE_BYTES, err);
+    if (!sends_chunks(f)) return sm_bytes_reserve(&f->gathered, PLAIN_PIECE_BYTES, err);
     const uint64_t chunk_bytes = sm_target_chunk_bytes(f->spec->target);
     SM_TRY(sm_bytes_reserve(&f->gathered, chunk_bytes, err));
+    if (!encodes(f)) return SM_OK;
     return sm_bytes_reserve(&f->encoded, sm_encoded_bound(&f->encoder.compressor, chunk_bytes),
                             err);
 }
@@ -34,7 +41,7 @@ static void choose_piece_shape(const sm_funnel *f, const sm_slab *values, uint64
 {
     for (int a = 0; a < values->box.ndim; a++)
         shape[a] = sm_min(f->spec->target->chunk[a], values->box.count[a]);
-    if (!encodes(f))
+    if (!sends_chunks(f))
         sm_shape_shrink(values->box.ndim, shape, ~(sm_axes)0,
                         PLAIN_PIECE_BYTES / sm_type_bytes(values->type));
 }
@@ -51,6 +58,11 @@ static sm_status pack(sm_funnel *f, const sm_slab *values, piece_header *header,
                    chunk_bytes = sm_target_chunk_bytes(target);
     if (encodes(f) && bytes < chunk_bytes) memset(to.data, 0, chunk_bytes);
     sm_copy(f->spec->kernels, &to, &from);
+    if (encodes(f) && target->growth.shuffled) {
+        f->spec->kernels->bytes.shuffle(f->encoded.data, to.data, chunk_bytes,
+                                        sm_type_bytes(values->type));
+        memcpy(to.data, f->encoded.data, chunk_bytes);
+    }
     if (encodes(f))
         return sm_encode(&f->encoder, f->spec->threads, to.data, chunk_bytes, f->encoded.data,
                          &header->bytes, err);

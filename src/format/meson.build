@@ -14,3 +14,4 @@ sources += files(
 sources += files('classic/header.c', 'classic/source.c')
 sources += files('funnel.c', 'raw.c', 'sharing.c')
 sources += files('hdf5/implied.c')
+sources += files('hdf5/grow.c', 'zarr/grow.c', 'zarr/put_text.c')

@@ -14,6 +14,28 @@
 #include "format/sharing.h"
 #include "kernel/copy.h"
 
+typedef enum {
+    SM_GROWTH_NONE,
+    SM_GROWTH_FIRST,     /* the array is made so that it can grow later */
+    SM_GROWTH_REWRITTEN, /* the same, in place of an HDF5 dataset that cannot */
+    SM_GROWTH_IN_PLACE   /* the stored array gets longer, and keeps its chunks and its encoding */
+} sm_growth_kind;
+
+/* How a target adds to an array. The target's shape is that of the part from `offset` on. */
+typedef struct {
+    sm_growth_kind kind;
+    int axis;
+    uint64_t stored_length;
+    uint64_t offset;  /* where a chunk or a shard begins, if the part is written */
+    sm_attrs changes; /* to the stored attributes; one of SM_TYPE_NONE is removed */
+
+    /* What the stored encoding has beside its compressor. */
+    bool key_prefix, zlib, utf32; /* in Zarr */
+    uint64_t text_bytes;          /* the same: the fixed width of strings, or 0 */
+    char key_separator;
+    bool shuffled, by_library; /* in HDF5: a shuffle comes first; only HDF5 can encode it */
+} sm_growth;
+
 /* An array to be written. */
 typedef struct {
     const char *name; /* "" for a Zarr array at the root */
@@ -30,7 +52,24 @@ typedef struct {
     sm_attrs attrs;
     const char **texts;  /* the values of an SM_TEXT array, which are written as it is defined */
     uint64_t text_bytes; /* their fixed width, or 0 */
+    sm_growth growth;
 } sm_target;
+
+/* Where the target begins in its array, and how long that is once it is written. */
+static inline uint64_t sm_target_offset(const sm_target *target, int axis)
+{
+    return axis == target->growth.axis ? target->growth.offset : 0;
+}
+
+static inline uint64_t sm_target_extent(const sm_target *target, int axis)
+{
+    return sm_target_offset(target, axis) + target->shape[axis];
+}
+
+static inline bool sm_target_grows_along(const sm_target *target, int axis)
+{
+    return target->growth.kind && axis == target->growth.axis;
+}
 
 /* Whether it is the coordinate of its first axis. */
 static inline bool sm_target_is_axis(const sm_target *target)
@@ -98,6 +137,7 @@ typedef struct {
     const sm_target *target;
     int threads;
     struct sm_sink *beside; /* another array of the output that stays open meanwhile, or NULL */
+    bool growing;           /* this array, or one that is open with it, grows in place */
 } sm_sink_spec;
 
 /* A back end's open array begins with this. */
@@ -138,13 +178,18 @@ typedef struct {
      * those of the arrays that hold its values. Appends nothing if there is no such array. */
     void (*identify)(const char *path, const char *name, sm_text *identities);
 
+    /* Local. Gives a target the chunks, shards and encoding of the array of its name at `path`,
+     * which it is to lengthen by its shape. Sets the kind of its growth to what that allows. */
+    sm_status (*adopt)(const char *path, sm_format, sm_target *, sm_error *);
+
     /* Local. Starts the staged output; `attrs` are for one that does not exist yet. */
     sm_status (*begin)(const sm_output *, const sm_attrs *attrs, sm_error *);
 
     /* Local; for one file. Takes up a staged output that an earlier run left undamaged. */
     sm_status (*resume)(const sm_output *, sm_error *);
 
-    /* Local. Adds arrays of one group, coordinates first, in place of any namesakes. */
+    /* Local. Adds arrays of one group, coordinates first, in place of any namesakes. One that
+     * grows in place is lengthened instead. */
     sm_status (*define)(const sm_output *, const sm_target *const *, size_t count, sm_error *);
 
     /* Collective. Close takes the status so far, which all ranks share, and gives the last. */

@@ -51,7 +51,7 @@ static const section sections[] = {
     {"output",
      NULL,
      {"path", "format", "dataset", "array", "arrays", "dtype", "chunks", "shards", "compressor",
-      "attrs", "overwrite"}},
+      "attrs", "overwrite", "append"}},
     {"an array", "output", {"dataset", "dtype", "chunks", "shards", "compressor", "attrs"}},
     {"compressor", NULL, {"name", "cname", "level", "clevel", "shuffle"}},
     {"none", "compressor", {"name"}},

@@ -77,6 +77,22 @@ static sm_status check_with_compute(const sm_parser *in, const sm_yaml *map, con
     return SM_OK;
 }
 
+static sm_status read_append(const sm_parser *in, const sm_yaml *map, sm_output_spec *output)
+{
+    sm_yaml *node = sm_yaml_find(map, "append");
+    sm_axis_ref axis = {0};
+    if (!node) return SM_OK;
+    SM_TRY(sm_read_axis(in, node, &axis));
+    if (!axis.name)
+        return sm_refuse_value(in, node, "the name of an axis that has a coordinate, such as time");
+    if (output->overwrite)
+        return sm_refuse(
+            in, node, "append keeps the stored arrays, and overwrite replaces them; leave one out");
+    output->append = axis.name;
+    output->append_where = node->place.where;
+    return SM_OK;
+}
+
 sm_status sm_read_output(const sm_parser *in, sm_yaml *map, sm_spec *spec)
 {
     sm_output_spec *output = &spec->output;
@@ -94,6 +110,7 @@ sm_status sm_read_output(const sm_parser *in, sm_yaml *map, sm_spec *spec)
     SM_TRY(read_format(in, sm_yaml_find(map, "format"), &output->format));
     SM_TRY(sm_read_bool(in, sm_yaml_find(map, "array"), &output->array));
     SM_TRY(sm_read_bool(in, sm_yaml_find(map, "overwrite"), &output->overwrite));
+    SM_TRY(read_append(in, map, output));
     SM_TRY(sm_read_type(in, type, &output->type));
     SM_TRY(sm_read_grid(in, sm_yaml_find(map, "chunks"), &output->chunks));
     SM_TRY(sm_read_grid(in, sm_yaml_find(map, "shards"), &output->shards));

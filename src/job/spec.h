@@ -151,8 +151,9 @@ typedef struct {
     const char *dataset; /* without slashes at either end, so "/" is "" */
     bool per_file;       /* the path or the dataset holds {stem} or {parent} */
     bool array, overwrite;
-    sm_type type;                /* SM_TYPE_NONE if not given */
-    sm_grid_spec chunks, shards; /* shards default to SM_GRID_NONE */
+    const char *append, *append_where; /* the name of an axis, or NULL */
+    sm_type type;                      /* SM_TYPE_NONE if not given */
+    sm_grid_spec chunks, shards;       /* shards default to SM_GRID_NONE */
     sm_compressor compressor;
     sm_attrs_spec attrs;   /* of the array, and not of its statistics */
     sm_array_spec *arrays; /* one or more under `compute`, else none; each name is defined */

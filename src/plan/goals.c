@@ -124,7 +124,7 @@ static void skip_scratch(sm_planning *p, sm_pending *blocks)
          other < p->goals + p->goal_count && blocks->goal.temporary->readers == 1; other++) {
         sm_member *member = other->goal.member;
         if (!member || member->node != blocks->goal.node || member->layout.chunks != SM_GRID_AUTO ||
-            member->layout.shards != SM_GRID_NONE)
+            member->layout.shards != SM_GRID_NONE || member->target.growth.kind)
             continue;
         other->done = true;
         blocks->goal.member = member;

@@ -10,6 +10,7 @@
 
 #define CHUNK_BYTES (4 * SM_MIB)
 #define SHARD_BYTES (256 * SM_MIB)
+#define GROWING_BYTES (16 * SM_KIB) /* of the chunks of a small array that will be appended to */
 #define PER_CHUNK 2e6 /* nanoseconds that one more chunk is held to cost, its readers included */
 
 uint64_t sm_target_bytes(const sm_target *target)
@@ -30,7 +31,9 @@ void sm_layout_chunks(const sm_layout_terms *terms, const sm_layout_request *req
 {
     for (int a = 0; a < target->ndim; a++)
         target->shard[a] = target->chunk[a] =
-            sm_max(1, terms->sink->contiguous ? sm_min(chunk[a], target->shape[a]) : chunk[a]);
+            sm_max(1, terms->sink->contiguous && !sm_target_grows_along(target, a)
+                          ? sm_min(chunk[a], target->shape[a])
+                          : chunk[a]);
     target->compressor = request->compressor;
     target->contiguous = target->sharded = false;
 }
@@ -49,14 +52,20 @@ static uint64_t chunk_values(const sm_layout_terms *terms, const sm_target *targ
 void sm_layout_beside(const sm_layout_terms *terms, const sm_layout_request *request,
                       sm_target *target)
 {
+    const sm_growth *growth = &target->growth;
+    if (growth->kind == SM_GROWTH_IN_PLACE) return;
     uint64_t chunk[SM_MAX_DIMS];
     memcpy(chunk, target->shape, sizeof chunk);
+    if (growth->kind) /* it may grow by one position at a time */
+        chunk[growth->axis] *= sm_max(1, GROWING_BYTES / sm_max(1, sm_target_bytes(target)));
     sm_shape_shrink(target->ndim, chunk, ~(sm_axes)0, chunk_values(terms, target));
     sm_layout_chunks(terms, request, chunk, target);
-    const bool plain =
-        target->compressor.kind == SM_COMPRESS_NONE || sm_target_bytes(target) <= SM_MIB;
-    if (target->type == SM_TEXT || sm_target_bytes(target) == 0 ||
-        (plain && terms->sink->contiguous))
+    const bool plain = !growth->kind && (target->compressor.kind == SM_COMPRESS_NONE ||
+                                         sm_target_bytes(target) <= SM_MIB);
+    if (target->type == SM_TEXT && growth->kind)
+        target->compressor = (sm_compressor){0};
+    else if (target->type == SM_TEXT || sm_target_bytes(target) == 0 ||
+             (plain && terms->sink->contiguous))
         leave_plain(terms, target);
 }
 
@@ -163,6 +172,7 @@ sm_status sm_layout_array(const sm_layout_terms *terms, const sm_layout_request 
                           const sm_program *program, sm_axes span, const uint64_t *like,
                           sm_target *target, sm_error *err)
 {
+    if (target->growth.kind == SM_GROWTH_IN_PLACE) return SM_OK;
     if (request->chunks == SM_GRID_NONE || target->ndim == 0) {
         leave_plain(terms, target);
         return SM_OK;

@@ -43,13 +43,15 @@ static json_t *shape_json(int ndim, const uint64_t *shape)
 json_t *sm_json_array(const char *path, const sm_target *target)
 {
     json_t *dims = json_array();
+    uint64_t shape[SM_MAX_DIMS];
+    for (int a = 0; a < target->ndim; a++) shape[a] = sm_target_extent(target, a);
     for (int a = 0; a < target->ndim; a++)
         json_array_append_new(dims, !target->dims[a] || sm_is_stand_in_name(target->dims[a])
                                         ? json_null()
                                         : sm_json_string(target->dims[a]));
     return json_pack("{so so so so}", "path", sm_json_string(path), "dataset",
                      sm_json_string(*target->name ? target->name : "/"), "shape",
-                     shape_json(target->ndim, target->shape), "dims", dims);
+                     shape_json(target->ndim, shape), "dims", dims);
 }
 
 static json_t *member_json(const char *path, sm_format format, const sm_member *member)
@@ -65,6 +67,11 @@ static json_t *member_json(const char *path, sm_format format, const sm_member *
                   sm_show_compressor(&t->compressor).text, "bytes", count(sm_target_bytes(t)));
     json_object_update(json, rest);
     json_decref(rest);
+    if (t->growth.kind)
+        json_object_set_new(json, "append",
+                            json_pack("{so sI sI}", "axis", sm_json_string(t->dims[t->growth.axis]),
+                                      "stored", count(t->growth.stored_length), "written_from",
+                                      count(t->growth.offset)));
     const sm_sink_ops *sink = sm_sink_for(format);
     if (sink->one_file)
         json_object_set_new(json, "writes",

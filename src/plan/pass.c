@@ -66,6 +66,15 @@ bool sm_pass_compresses(const sm_pass *pass)
     return false;
 }
 
+bool sm_pass_grows_in_place(const sm_pass *pass)
+{
+    for (size_t i = 0; i < pass->program.output_count; i++) {
+        const sm_target *target = pass->program.outputs[i].goal.target;
+        if (target && target->growth.kind == SM_GROWTH_IN_PLACE) return true;
+    }
+    return false;
+}
+
 uint64_t sm_pass_bytes(const sm_pass *pass)
 {
     const sm_program *p = &pass->program;

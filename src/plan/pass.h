@@ -59,6 +59,7 @@ uint64_t sm_pass_tile_count(const sm_pass *pass);
 bool sm_pass_writes_files(const sm_pass *pass);
 bool sm_pass_writes_scratch(const sm_pass *pass);
 bool sm_pass_compresses(const sm_pass *pass);
+bool sm_pass_grows_in_place(const sm_pass *pass);
 
 /* Whether all that it does is to keep values in scratch, which can then go once they are read. */
 bool sm_pass_is_copy(const sm_pass *pass);

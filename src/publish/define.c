@@ -51,16 +51,16 @@ static sm_status match_dims(sm_staging *s, const sm_target *target, sm_error *er
 {
     const int group = (int)(sm_last_part(target->name) - target->name);
     for (int a = 0; a < target->ndim && target->named; a++) {
+        const uint64_t length = sm_target_extent(target, a);
         sm_path name;
         SM_TRY(sm_path_print(&name, err, "%.*s%s", group, target->name, target->dims[a]));
         const sm_label *known = sm_labels_find(&s->labels, SM_LABEL_DIMENSION, name.text);
         if (!known)
             SM_TRY(sm_labels_add(&s->labels,
-                                 (sm_label){SM_LABEL_DIMENSION, name.text, target->shape[a], false},
-                                 err));
-        if (known && known->length != target->shape[a])
+                                 (sm_label){SM_LABEL_DIMENSION, name.text, length, false}, err));
+        if (known && known->length != length)
             return sm_fail_other_length(s->batch->entries->path, target->dims[a], known->length,
-                                        target->shape[a], err);
+                                        length, err);
     }
     return SM_OK;
 }
@@ -74,7 +74,9 @@ static sm_status note_coordinate(sm_staging *s, const sm_entry *entry, const sm_
     if (reused) return SM_OK;
     SM_TRY(SM_PUSH(&s->arena, s->arrays, s->array_count, err));
     sm_staged_array *array = &s->arrays[s->array_count - 1];
-    *array = (sm_staged_array){.replace = entry->may_replace, .shared = !member->own};
+    *array =
+        (sm_staged_array){.replace = entry->may_replace,
+                          .shared = !member->own && member->target.growth.kind <= SM_GROWTH_FIRST};
     return sm_arena_print(&s->arena, &array->name, err, "%s", name);
 }
 

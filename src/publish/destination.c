@@ -4,6 +4,7 @@
 #include "format/zarr/node.h"
 #include "job/placement.h"
 #include "labels/pyramid.h"
+#include "publish/append.h"
 #include "publish/stored.h"
 
 #include <string.h>
@@ -49,13 +50,6 @@ static check begin_check(sm_context *context, sm_neighbours *neighbours, const s
                    .reader = sm_neighbours_reader(neighbours, context)};
 }
 
-static bool is_member(const sm_result *result, const char *name)
-{
-    for (size_t i = 0; i < result->member_count; i++)
-        if (strcmp(result->members[i].target.name, name) == 0) return true;
-    return false;
-}
-
 /* Marks the arrays of the group that the job makes from the entry's file. */
 static void mark_replaced(const check *c, uint64_t mark)
 {
@@ -86,7 +80,8 @@ static bool stays(const check *c, const sm_neighbour *array)
 {
     const uint64_t mark = c->entry->file + 1;
     if (c->entry->may_replace && c->group->mark != mark) mark_replaced(c, mark);
-    return !(c->entry->may_replace && array->mark == mark) && !is_member(c->result, array->name);
+    return !(c->entry->may_replace && array->mark == mark) &&
+           !sm_result_find(c->result, array->name);
 }
 
 /* A use by an array that stays, or NULL. */
@@ -158,7 +153,8 @@ static sm_status spare_nczarr(const sm_entry *entry, const sm_target *target, sm
     SM_TRY(sm_path_print(&folder, err, "%s/%s", entry->resolved, target->name));
     if (!sm_nczarr_has_record(folder.text)) return SM_OK;
     return sm_fail(err, SM_INVALID,
-                   "%s was made by netCDF-C, which could not open the store if it were replaced; "
+                   "%s was made by netCDF-C, which could not open the store if it were replaced or "
+                   "lengthened; "
                    "choose another output.dataset or output.path",
                    sm_show_array(entry->path, target->name).text);
 }
@@ -221,6 +217,10 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
                        "another output.dataset",
                        *target->name ? target->name : "/", entry->path);
     if (place == SM_PLACE_FREE) return match_dims(c, target, err);
+    if (target->growth.kind > SM_GROWTH_FIRST) {
+        *replaces = true;
+        return spare_nczarr(entry, target, err);
+    }
 
     const bool common = member->role == SM_ROLE_COORDINATE && !member->own;
     sm_difference difference;
@@ -246,7 +246,9 @@ sm_status sm_destination_check(sm_context *context, sm_neighbours *neighbours,
     if (!sm_path_exists(entry->resolved)) return SM_OK;
 
     check c = begin_check(context, neighbours, entry, catalog, result);
-    sm_status rc = SM_OK;
+    sm_status rc = context->spec.output.append
+                       ? sm_append_check(context, neighbours, entry, catalog, result, err)
+                       : SM_OK;
     /* The main array first, as its message is the one to give. */
     for (size_t i = result->member_count; rc == SM_OK && i-- > 0;) {
         const sm_member *member = &result->members[i];
@@ -294,7 +296,7 @@ static sm_status warn_of_stale(check *c, const char *dataset, sm_error *err)
          array < c->group->arrays + c->group->count &&
          strncmp(array->name, prefix.text, length) == 0;
          array++)
-        if (!is_member(c->result, array->name) &&
+        if (!sm_result_find(c->result, array->name) &&
             was_made_beside(&c->reader->handles, entry->resolved, array->name,
                             array->name + length) &&
             stays(c, array))

@@ -47,13 +47,14 @@ static sm_status list_arrays(sm_staging *s, sm_error *err)
     return SM_OK;
 }
 
-/* Changes when any of the arrays is made, or begun. */
+/* Changes when any of the arrays is made, begun or lengthened. */
 static uint64_t occupants(const sm_staging *s)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < s->array_count; i++) {
         const uint64_t inode = inode_in(s, s->output.path, s->arrays[i].name);
-        hash = sm_hash(hash, &inode, sizeof inode);
+        const uint64_t mark = sm_array_mark(s->output.format, s->output.path, s->arrays[i].name);
+        hash = sm_hash(hash + mark, &inode, sizeof inode);
     }
     return hash;
 }

@@ -46,7 +46,8 @@ static sm_status format_of_existing(const sm_output_spec *output, const char *pa
                        "move it away, or choose another path",
                        output->path_where, path);
     const bool zarr = sm_format_is_zarr(*format);
-    if (output->format && output->format != *format && (zarr || sm_format_is_zarr(output->format)))
+    if (output->format && output->format != *format &&
+        (zarr || sm_format_is_zarr(output->format) || output->append))
         return sm_fail(err, SM_INVALID,
                        "%s: %s exists as %s, and the job asks for %s; leave output.format out, or "
                        "choose another path",

@@ -53,6 +53,12 @@ sm_neighbour *sm_group_from(const sm_group *group, const char *name)
                                         sizeof *group->arrays, compare_arrays);
 }
 
+bool sm_group_has(const sm_group *group, const char *name)
+{
+    const sm_neighbour *array = sm_group_from(group, name);
+    return array < group->arrays + group->count && strcmp(array->name, name) == 0;
+}
+
 sm_uses sm_group_uses(const sm_group *group, sm_use_kind kind, const char *name, uint64_t least,
                       uint64_t beyond)
 {

@@ -59,6 +59,8 @@ void sm_neighbours_free(sm_neighbours *neighbours);
 /* The first array whose name is not before `name`, or the end. */
 sm_neighbour *sm_group_from(const sm_group *group, const char *name);
 
+bool sm_group_has(const sm_group *group, const char *name);
+
 /* The uses of one kind of a name, with lengths from `least` to below `beyond`. */
 sm_uses sm_group_uses(const sm_group *group, sm_use_kind kind, const char *name, uint64_t least,
                       uint64_t beyond);

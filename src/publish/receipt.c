@@ -18,16 +18,20 @@ static sm_status receipt_path(const sm_entry *entry, sm_path *path, sm_error *er
 }
 
 /* An inode alone would not do: a file that is removed gives its number to the next. */
-static uint64_t last_mark(const sm_entry *entry, const char *output)
+uint64_t sm_array_mark(sm_format format, const char *output, const char *name)
 {
     sm_path path;
     sm_error ignored;
-    if (!sm_format_is_zarr(entry->format)) return sm_path_mark(output);
-    const char *metadata = entry->format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray";
-    return sm_path_print(&path, &ignored, "%s/%s/%s", output, sm_entry_last_name(entry),
-                         metadata) == SM_OK
+    if (!sm_format_is_zarr(format)) return sm_path_mark(output);
+    const char *metadata = format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray";
+    return sm_path_print(&path, &ignored, "%s/%s/%s", output, name, metadata) == SM_OK
                ? sm_path_mark(path.text)
                : 0;
+}
+
+static uint64_t last_mark(const sm_entry *entry, const char *output)
+{
+    return sm_array_mark(entry->format, output, sm_entry_last_name(entry));
 }
 
 sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_journal *journal,

@@ -5,6 +5,9 @@
 #include "journal/journal.h"
 #include "publish/entry.h"
 
+/* Changes when the array is replaced or lengthened, but not when it is moved. 0 if it is absent. */
+uint64_t sm_array_mark(sm_format format, const char *output, const char *name);
+
 sm_status sm_receipt_save(const sm_spec *spec, const sm_entry *entry, const sm_journal *journal,
                           sm_error *err);
 

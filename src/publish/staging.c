@@ -2,6 +2,8 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "publish/commit.h"
+#include "publish/receipt.h"
 #include "publish/undo.h"
 
 /* One budget serves all results of an output. Where theirs differ, some may have been cut to what
@@ -36,7 +38,8 @@ void sm_staging_free(sm_staging *s)
 
 static sm_status lock_output(sm_staging *s, sm_error *err)
 {
-    const bool whole = sm_sink_for(s->output.format)->one_file;
+    /* A job that adds an array beside those that grow would count on their old length. */
+    const bool whole = sm_sink_for(s->output.format)->one_file || s->context->spec.output.append;
     uint64_t *keys = NULL;
     size_t count = 0;
     for (const sm_entry *e = s->batch->entries; !whole && e < s->batch->entries + s->batch->count;
@@ -59,6 +62,21 @@ static sm_status resume_file(sm_staging *s, sm_error *err)
     return sm_journal_drop_staged(&s->journal, err);
 }
 
+/* Work that appends to a store holds only while the stored arrays stay as they are. */
+static sm_status watch_stored(const sm_staging *s, const sm_entry *entry, uint64_t *fingerprint,
+                              uint64_t *changed, sm_error *err)
+{
+    for (size_t n = 0; n < entry->name_count; n++) {
+        const uint64_t mark = sm_array_mark(entry->format, entry->resolved, entry->names[n]);
+        sm_path folder;
+        SM_TRY(sm_path_print(&folder, err, "%s/%s", entry->resolved, entry->names[n]));
+        *fingerprint = sm_hash(*fingerprint, &mark, sizeof mark);
+        if (mark && sm_path_exists(s->journal.work.text))
+            *changed = sm_max(*changed, sm_tree_changed(folder.text));
+    }
+    return SM_OK;
+}
+
 sm_status sm_staging_open(sm_staging *s, sm_error *err)
 {
     const sm_context *context = s->context;
@@ -68,6 +86,10 @@ sm_status sm_staging_open(sm_staging *s, sm_error *err)
     SM_TRY(sm_journal_locate(&s->journal, first->resolved, one_file ? 0 : sm_hash_text(0, name),
                              context->spec.resources.scratch, err));
     SM_TRY(lock_output(s, err));
+    /* Another appender may have died in its commit since the survey. */
+    const bool lengthens = context->spec.output.append && !one_file;
+    if (lengthens && !s->lock.owner)
+        SM_TRY(sm_commit_recover(first->resolved, false, &s->context->notes, err));
 
     s->old_stamp = one_file ? sm_path_stamp(0, first->resolved) : 0;
     uint64_t fingerprint = sm_hash(context->spec.identity + first->format, &s->old_stamp,
@@ -77,6 +99,7 @@ sm_status sm_staging_open(sm_staging *s, sm_error *err)
         fingerprint =
             sm_hash_text(sm_hash(fingerprint, &entry->stamp, sizeof entry->stamp), entry->dataset);
         changed = sm_max(changed, entry->changed);
+        if (lengthens) SM_TRY(watch_stored(s, entry, &fingerprint, &changed, err));
     }
     const uint64_t budget_bytes = s->journal.budget_bytes;
     SM_TRY(sm_journal_open(&s->journal, fingerprint, changed,

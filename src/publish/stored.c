@@ -25,9 +25,8 @@ static bool differs_outwardly(const sm_array_info *info, const sm_target *target
            (sm_type_kind(info->type) == 'c' && info->type != target->type);
 }
 
-/* Times in other units do not differ yet: `retiming` makes them comparable. */
-static bool differs_in_units(const sm_attrs *found, const sm_attrs *wanted, sm_retiming *retiming,
-                             sm_phrase *what)
+bool sm_differs_in_units(const sm_attrs *found, const sm_attrs *wanted, sm_retiming *retiming,
+                         sm_phrase *what)
 {
     const sm_attrs *const both[] = {found, wanted};
     const char *units[2], *calendars[2];
@@ -51,8 +50,7 @@ static bool differs_in_units(const sm_attrs *found, const sm_attrs *wanted, sm_r
     return true;
 }
 
-/* The units and calendar of bounds, each of which is their coordinate's unless they name it. */
-static sm_attrs measure_of(const sm_attrs *bounds, const sm_attrs *parent, sm_attr room[2])
+sm_attrs sm_measure_of(const sm_attrs *bounds, const sm_attrs *parent, sm_attr room[2])
 {
     static const char *const names[] = {"units", "calendar"};
     sm_attrs measure = {room, 0};
@@ -88,12 +86,20 @@ static sm_status compare(sm_reader *reader, const char *path, const sm_member *c
     sm_attr rooms[2][2];
     if (coordinate->view.series->role == SM_SERIES_BOUNDS) {
         const sm_series *bounded = coordinate->view.series - 1;
-        attrs = measure_of(&coordinate->target.attrs, &bounded->attrs, rooms[0]);
+        attrs = sm_measure_of(&coordinate->target.attrs, &bounded->attrs, rooms[0]);
         const sm_attrs parent = stored_parent(reader, &stored, bounded, &attrs, arena);
-        found = measure_of(&stored.labels.attrs, &parent, rooms[1]);
+        found = sm_measure_of(&stored.labels.attrs, &parent, rooms[1]);
     }
-    difference->found = differs_outwardly(&stored.info, &coordinate->target, &difference->what) ||
-                        differs_in_units(&found, &attrs, &stored.unpacking.time, &difference->what);
+    /* Of an array that is appended to, only the coordinate's own part counts. */
+    const sm_target *target = &coordinate->target;
+    const int axis = target->growth.axis;
+    const bool part = target->growth.kind > SM_GROWTH_FIRST &&
+                      stored.info.shape[axis] >= sm_target_extent(target, axis);
+    sm_array_info outline = stored.info;
+    if (part) outline.shape[axis] = target->shape[axis];
+    difference->found =
+        differs_outwardly(&outline, target, &difference->what) ||
+        sm_differs_in_units(&found, &attrs, &stored.unpacking.time, &difference->what);
     /* All that a projection says is in its attributes. */
     if (coordinate->view.series->role == SM_SERIES_MAPPING) return SM_OK;
     if (difference->found) return SM_OK;
@@ -104,6 +110,7 @@ static sm_status compare(sm_reader *reader, const char *path, const sm_member *c
                            arena, err));
     series.text_limit_bytes = wanted.series->text_limit_bytes;
     SM_TRY(sm_view_of_one(&series, &path, series.variants, &one, &view, err));
+    if (part) view.axes[axis].pick = sm_pick_range(target->growth.offset, target->shape[axis]);
     memmove(view.axes + coordinate->dropped, view.axes, (size_t)view.ndim * sizeof *view.axes);
     for (int a = 0; a < coordinate->dropped; a++)
         view.axes[a] = (sm_view_axis){SM_FROM_FILES, sm_pick_range(0, 1)};

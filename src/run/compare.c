@@ -86,9 +86,12 @@ static sm_status compare_chunk(sm_comparison *c, const sm_slab *chunk, sm_error 
     return SM_OK;
 }
 
-sm_status sm_compare(sm_comparison *c, const sm_slab *computed, sm_error *err)
+sm_status sm_compare(sm_comparison *c, const sm_slab *values, sm_error *err)
 {
     const sm_target *target = c->target;
+    sm_slab placed = *values;
+    const sm_slab *computed = &placed;
+    placed.box.start[target->growth.axis] += target->growth.offset;
     if (!c->values.data) {
         c->reader.kernels = &c->context->kernels;
         SM_TRY(sm_describe(&c->reader.handles, c->path, target->name, false, &c->arena, &c->stored,
@@ -97,7 +100,7 @@ sm_status sm_compare(sm_comparison *c, const sm_slab *computed, sm_error *err)
     }
     const bool chunked = c->stored.info.layout != SM_LAYOUT_FLAT;
     sm_cutting cutting =
-        sm_cutting_begin(&computed->box, chunked ? c->stored.info.chunk : target->shape);
+        sm_cutting_begin(&computed->box, chunked ? c->stored.info.chunk : c->stored.info.shape);
     do {
         const sm_box box = sm_cutting_part(&cutting);
         const sm_slab chunk = sm_slab_part(computed, &box);

@@ -19,5 +19,5 @@ typedef struct {
     sm_bytes values;
 } sm_comparison;
 
-sm_status sm_compare(sm_comparison *comparison, const sm_slab *computed, sm_error *err);
+sm_status sm_compare(sm_comparison *comparison, const sm_slab *values, sm_error *err);
 void sm_comparison_free(sm_comparison *comparison);

@@ -86,7 +86,8 @@ sm_status sm_find_earlier_work(const sm_context *context, const sm_input *input,
     entry->changed =
         sm_max(changed, context->spec.output.per_file ? newest_chunk(&alone, input) : 0);
     bool current;
-    entry->may_replace |= sm_receipt_find(&context->spec, entry, &current);
+    entry->may_replace |=
+        sm_receipt_find(&context->spec, entry, &current) && !context->spec.output.append;
     entry->published = current && !(context->options.flags & SM_RUN_RESTART);
     return SM_OK;
 }

@@ -18,12 +18,14 @@ sm_sink_spec sm_sink_spec_for(const sm_execution *run, const sm_comm *comm, cons
                           run->output,
                           pass->program.outputs[output].goal.target,
                           pass->threads,
-                          NULL};
+                          NULL,
+                          sm_pass_grows_in_place(pass)};
 }
 
 bool sm_pass_endangers_file(const sm_execution *run, const sm_pass *pass)
 {
-    return sm_sink_for(run->output->format)->one_file && sm_pass_compresses(pass);
+    return sm_sink_for(run->output->format)->one_file &&
+           (sm_pass_compresses(pass) || sm_pass_grows_in_place(pass));
 }
 
 static bool writes_one_file(const sm_sinks *sinks)

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "exec/worker.h"
 #include "plan/layout.h"
+#include "publish/append.h"
 
 #include <math.h>
 
@@ -132,7 +133,8 @@ static sm_status make_result(sm_context *context, const sm_entry *entry, sm_task
                     .path = entry->path,
                     .file = spec->output.per_file ? context->files.paths[entry->file] : NULL};
     SM_TRY(bind_inputs(context, entry, task, err));
-    const sm_status rc = sm_result_make(&task->result, &context->notes, err);
+    sm_status rc = sm_result_make(&task->result, &context->notes, err);
+    if (rc == SM_OK && spec->output.append) rc = sm_append_fit(context, entry, &task->result, err);
     sm_reader_release(&context->reader);
     task->resources.held_bytes += task->graph.constant_bytes;
     return rc;

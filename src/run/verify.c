@@ -21,6 +21,7 @@ static sm_status check_member(sm_context *context, const sm_entry *entry, const 
         sm_faults_add(&context->differences, err);
         return SM_OK;
     }
+    if (target->growth.kind > SM_GROWTH_FIRST) return SM_OK; /* it was fitted to the stored one */
     sm_description stored;
     SM_TRY(sm_describe(&context->reader.handles, entry->resolved, target->name, false, arena,
                        &stored, err));

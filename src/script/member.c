@@ -33,7 +33,8 @@ sm_layout_request sm_layout_default(const sm_result *result, sm_compressor compr
         .shards = SM_GRID_NONE,
         .compressor = given || sm_format_is_zarr(result->format) ? compressor : (sm_compressor){0},
         .chunks_where = where,
-        .shards_where = where};
+        .shards_where = where,
+        .compressor_where = given};
 }
 
 static sm_status resolve_grid(const sm_grid_spec *grid, const sm_outline *outline,
@@ -66,6 +67,13 @@ sm_status sm_check_stored_type(const sm_result *result, const sm_stored_variable
     return sm_fail(err, SM_INVALID, "%s: netCDF has no %s; set %s%s, or write another format",
                    stored->where, sm_type_name(stored->type),
                    lines ? "the dtype of " : "output.dtype", lines ? stored->name : "");
+}
+
+const sm_member *sm_result_find(const sm_result *result, const char *name)
+{
+    for (size_t i = 0; i < result->member_count; i++)
+        if (sm_same_text(result->members[i].target.name, name)) return &result->members[i];
+    return NULL;
 }
 
 sm_status sm_result_add_selected(sm_result *result, const sm_variable *x, sm_error *err)
@@ -149,6 +157,7 @@ static sm_status add_array(sm_result *result, const sm_stored_variable *stored, 
     m->target.type = stored->type;
     m->target.named |= result->level && stored->role == SM_ROLE_ARRAY;
     m->target.attrs = attrs;
+    m->set_attrs = stored->attrs;
     if (!stored->attrs || !stored->attrs->where) return SM_OK;
     SM_TRY(sm_resolve_attrs(stored->attrs, &m->target.attrs, arena, err));
 

@@ -1,6 +1,6 @@
 sources += files(
   'coordinate.c', 'input.c', 'member.c', 'member_coordinates.c', 'result.c', 'result_attrs.c',
-  'steps.c', 'variable.c', 'variable_align.c', 'variable_concat.c', 'variable_pad.c')
+  'packing.c', 'steps.c', 'variable.c', 'variable_align.c', 'variable_concat.c', 'variable_pad.c')
 
 # The lines of `compute`, and the families of functions.
 sources += files(

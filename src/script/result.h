@@ -15,6 +15,7 @@ typedef struct {
     uint64_t chunk[SM_MAX_DIMS], shard[SM_MAX_DIMS]; /* 0 where it gives none */
     sm_compressor compressor;                        /* with the format's default filled in */
     const char *chunks_where, *shards_where;         /* never NULL */
+    const char *compressor_where;                    /* NULL if the job gives none */
 } sm_layout_request;
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     sm_target target; /* the planner fills in its chunks, shards and compressor */
     sm_layout_request layout;
     const sm_node *node; /* of the target's shape, in any type that can be cast to the target's */
+    const sm_attrs_spec *set_attrs; /* by the job, and already among the target's; or NULL */
 
     /* Of a coordinate: the same values, in which the first `dropped` axes have one position. */
     sm_view view;
@@ -62,6 +64,9 @@ typedef struct {
     size_t selected_count;
     bool level; /* of an OME-Zarr image, whose levels share their axes' names but not lengths */
 } sm_result;
+
+/* The member of that name, or NULL. */
+const sm_member *sm_result_find(const sm_result *result, const char *name);
 
 /* Fills in the members and assignments from the fields before them. Everything lives in the graph's
  * arena. */

@@ -130,7 +130,9 @@ def hdf5_contents(path):
 
     def visit(name, node):
         if isinstance(node, h5py.Dataset):
-            found[f"{path}/{name}"] = digest(node[...].tobytes()), node.shape, sorted(node.attrs)
+            values = node[...]
+            bits = repr(values.tolist()).encode() if values.dtype == object else values.tobytes()
+            found[f"{path}/{name}"] = digest(bits), node.shape, sorted(node.attrs)
 
     with h5py.File(path, "r", locking=False) as file:
         file.visititems(visit)

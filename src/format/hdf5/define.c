@@ -69,9 +69,10 @@ static hid_t open_group(hid_t file, const char *name)
 /* All space is given out now, which parallel writes need, and none of it is filled. */
 static bool set_layout(hid_t creation, const sm_target *target, hid_t type)
 {
-    if (target->type == SM_TEXT) return true;
     hsize_t chunk[SM_MAX_DIMS];
     for (int a = 0; a < target->ndim; a++) chunk[a] = target->chunk[a];
+    if (target->type == SM_TEXT)
+        return !target->growth.kind || H5Pset_chunk(creation, target->ndim, chunk) >= 0;
     const sm_attr *fill = sm_target_fill(target);
     return H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY) >= 0 &&
            H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER) >= 0 &&
@@ -97,10 +98,13 @@ static sm_status define_dataset(const sm_output *output, hid_t group, const sm_t
                                 const sm_hdf5_legacy *legacy, sm_error *err)
 {
     const bool fixed = target->text_bytes && output->format != SM_FORMAT_NETCDF4;
-    hsize_t shape[SM_MAX_DIMS];
-    for (int a = 0; a < target->ndim; a++) shape[a] = target->shape[a];
+    hsize_t shape[SM_MAX_DIMS], limits[SM_MAX_DIMS];
+    for (int a = 0; a < target->ndim; a++) {
+        shape[a] = target->shape[a];
+        limits[a] = sm_target_grows_along(target, a) ? H5S_UNLIMITED : shape[a];
+    }
     const hid_t type = fixed ? sm_hdf5_string_type(target->text_bytes) : sm_hdf5_type(target->type);
-    const hid_t space = H5Screate_simple(target->ndim, shape, NULL);
+    const hid_t space = H5Screate_simple(target->ndim, shape, limits);
     const hid_t creation = sm_hdf5_creation(H5P_DATASET_CREATE);
     sm_kernels kernels;
     sm_kernels_init(&kernels, 0); /* for the one chunk of fill that HDF5 compresses */
@@ -187,16 +191,25 @@ typedef struct {
     const sm_output *output;
     const sm_target *const *targets;
     size_t count;
+    const sm_target **made; /* room for those that do not grow in place */
 } definition;
 
 static sm_status define_in_file(void *user, hid_t file, sm_error *err)
 {
     const definition *d = user;
+    size_t count = 0;
+    for (size_t i = 0; i < d->count; i++) {
+        if (d->targets[i]->growth.kind == SM_GROWTH_IN_PLACE)
+            SM_TRY(sm_hdf5_grow(d->output, file, d->targets[i], err));
+        else
+            d->made[count++] = d->targets[i];
+    }
+    if (count == 0) return SM_OK;
     const hid_t group = open_group(file, d->targets[0]->name);
     if (group < 0)
         return sm_fail(err, SM_FAILED, "cannot make the group of %s in %s", d->targets[0]->name,
                        d->output->path);
-    const sm_status rc = define_in_group(d->output, file, group, d->targets, d->count, err);
+    const sm_status rc = define_in_group(d->output, file, group, d->made, count, err);
     sm_hdf5_close(group);
     return rc;
 }
@@ -204,6 +217,10 @@ static sm_status define_in_file(void *user, hid_t file, sm_error *err)
 sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *targets, size_t count,
                          sm_error *err)
 {
-    return sm_hdf5_change_guarded(output, define_in_file, &(definition){output, targets, count},
-                                  err);
+    const sm_target **made = calloc(count, sizeof(const sm_target *));
+    definition d = {output, targets, count, made};
+    const sm_status rc =
+        made ? sm_hdf5_change_guarded(output, define_in_file, &d, err) : sm_fail_memory(err);
+    free(made);
+    return rc;
 }

@@ -87,6 +87,8 @@ bool sm_hdf5_set_compressor(hid_t creation, const sm_target *target)
     const unsigned item_bytes = (unsigned)sm_type_bytes(target->type), level = (unsigned)c->level;
     const unsigned chunk_bytes = item_bytes * (unsigned)sm_product(target->ndim, target->chunk);
     const unsigned blosc[] = {2, 2, item_bytes, chunk_bytes, level, c->shuffle, c->codec};
+    if (c->kind != SM_COMPRESS_NONE && target->growth.shuffled && H5Pset_shuffle(creation) < 0)
+        return false;
     switch (c->kind) {
     case SM_COMPRESS_GZIP: return H5Pset_deflate(creation, level) >= 0;
     case SM_COMPRESS_ZSTD:

@@ -213,7 +213,7 @@ static sm_status run_session(session *s, sm_hdf5_change *change, void *user, sm_
                              : sm_fail_hdf5(err, "cannot add to %s", s->output->path);
     s->stoppable = false;
     if (s->stopped) rc = sm_fail(err, SM_STOPPED, "stopped while adding to %s", s->output->path);
-    if (rc == SM_OK) s->output->guard->unbounded = keeps_free_space(file);
+    if (rc == SM_OK) s->output->guard->unbounded |= keeps_free_space(file);
     if (file >= 0 && H5Fclose(file) < 0 && rc == SM_OK)
         rc = sm_fail_hdf5(err, "cannot write %s", s->output->path);
     if (s->file) s->file->session = NULL;

@@ -4,10 +4,11 @@
 
 #include <string.h>
 
-static hid_t open_file(const char *path)
+hid_t sm_hdf5_open_output(const char *path)
 {
     const hid_t access = sm_hdf5_access();
-    const hid_t file = sm_hdf5_limit_caches(access) ? H5Fopen(path, H5F_ACC_RDONLY, access) : H5I_INVALID_HID;
+    const hid_t file =
+        sm_hdf5_limit_caches(access) ? H5Fopen(path, H5F_ACC_RDONLY, access) : H5I_INVALID_HID;
     const hid_t cause = H5Eget_current_stack(); /* which closing the list would clear */
     sm_hdf5_close(access);
     H5Eset_current_stack(cause);
@@ -40,7 +41,7 @@ sm_status sm_hdf5_probe(const char *path, sm_format format, const char *name, sm
                         sm_error *err)
 {
     (void)format;
-    const hid_t file = open_file(path);
+    const hid_t file = sm_hdf5_open_output(path);
     if (file < 0) return sm_fail_hdf5(err, "cannot open %s", path);
     *place = place_of(file, name);
     sm_hdf5_close(file);
@@ -67,7 +68,7 @@ static herr_t visit_link(hid_t group, const char *name, const sm_hdf5_link *link
 sm_status sm_hdf5_list(const char *path, const char *group, sm_member_visit *visit, void *user,
                        sm_error *err)
 {
-    const hid_t file = open_file(path);
+    const hid_t file = sm_hdf5_open_output(path);
     if (file < 0) return sm_fail_hdf5(err, "cannot open %s", path);
     const hid_t id = H5Gopen2(file, *group ? group : "/", H5P_DEFAULT);
     roll_call r = {visit, user, SM_OK, err};
@@ -81,7 +82,7 @@ sm_status sm_hdf5_list(const char *path, const char *group, sm_member_visit *vis
 
 static hid_t open_dataset(const char *path, const char *name)
 {
-    const hid_t file = open_file(path);
+    const hid_t file = sm_hdf5_open_output(path);
     /* A link's target may be open already, and then opens again only with the same locking. */
     const hid_t links = H5Pcreate(H5P_DATASET_ACCESS), access = sm_hdf5_access();
     H5Pset_elink_fapl(links, access);

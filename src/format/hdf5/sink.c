@@ -50,7 +50,9 @@ static sm_write_mode choose_mode(const sm_sink_spec *spec)
     const sm_write_mode least =
         hdf5_in_rounds(spec->target) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT;
     if (comm->size == 1) return least;
-    if (spec->beside && spec->beside->mode == SM_WRITE_FUNNELLED) return SM_WRITE_FUNNELLED;
+    /* A stored dataset may get space only as it is written, which MPI-IO cannot give it. */
+    if (spec->growing || (spec->beside && spec->beside->mode == SM_WRITE_FUNNELLED))
+        return SM_WRITE_FUNNELLED;
     const sm_write_mode safe =
         sm_mpi_io_is_prepared()
             ? sm_safe_write_mode(spec->output->staged, sm_comm_spans_hosts(comm))
@@ -235,7 +237,8 @@ static sm_funnel_store store_piece;
 static void begin_funnel(hdf5_sink *sink)
 {
     const sm_sink_spec *spec = &sink->base.spec;
-    bool encodes = spec->comm->rank == 0 && is_compressed(spec->target) && has_target_chunks(sink);
+    bool encodes = spec->comm->rank == 0 && is_compressed(spec->target) &&
+                   has_target_chunks(sink) && !spec->target->growth.by_library;
     sm_broadcast(spec->comm, &encodes, sizeof encodes);
     sink->funnel = (sm_funnel){.spec = spec, .store = store_piece, .user = sink};
     if (encodes)
@@ -325,12 +328,12 @@ static sm_status reserve_round(hdf5_sink *sink, const sm_slab *values, sm_error 
 }
 
 /* Selects the slab in the dataset's space, and gives the space of its buffer. */
-static hid_t select_slab(const sm_slab *values, hid_t in_file)
+static hid_t select_slab(const sm_target *target, const sm_slab *values, hid_t in_file)
 {
     if (values->box.ndim == 0) return H5Screate(H5S_SCALAR);
     hsize_t start[SM_MAX_DIMS], count[SM_MAX_DIMS], buffer[SM_MAX_DIMS], corner[SM_MAX_DIMS] = {0};
     for (int a = 0; a < values->box.ndim; a++) {
-        start[a] = values->box.start[a];
+        start[a] = sm_target_offset(target, a) + values->box.start[a];
         count[a] = values->box.count[a];
         buffer[a] = a ? (hsize_t)(values->strides[a - 1] / values->strides[a]) : count[a];
     }
@@ -346,7 +349,8 @@ static sm_status write_slab(hdf5_sink *sink, const sm_slab *values, sm_error *er
 {
     const hid_t in_file = H5Dget_space(sink->dataset);
     if (!values) H5Sselect_none(in_file);
-    const hid_t in_memory = values ? select_slab(values, in_file) : H5Scopy(in_file);
+    const hid_t in_memory =
+        values ? select_slab(sink->base.spec.target, values, in_file) : H5Scopy(in_file);
     const void *data = values ? (const void *)values->data : sink; /* never NULL, for HDF5's sake */
     errno = 0;
     const bool written =
@@ -365,7 +369,8 @@ static sm_status store_piece(void *user, const sm_slab *piece, uint64_t encoded_
     hdf5_sink *sink = user;
     if (!encoded_bytes) return write_slab(sink, piece, err);
     hsize_t start[SM_MAX_DIMS];
-    for (int a = 0; a < piece->box.ndim; a++) start[a] = piece->box.start[a];
+    for (int a = 0; a < piece->box.ndim; a++)
+        start[a] = sm_target_offset(sink->base.spec.target, a) + piece->box.start[a];
     sink->base.written_bytes += sm_box_volume(&piece->box) * sm_type_bytes(piece->type);
     errno = 0;
     return H5Dwrite_chunk(sink->dataset, H5P_DEFAULT, 0, start, encoded_bytes, piece->data) >= 0
@@ -480,6 +485,7 @@ const sm_sink_ops sm_hdf5_sink = {.one_file = true,
                                   .probe = sm_hdf5_probe,
                                   .list = sm_hdf5_list,
                                   .identify = sm_hdf5_identify,
+                                  .adopt = sm_hdf5_adopt,
                                   .begin = sm_hdf5_begin,
                                   .resume = hdf5_resume,
                                   .define = sm_hdf5_define,

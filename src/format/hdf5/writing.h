@@ -13,6 +13,13 @@ sm_status sm_hdf5_begin(const sm_output *output, const sm_attrs *attrs, sm_error
 sm_status sm_hdf5_define(const sm_output *output, const sm_target *const *targets, size_t count,
                          sm_error *err);
 
+/* Opens an existing output to read it; negative on failure. */
+hid_t sm_hdf5_open_output(const char *path);
+
+/* grow.c */
+sm_status sm_hdf5_adopt(const char *path, sm_format format, sm_target *target, sm_error *err);
+sm_status sm_hdf5_grow(const sm_output *output, hid_t file, const sm_target *target, sm_error *err);
+
 /* Opens the staged file, calls `change` and closes it, all under the output's guard. */
 typedef sm_status sm_hdf5_change(void *user, hid_t file, sm_error *err);
 sm_status sm_hdf5_change_guarded(const sm_output *output, sm_hdf5_change *change, void *user,

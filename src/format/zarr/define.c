@@ -92,8 +92,7 @@ static bool is_nan(const sm_attr *attr)
            isnan(sm_value_get(attr->type, attr->values));
 }
 
-/* All but _FillValue, which each version has its own place for. */
-static json_t *attrs_json(const sm_attrs *attrs)
+json_t *sm_zarr_attrs_json(const sm_attrs *attrs)
 {
     json_t *object = json_object();
     for (size_t at = 0; at < attrs->count; at++) {
@@ -145,7 +144,8 @@ static json_t *type_v2(const sm_target *target)
 static sm_status define_v2(const char *folder, const sm_target *target, sm_error *err)
 {
     const sm_attr *fill = sm_zarr_fill_of(target);
-    json_t *attrs = with_member(attrs_json(&target->attrs), "_ARRAY_DIMENSIONS", dims_json(target));
+    json_t *attrs =
+        with_member(sm_zarr_attrs_json(&target->attrs), "_ARRAY_DIMENSIONS", dims_json(target));
     /* A fill_value of 0 is so common by accident that careful readers pass over it. */
     if (fill && sm_value_get(fill->type, fill->values) == 0 &&
         !json_object_get(attrs, "missing_value"))
@@ -208,7 +208,7 @@ static sm_status define_v3(const char *folder, const sm_target *target, sm_error
 {
     static const unsigned char zero[SM_MAX_ITEM_BYTES];
     const sm_attr *fill = sm_zarr_fill_of(target);
-    json_t *attrs = attrs_json(&target->attrs);
+    json_t *attrs = sm_zarr_attrs_json(&target->attrs);
     if (fill)
         attrs = with_member(attrs, "_FillValue",
                             sm_type_kind(fill->type) == 'f'
@@ -233,35 +233,16 @@ sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
                              const uint64_t *index, sm_path *path, sm_error *err)
 {
     const bool v3 = output->format == SM_FORMAT_ZARR3;
-    const sm_zarr_key key = sm_zarr_key_of(v3, v3 ? '/' : '.', target->ndim, index);
+    const sm_growth *growth = &target->growth;
+    uint64_t in_array[SM_MAX_DIMS];
+    for (int a = 0; a < target->ndim; a++)
+        in_array[a] = index[a] + sm_target_offset(target, a) / target->shard[a];
+    const sm_zarr_key key =
+        growth->kind == SM_GROWTH_IN_PLACE
+            ? sm_zarr_key_of(growth->key_prefix, growth->key_separator, target->ndim, in_array)
+            : sm_zarr_key_of(v3, v3 ? '/' : '.', target->ndim, in_array);
     return sm_path_print(path, err, "%s/%s%s%s", output->staged, target->name,
                          *target->name ? "/" : "", key.text);
-}
-
-/* A text array is one plain chunk. */
-static sm_status write_texts(const sm_output *output, const sm_target *target, sm_error *err)
-{
-    const uint32_t count = (uint32_t)sm_product(target->ndim, target->shape);
-    sm_text chunk = {0};
-    if (is_variable_text(target)) sm_text_append(&chunk, &count, sizeof count);
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t length = (uint32_t)strlen(target->texts[i]);
-        if (is_variable_text(target)) {
-            sm_text_append(&chunk, &length, sizeof length);
-            sm_text_append(&chunk, target->texts[i], length);
-        } else {
-            char *room = sm_text_extend(&chunk, target->text_bytes);
-            if (room) strncpy(room, target->texts[i], target->text_bytes);
-        }
-    }
-    const uint64_t origin[SM_MAX_DIMS] = {0};
-    sm_path path;
-    sm_status rc = sm_text_check(&chunk, err);
-    if (rc == SM_OK) rc = sm_zarr_chunk_path(output, target, origin, &path, err);
-    if (rc == SM_OK) rc = sm_folder_make(sm_path_parent(path.text).text, err);
-    if (rc == SM_OK) rc = sm_file_save(path.text, chunk.data, chunk.size, err);
-    sm_text_free(&chunk);
-    return rc;
 }
 
 static sm_status define_group(const char *folder, sm_format format, const sm_attrs *attrs,
@@ -271,9 +252,9 @@ static sm_status define_group(const char *folder, sm_format format, const sm_att
     if (format == SM_FORMAT_ZARR3)
         return save(folder, "zarr.json",
                     json_pack("{si ss so}", "zarr_format", 3, "node_type", "group", "attributes",
-                              attrs_json(attrs)),
+                              sm_zarr_attrs_json(attrs)),
                     err);
-    SM_TRY(save(folder, ".zattrs", attrs_json(attrs), err));
+    SM_TRY(save(folder, ".zattrs", sm_zarr_attrs_json(attrs), err));
     return save(folder, ".zgroup", json_pack("{si}", "zarr_format", 2), err);
 }
 
@@ -301,9 +282,10 @@ static sm_status clear_other_grid(const sm_output *output, const char *folder,
     json_t *document = NULL;
     sm_zarr_meta old;
     sm_error ignored; /* metadata that a kill has cut short is simply written again */
-    const bool found =
-        sm_zarr_node_load(folder, v3 ? "zarr.json" : ".zarray", &document, &ignored) == SM_OK &&
-        document && sm_zarr_meta_parse(document, v3 ? 3 : 2, &old, &ignored) == SM_OK;
+    const bool found = sm_zarr_node_load(folder, sm_zarr_array_file(output->format), &document,
+                                         &ignored) == SM_OK &&
+                       document &&
+                       sm_zarr_meta_parse(document, v3 ? 3 : 2, &old, &ignored) == SM_OK;
     json_decref(document);
     const size_t extents = (size_t)target->ndim * sizeof *target->chunk;
     if (!found || (memcmp(old.info.chunk, target->chunk, extents) == 0 &&
@@ -327,9 +309,14 @@ static sm_status define_array(const sm_output *output, const sm_target *target, 
     }
     SM_TRY(sm_path_print(&folder, err, "%s/%s", output->staged, target->name));
     SM_TRY(sm_folder_make(folder.text, err));
-    SM_TRY(clear_other_grid(output, folder.text, target, err));
-    SM_TRY((output->format == SM_FORMAT_ZARR3 ? define_v3 : define_v2)(folder.text, target, err));
-    return target->type == SM_TEXT ? write_texts(output, target, err) : SM_OK;
+    if (target->growth.kind == SM_GROWTH_IN_PLACE) {
+        SM_TRY(sm_zarr_define_growth(output, target, err));
+    } else {
+        SM_TRY(clear_other_grid(output, folder.text, target, err));
+        SM_TRY(
+            (output->format == SM_FORMAT_ZARR3 ? define_v3 : define_v2)(folder.text, target, err));
+    }
+    return target->type == SM_TEXT ? sm_zarr_write_texts(output, target, err) : SM_OK;
 }
 
 sm_status sm_zarr_define(const sm_output *output, const sm_target *const *targets, size_t count,

@@ -86,8 +86,7 @@ static sm_status move_node(const char *from, const char *to, sm_error *err)
 static sm_status replace_node(const sm_output *output, const sm_staged_array *array,
                               const char *from, const char *to, sm_error *err)
 {
-    SM_TRY(sm_access_copy_tree(
-        to, from, output->format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray", output->notes, err));
+    SM_TRY(sm_access_copy_tree(to, from, sm_zarr_array_file(output->format), output->notes, err));
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) != 0) {
         if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
             return sm_fail_errno(err, "cannot replace %s", to);
@@ -110,6 +109,8 @@ static sm_status check_release(const sm_output *output, const sm_staged_array *a
 {
     sm_path from, to;
     sm_place place;
+    if (sm_zarr_is_growth(output, array->name))
+        return sm_zarr_check_growth(output, array->name, err);
     SM_TRY(node_path(&from, output->staged, array->name, strlen(array->name), err));
     SM_TRY(node_path(&to, output->path, array->name, strlen(array->name), err));
     SM_TRY(sm_zarr_probe(output->path, output->format, array->name, &place, err));
@@ -129,6 +130,7 @@ static sm_status publish_array(const sm_output *output, const sm_staged_array *a
     const char *name = array->name;
     sm_path from, to;
     bool due;
+    if (sm_zarr_is_growth(output, name)) return sm_zarr_move_metadata(output, name, err);
     SM_TRY(check_release(output, array, &due, err));
     for (size_t length = 0; due; length += 1 + strcspn(name + length + 1, "/")) {
         SM_TRY(node_path(&from, output->staged, name, length, err));
@@ -173,6 +175,9 @@ sm_status sm_zarr_publish(const sm_output *output, const sm_staged_array *arrays
     const bool new_store = !sm_path_exists(output->path);
     bool due; /* if one array cannot be moved, none is */
     for (size_t i = 0; i < count; i++) SM_TRY(check_release(output, &arrays[i], &due, err));
+    for (size_t i = 0; i < count; i++)
+        if (sm_zarr_is_growth(output, arrays[i].name))
+            SM_TRY(sm_zarr_move_chunks(output, arrays[i].name, err));
     for (size_t i = 0; i < count; i++) SM_TRY(publish_array(output, &arrays[i], err));
     if (!new_store) warn_of_other_readers(output);
     /* A new store came with its own groups up to date. */

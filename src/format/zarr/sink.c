@@ -93,7 +93,8 @@ static sm_status zarr_open(const sm_sink_spec *spec, sm_sink **out, sm_error *er
         lanes[i].spec = &sink->base.spec;
         lanes[i].encoder = (sm_encoder){.compressor = spec->target->compressor,
                                         .item_bytes = sm_type_bytes(spec->target->type),
-                                        .kernels = &spec->kernels->bytes};
+                                        .kernels = &spec->kernels->bytes,
+                                        .zlib = spec->target->growth.zlib};
     }
     *out = &sink->base;
     return SM_OK;
@@ -323,6 +324,7 @@ const sm_sink_ops sm_zarr_sink = {.most_write_bytes = SM_MAX_EXTENT,
                                   .probe = sm_zarr_probe,
                                   .list = sm_zarr_list,
                                   .identify = sm_zarr_identify,
+                                  .adopt = sm_zarr_adopt,
                                   .begin = sm_zarr_begin,
                                   .define = sm_zarr_define,
                                   .open = zarr_open,

@@ -18,6 +18,28 @@ sm_status sm_zarr_seal(const sm_output *output, sm_error *err);
 sm_status sm_zarr_publish(const sm_output *output, const sm_staged_array *arrays, size_t count,
                           sm_error *err);
 
+/* The file of a node's own metadata, which for a version 2 array is not that of its attributes. */
+static inline const char *sm_zarr_array_file(sm_format format)
+{
+    return format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray";
+}
+
+/* A new object of all but _FillValue, which each version has its own place for; or NULL. */
+json_t *sm_zarr_attrs_json(const sm_attrs *attrs);
+
+sm_status sm_zarr_write_texts(const sm_output *output, const sm_target *target, sm_error *err);
+
+/* grow.c. A stored array grows by a staged one that has its next metadata and its last files. */
+sm_status sm_zarr_adopt(const char *path, sm_format format, sm_target *target, sm_error *err);
+sm_status sm_zarr_define_growth(const sm_output *output, const sm_target *target, sm_error *err);
+bool sm_zarr_is_growth(const sm_output *output, const char *name);
+
+/* The steps of publishing it, each of which can be repeated. The check gives SM_INVALID if the
+ * stored array has changed. Readers see nothing new before the last. */
+sm_status sm_zarr_check_growth(const sm_output *output, const char *name, sm_error *err);
+sm_status sm_zarr_move_chunks(const sm_output *output, const char *name, sm_error *err);
+sm_status sm_zarr_move_metadata(const sm_output *output, const char *name, sm_error *err);
+
 /* What the metadata gives as the array's fill value, or NULL where that is zero or none. */
 static inline const sm_attr *sm_zarr_fill_of(const sm_target *target)
 {
