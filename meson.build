@@ -47,10 +47,11 @@ if cc.has_function('openblas_set_num_threads', dependencies: blas)
 else
   warning('this BLAS is not OpenBLAS; if it is the reference BLAS, cov and corrcoef will be slow')
 endif
+lapack = cc.has_function('dsyevd_', dependencies: blas) ? blas : dependency('lapack')
 
 sleef = dependency('sleef', include_type: 'system')
 
-libraries = [mpi, sleef, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas,
+libraries = [mpi, sleef, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas, lapack,
              cc.find_library('bz2', has_headers: 'bzlib.h'), cc.find_library('m'),
              dependency('threads')]
 foreach name : ['blosc', 'libzstd', 'liblz4', 'libdeflate', 'liblzf', 'liblzma', 'yaml-0.1', 'jansson']

@@ -58,6 +58,75 @@ PAD_MODES = "constant edge reflect symmetric wrap mean minimum maximum".split()
 STATISTICS = "sum mean std var min max".split()
 
 CASES = {
+    "matrices": lines("""
+        f @ f.T
+        f.T @ f
+        f @ i.T
+        f[0] @ f.T
+        f @ f[0]
+        f[0] @ f[1]
+        f[:, :1] @ f[:1]
+        f[:1] @ f.T
+        f @ [1, 2, 3, 4, 5, 6]
+        np.ones((2, 4)) @ f
+        np.ones((2, 4)) @ np.full((4, 3), 2.5)
+        (f.T @ i)[[4, 0, 4], ::-2]
+        (f.T @ i)[2]
+        r = f * 1; r @= f.T @ f
+        cube @ cube[0].T
+        f.T @ cube
+        cube @ cube[0, 0]
+        f[:, 0] @ cube
+        np.matmul(cube, cube.swapaxes(1, 2))
+        (cube[:, None] @ cube[:2].swapaxes(1, 2)).T
+        np.dot(cube, cube.swapaxes(1, 2))
+        np.dot(f.T, cube)
+        np.dot(f[:, 0], cube)
+        np.dot(cube, cube[0, 0])
+        np.dot(f, 2)
+        f.dot(f.T)
+        np.dot(a[0], k)
+        gaps @ gaps.T
+        gaps.T @ f
+        odd.reshape(2, 5) @ odd.reshape(2, 5).T
+        odd[:9].reshape(3, 3) @ np.eye(3)
+        f.astype("f4") @ f.T.astype("f4")
+        i @ i.T
+        i.T @ i[::-1]
+        short @ short.T => short.astype(int) @ short.T
+        byte.reshape(2, 3) @ short.T => byte.reshape(2, 3).astype(int) @ short.T
+        big[1:5].reshape(2, 2) @ np.array([[3, -1], [1, 5]])
+        m @ m.T
+        m[:, :2] @ m[:2, 1:]
+        m @ i.T
+        a @ k
+        a @ h
+        a.dot(a.area)
+        a.dot(k, dim="lon")
+        xr.dot(a.isel(lat=0, lon=0, drop=True), k)
+        xr.dot(a[:, :, 0], k)
+        xr.dot(a[:, :, 0], k, dim=["lat", "t"])
+        xr.dot(h[:, :, 0], k, dim=...)
+        xr.dot(a[:, :, 0], a.area, k, dim="lat")
+        xr.dot(k, dim="lat")
+        np.linalg.eigvalsh(f[:, :4])
+        np.linalg.eigvalsh(i[:, :4], "U")
+        np.linalg.eigvalsh(cube[:, :, :4])
+        np.linalg.eigh(np.cov(f))[0]
+        w, v = np.linalg.eigh(cube[:, :, :4], UPLO="U"); r = abs(v)
+        w, v = np.linalg.eigh(np.cov(f)); r = v * w @ v.T / 99
+        np.linalg.eigh(f[:1, :1])[1]
+        f[int(np.linalg.eigvalsh(f @ f.T).argmax())]
+        np.linalg.inv(f[:, :4])
+        np.linalg.inv(cube[:, :2, :2])
+        np.linalg.inv(f[:2, :2].astype("f4"))
+        np.linalg.inv(np.diag([1e-30, 1, 1e30]))
+        np.linalg.solve(f[:, :4], f[:, 5])
+        np.linalg.solve(f[:, :4], i)
+        np.linalg.solve(f[:, :4], cube)
+        np.linalg.solve(cube[:, :2, :2], f[0, :2])
+        np.linalg.solve(f[:1, :1], f[:1])
+    """),
     "unary": [f"np.{name}({x})" for name in UNARY for x in ("odd", "k")],
     "binary": [
         *(f"np.{name}(odd[:, None], odd)" for name in BINARY),

@@ -17,7 +17,7 @@ OPERATORS = {
     ast.Mod: "mod", ast.Pow: "pow", ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor",
     ast.LShift: "lshift", ast.RShift: "rshift", ast.USub: "neg", ast.UAdd: "pos",
     ast.Invert: "invert", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq",
-    ast.NotEq: "ne",
+    ast.NotEq: "ne", ast.MatMult: "matmul",
 }  # fmt: skip
 
 
@@ -30,7 +30,8 @@ SMOOTH = words(
     "rad2deg degrees radians"
 )
 SUMS = words(
-    "sum mean std var nansum nanmean nanstd nanvar average trapezoid norm cov corrcoef corr"
+    "sum mean std var nansum nanmean nanstd nanvar average trapezoid norm cov corrcoef corr "
+    "matmul dot solve eigvalsh"
 )
 DIVISIONS = words("floordiv mod floor_divide remainder")
 # These widen integers, and their floats may be off by a rounding error.

@@ -128,7 +128,13 @@ def draw_layout(dice, shape, format):
 
 
 def draw_case(
-    seed, volume, programs, budgets=(None,), weights=(10, 7, 5, 1), ndims=(1, 2, 2, 3, 3, 4)
+    seed,
+    volume,
+    programs,
+    budgets=(None,),
+    weights=(10, 7, 5, 1),
+    ndims=(1, 2, 2, 3, 3, 4),
+    writer=Writer,
 ):
     """Writes inputs of about `volume` values. `weights` are as in Writer."""
     dice = random.Random(seed)
@@ -146,8 +152,8 @@ def draw_case(
         inputs, described, [], format, dice.choice(budgets), dice.choice([1, 1, 1, 2, 3, 5])
     )
     for number in range(programs):
-        writer = Writer(dice, Model(arrays), arrays, f"p{number}", volume, weights)
-        lines = [writer.line() for _ in range(dice.randint(2, 6))]
+        author = writer(dice, Model(arrays), arrays, f"p{number}", volume, weights)
+        lines = [author.line() for _ in range(dice.randint(2, 6))]
         case.programs.append(lines)
         for end, line in {line.name: (i + 1, line) for i, line in enumerate(lines)}.values():
             used = any(line.name in names_in(later.text) for later in lines[end:])

@@ -4,6 +4,7 @@
 #include "catalog/fill.h"
 #include "exec/machine.h"
 #include "exec/scratch.h"
+#include "plan/matmul.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,15 +60,35 @@ static sm_status read_memory(const sm_environment *env, const void *values, cons
     return sm_reader_read(env->reader, &origin, picks, to, err);
 }
 
-static sm_status run_part(sm_machine *m, const sm_program *part, const sm_slab *to, sm_error *err)
+static sm_status run_tile(sm_machine *m, const sm_program *part, const sm_box *tile,
+                          const sm_slab *to, sm_error *err)
 {
     uint64_t cell[SM_MAX_DIMS];
     if (!m->inner && !(m->inner = calloc(1, sizeof *m->inner))) return sm_fail_memory(err);
     m->inner->env = m->env;
-    sm_program_cell(part, to->box.count, cell);
-    SM_TRY(sm_machine_load(m->inner, part, to->box.count, cell, err));
-    SM_TRY(sm_machine_read(m->inner, &to->box, to, err));
-    return sm_machine_compute(m->inner, &to->box, to, err);
+    sm_program_cell(part, tile->count, cell);
+    SM_TRY(sm_machine_load(m->inner, part, tile->count, cell, err));
+    SM_TRY(sm_machine_read(m->inner, tile, to, err));
+    return sm_machine_compute(m->inner, tile, to, err);
+}
+
+static sm_status run_part(sm_machine *m, const sm_program *part, const sm_slab *to, sm_error *err)
+{
+    return run_tile(m, part, &to->box, to, err);
+}
+
+/* `box` is on the frame's axes, and `to` on the leaf's own. */
+static sm_status fill_product(sm_machine *m, const sm_leaf *leaf, const sm_box *box, sm_slab to,
+                              sm_error *err)
+{
+    uint64_t shape[SM_MAX_DIMS];
+    const sm_box region = sm_matmul_region(leaf, box, shape);
+    to.box = sm_box_collapse(&region, leaf->parts->inner);
+    for (uint64_t i = 0, count = sm_grid_count(&region, shape); i < count; i++) {
+        const sm_box tile = sm_grid_piece(&region, shape, i);
+        SM_TRY(run_tile(m, leaf->parts, &tile, &to, err));
+    }
+    return SM_OK;
 }
 
 static sm_status fill_join(sm_machine *m, const sm_leaf *leaf, const sm_slab *to, sm_error *err)
@@ -158,6 +179,7 @@ static sm_status fill_leaf(sm_machine *m, const sm_leaf *leaf, const sm_slab *sl
     if (temporary || node->kind == SM_NODE_CONSTANT)
         return read_memory(m->env, temporary ? temporary->values.data : node->values, node->shape,
                            picks, &to, err);
+    if (node->kind == SM_NODE_PRODUCT) return fill_product(m, leaf, &slab->box, to, err);
     if (node->kind != SM_NODE_ARANGE) {
         const sm_hull hull = sm_leaf_hull(leaf, &slab->box);
         return fill_reshape(m, leaf, &hull, picks, &to, err);

@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "kernel/cast.h"
+#include "numeric/matmul.h"
 #include "plan/traffic.h"
 
 #include <stdlib.h>
@@ -62,7 +63,8 @@ sm_status sm_finish_statistic(sm_reducing *state, const sm_node *node, void *res
                               sm_error *err)
 {
     unsigned found = 0;
-    SM_TRY(state->reduction->reducer->finish(state, &node->statistic, results, &found, err));
+    if (state->reduction->reducer->finish(state, &node->statistic, results, &found, err) != SM_OK)
+        return fail_at(node, err);
     *why |= found;
     if (!(found & SM_WHY_OVERFLOW)) return SM_OK;
     sm_error_set(err, SM_FAILED,
@@ -137,6 +139,18 @@ static sm_status add(const sm_machine *m, const sm_instruction *now, const sm_bo
     return state->reduction->reducer->add(state, cells, err);
 }
 
+/* Cells come in order along the inner axes, and the first starts the sums. */
+static void multiply(const sm_machine *m, const sm_instruction *now, const sm_box *box,
+                     const sm_slab *output)
+{
+    const sm_axes inner = m->program->inner;
+    const sm_box slots = sm_box_collapse(box, inner);
+    const sm_slab sums = sm_slab_part(output, &slots);
+    bool begun = false;
+    for (int a = 0; a < box->ndim; a++) begun |= sm_axes_has(inner, a) && box->start[a] > 0;
+    sm_matmul(&sums, &m->values[now->operands[0]], &m->values[now->operands[1]], inner, begun);
+}
+
 sm_status sm_cast_for(const sm_kernels *kernels, const sm_target *target, const sm_slab *to,
                       const sm_slab *from, sm_error *err)
 {
@@ -182,6 +196,7 @@ static sm_status execute(const sm_machine *m, size_t index, const sm_box *box,
         look_up(now->node, value, operand);
         break;
     case SM_DO_ADD: return add(m, now, box, err);
+    case SM_DO_MULTIPLY: multiply(m, now, box, outputs); break;
     case SM_DO_FINISH:
         return sm_finish_statistic(&m->reductions[now->index], now->node, value->data,
                                    &m->why[index], err);

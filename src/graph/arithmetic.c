@@ -142,7 +142,8 @@ static const sm_node *subtracted_mean(sm_graph *graph, const sm_node *x, sm_axes
 static const sm_node *uncentered(sm_graph *graph, const sm_node *x, sm_axes axes,
                                  sm_statistic statistic)
 {
-    const bool pairs = statistic.kind >= SM_STATISTIC_COV;
+    const bool pairs =
+        statistic.kind == SM_STATISTIC_COV || statistic.kind == SM_STATISTIC_CORRCOEF;
     const bool spread = pairs || statistic.kind == SM_STATISTIC_STD ||
                         statistic.kind == SM_STATISTIC_VAR ||
                         statistic.kind == SM_STATISTIC_DIVISOR;

@@ -102,7 +102,7 @@ static void trace_lineage(const sm_node *node, uint64_t *lineage)
         if (node->mapping[a].along >= 0)
             lineage[node->mapping[a].along] = node->inputs[0]->lineage[a];
     if (node->mapping || node->kind == SM_NODE_MERGE || node->kind == SM_NODE_SPLIT ||
-        node->kind == SM_NODE_PRODUCT)
+        (node->kind == SM_NODE_PRODUCT && node->input_count == 1))
         return;
     for (size_t i = node->input_count; i-- > 0;)
         for (int a = 0; a < node->ndim; a++)

@@ -32,9 +32,11 @@ typedef enum {
     SM_NODE_OPERATION,
     SM_NODE_CAST,
     SM_NODE_LOOKUP,
+    SM_NODE_LINALG, /* maps whole matrices, whose `axes` may have other lengths than its own */
 
     SM_NODE_REDUCE,
-    SM_NODE_PRODUCT /* a statistic of each pair of its input's variables */
+    SM_NODE_PRODUCT /* a statistic of each pair of its input's variables; or of two inputs, their
+                       matrix product */
 } sm_node_kind;
 
 typedef struct sm_node {

@@ -1,10 +1,12 @@
-/* One block of a covariance or correlation matrix with no value missing. Its products are summed in
- * plain float64, so one rank must be given all of its observations, in order. */
+/* One block of a matrix of covariances, correlations or sums of products, with no value missing.
+ * Its products are summed in plain float64, so one rank must be given all of its observations, in
+ * order. */
 #include "base/checked.h"
 #include "numeric/moments.h"
 #include "numeric/panel.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The variables of the block's rows, or of its columns. */
 typedef struct {
@@ -77,6 +79,7 @@ static sm_status add_side(side *s, const sm_reducing *state, const sm_slab *cell
     if (first) {
         SM_TRY(sm_moments_reserve(m, rows, err));
         sm_moments_take(m, state->kernels, cell, state->reduction);
+        if (state->reduction->uncentered) memset(m->shift, 0, rows * sizeof(double));
     } else {
         sm_cell_sweep(state->kernels, SM_SWEEP_DEVIATE, cell, state->reduction->axes, m->shift,
                       m->rest, m->squares);
@@ -91,7 +94,9 @@ static sm_status add(sm_reducing *state, const sm_slab *cells, sm_error *err)
     const bool diagonal = is_diagonal(state), first = cells->box.start[2] == 0;
     const uint64_t observations = cells->box.count[2];
     if (first) b->observations = 0, b->shifted_at = observations;
-    if (b->observations + observations > SM_RUN_CELLS * b->shifted_at) shift_to_means(b, diagonal);
+    if (!state->reduction->uncentered &&
+        b->observations + observations > SM_RUN_CELLS * b->shifted_at)
+        shift_to_means(b, diagonal);
     SM_TRY(sm_bytes_reserve(&b->products,
                             state->region.count[0] * state->region.count[1] * sizeof(double), err));
     for (int i = 0; i <= !diagonal; i++)
@@ -123,6 +128,10 @@ static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void 
                      off = x->rest[i] / count;
         double *row = (double *)results + i * y->slots;
         const uint64_t beside = diagonal ? i : y->slots;
+        if (state->reduction->uncentered) {
+            memcpy(row, products, (beside + diagonal) * sizeof *row);
+            continue;
+        }
         for (uint64_t j = 0; j < beside + diagonal; j++) row[j] = products[j] - off * y->rest[j];
         sm_statistic_of_pairs(statistic, count, row, x_norms[i], y_norms, beside, why);
         if (diagonal)

@@ -1,4 +1,5 @@
-/* Covariance and correlation of variables that all fit one cell, with no value missing. */
+/* Covariances, correlations and sums of products of variables that all fit one cell, with no value
+ * missing. */
 #include "base/checked.h"
 #include "kernel/copy.h"
 #include "numeric/moments.h"
@@ -44,13 +45,15 @@ static sm_reducer_cost cost(const sm_reduction *reduction, const sm_box *cell, b
                                     sm_add(sm_moments_bytes(variables), sm_blas_bytes(variables)))};
 }
 
-static sm_status begin_run(sm_gram *gram, const sm_kernels *kernels, const sm_slab *cell,
-                           sm_axes observed, sm_error *err)
+static sm_status begin_run(sm_gram *gram, const sm_reducing *state, const sm_slab *cell,
+                           sm_error *err)
 {
     const uint64_t variables = gram->variables;
     SM_TRY(sm_moments_reserve(&gram->first, variables, err));
     SM_TRY(sm_bytes_reserve(&gram->products, variables * variables * sizeof(double), err));
-    sm_moments_take(&gram->first, kernels, cell, &(sm_reduction){.axes = observed});
+    sm_moments_take(&gram->first, state->kernels, cell,
+                    &(sm_reduction){.axes = state->reduction->axes});
+    if (state->reduction->uncentered) memset(gram->first.shift, 0, variables * sizeof(double));
     memset(gram->first.rest, 0, variables * sizeof(double));
     return SM_OK;
 }
@@ -79,9 +82,13 @@ static void flush(sm_reducing *state)
         const sm_shifted x = {count, shift[i], rest[i]};
         sm_exact *row = &accumulator->sums[product_at(gram->variables, i, 0)];
         sm_add_values(&accumulator->sums[i], x);
-        for (uint64_t j = 0; j <= i; j++)
-            sm_add_products(&row[j], x, (sm_shifted){count, shift[j], rest[j]},
-                            products[i * gram->variables + j]);
+        for (uint64_t j = 0; j <= i; j++) {
+            const double sum = products[i * gram->variables + j];
+            if (state->reduction->uncentered)
+                sm_exact_add(&row[j], sum);
+            else
+                sm_add_products(&row[j], x, (sm_shifted){count, shift[j], rest[j]}, sum);
+        }
     }
     accumulator->marks->count += gram->observations;
     gram->cells = gram->observations = 0;
@@ -97,7 +104,7 @@ static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
     SM_TRY(sm_panel_shape(&gram->panel, gram->variables, observations, err));
     if ((double)(gram->observations + observations) > SM_RUN_CELLS * gram->first.length)
         flush(state); /* the first was a short cell at an edge */
-    if (gram->cells == 0) SM_TRY(begin_run(gram, kernels, cell, observed, err));
+    if (gram->cells == 0) SM_TRY(begin_run(gram, state, cell, err));
 
     const double *rows = lies_as_panel(&cell->box, observed) ? sm_cell_values(cell) : NULL;
     if (!rows) {
@@ -139,9 +146,12 @@ static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void 
         const double squares = sm_centered_products(&row[i], x, x);
         each[i].norm = squares < 0 ? 0 : sqrt(squares);
         for (uint64_t j = 0; j <= i; j++)
-            matrix[i * variables + j] = sm_statistic_of_pair(
-                statistic, x.count, sm_centered_products(&row[j], x, each[j].sum), each[i].norm,
-                each[j].norm, i == j, why);
+            matrix[i * variables + j] =
+                state->reduction->uncentered
+                    ? (double)sm_exact_value(&row[j])
+                    : sm_statistic_of_pair(statistic, x.count,
+                                           sm_centered_products(&row[j], x, each[j].sum),
+                                           each[i].norm, each[j].norm, i == j, why);
     }
     free(each);
     sm_mirror_lower(matrix, variables);

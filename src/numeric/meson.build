@@ -1,2 +1,3 @@
 sources += files('accumulator.c', 'block.c', 'cell.c', 'comoments.c', 'exact.c', 'formulas.c',
                  'gram.c', 'moments.c', 'pairs.c', 'panel.c', 'reducer.c', 'words.c')
+sources += files('linalg.c', 'matmul.c')

@@ -1,4 +1,4 @@
-/* Panels: variables by observations, laid out for matrix products. BLAS is used here alone. */
+/* Panels: variables by observations, laid out for matrix products. */
 #pragma once
 
 #include "base/bytes.h"

@@ -9,6 +9,12 @@ sm_reduction sm_reduction_for(const sm_statistic *statistic, sm_subject subject)
     const bool extreme = kind == SM_STATISTIC_MIN || kind == SM_STATISTIC_MAX;
     const bool plain =
         kind == SM_STATISTIC_MEAN || kind == SM_STATISTIC_SUM || kind == SM_STATISTIC_COUNT;
+    if (kind >= SM_STATISTIC_EIGH) return (sm_reduction){&sm_linalg_reducer, .of_matrices = kind};
+    if (kind == SM_STATISTIC_DOT)
+        return (sm_reduction){subject == SM_OF_TWO      ? &sm_matmul_reducer
+                              : subject == SM_OF_BLOCKS ? &sm_block_reducer
+                                                        : &sm_gram_reducer,
+                              .uncentered = true};
     if (subject == SM_OF_TWO)
         return (sm_reduction){&sm_comoments_reducer, .skip = skip,
                               .wants = kind == SM_STATISTIC_COV ? SM_WANT_EXTREMES : 0};
@@ -35,6 +41,7 @@ bool sm_reduction_absorb(sm_reduction *reduction, const sm_reduction *other)
         return false;
     for (int a = 0; a < SM_MAX_DIMS && other->reducer == &sm_extremum_reducer; a++)
         if (reduction->position_strides[a] != other->position_strides[a]) return false;
+    if (reduction->uncentered != other->uncentered) return false;
     /* Moments count what they skip, so they also serve a statistic that does not skip. */
     if (reduction->skip != other->skip && other->reducer != &sm_moments_reducer) return false;
     reduction->wants |= other->wants;

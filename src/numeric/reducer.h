@@ -15,9 +15,13 @@ typedef struct {
     unsigned wants;
     bool skip; /* leave NaN out, and count the rest */
 
+    bool uncentered; /* products of variables are summed as they are */
+
     /* For the least or the greatest value, and where it is. */
     bool least;
     uint64_t position_strides[SM_MAX_DIMS];
+
+    sm_statistic_kind of_matrices; /* what LAPACK is asked for */
 } sm_reduction;
 
 /* A reduction of one region, as far as it has come. Starts zeroed but for the first two. */
@@ -87,6 +91,8 @@ void sm_reducing_free(sm_reducing *state);
 extern const sm_reducer sm_moments_reducer, sm_comoments_reducer, sm_extremum_reducer,
     sm_integer_sum_reducer, sm_gram_reducer, sm_pairs_reducer, sm_block_reducer,
     sm_pairs_block_reducer;
+
+extern const sm_reducer sm_matmul_reducer, sm_linalg_reducer;
 
 /* In nanoseconds. Only their proportions matter. */
 #define SM_PER_SWEPT_VALUE 0.15

@@ -20,7 +20,13 @@ typedef enum {
 
     /* Of two variables. With `skipna` they are compared where both have a value. */
     SM_STATISTIC_COV,
-    SM_STATISTIC_CORRCOEF
+    SM_STATISTIC_CORRCOEF,
+    SM_STATISTIC_DOT, /* the sum of their products */
+
+    /* Of a matrix. */
+    SM_STATISTIC_EIGH,
+    SM_STATISTIC_EIGVALSH,
+    SM_STATISTIC_SOLVE
 } sm_statistic_kind;
 
 typedef struct {
@@ -28,6 +34,14 @@ typedef struct {
     bool skipna;
     double ddof;
 } sm_statistic;
+
+/* Whether it follows from sums, and not from the order of the values. */
+static inline bool sm_statistic_is_moment(const sm_statistic *statistic)
+{
+    const sm_statistic_kind kind = statistic->kind;
+    return kind <= SM_STATISTIC_SUM || kind >= SM_STATISTIC_COV ||
+           (kind >= SM_STATISTIC_STD && kind <= SM_STATISTIC_DIVISOR);
+}
 
 /* Why a statistic is not an ordinary number. */
 enum {

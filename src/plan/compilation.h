@@ -47,5 +47,8 @@ sm_status sm_compiler_record(sm_compiler *compiler, const sm_node *node,
 sm_status sm_compile_part(const sm_compilation *outer, const sm_node *node,
                           const sm_mapping *mapping, const sm_box *frame, sm_program *part);
 
+/* The one part of a leaf that is a matrix product. */
+sm_status sm_compile_matmul(const sm_compilation *outer, sm_leaf *leaf);
+
 /* Finds out how each leaf is read, once all are known. */
 sm_status sm_compile_leaves(const sm_compilation *c);

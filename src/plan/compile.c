@@ -2,6 +2,7 @@
  * input to the frame, so that a selection anywhere shrinks what is read. */
 #include "base/checked.h"
 #include "plan/compilation.h"
+#include "plan/matmul.h"
 #include "plan/traffic.h"
 
 #include <string.h>
@@ -309,6 +310,107 @@ static sm_status place_nested(sm_compilation *c, const sm_node *node, const sm_m
     return place_leaf(c, node, mapping, listed || c->depth == DEEPEST_PART, value);
 }
 
+static sm_status place_product(const sm_compilation *c, const sm_node *node,
+                               const sm_mapping *mapping, size_t *value)
+{
+    const sm_box *frame = &c->program->frame;
+    const uint64_t repeats =
+        sm_extent_on(frame->ndim, frame->count, ~sm_mapping_axes(node->ndim, mapping));
+    const bool streamed =
+        sm_node_is_matmul(node) &&
+        (node == c->keeping || (c->depth < DEEPEST_PART && !sm_matmul_is_kept(node, repeats)));
+    return place_leaf(c, node, mapping, !streamed, value);
+}
+
+/* Makes both operands of a matrix product dense, as it lies in the frame by `mapping`. Both get the
+ * inner axes, and the first gets those that neither varies along. */
+static sm_status place_factors(sm_compilation *c, const sm_node *node, const sm_mapping *mapping,
+                               sm_instruction *product)
+{
+    sm_program *p = c->program;
+    sm_axes inner = 0, varying[2] = {0};
+    product->operand_count = 2;
+    SM_TRY(domain_of(c, node->ndim, mapping, &product->domain));
+    for (size_t side = 0; side < 2; side++) {
+        const sm_node *operand = sm_matmul_operand(c->compiler->graph, node, side);
+        sm_mapping *own;
+        SM_TRY(sm_graph_check(c->compiler->graph, c->err));
+        SM_TRY(copy_mapping(c, node->ndim, mapping, &own));
+        for (int a = 0; a < node->ndim; a++) {
+            if (sm_axes_has(node->axes, a) && mapping[a].along >= 0)
+                inner |= sm_axis_bit(mapping[a].along);
+            if (operand->shape[a] == 1) own[a] = (sm_mapping){-1, sm_pick_range(0, 1)};
+        }
+        SM_TRY(place(c, operand, own, &product->operands[side]));
+        for (int a = 0; a < p->frame.ndim; a++)
+            if (p->instructions[product->operands[side]].domain.shape[a] > 1)
+                varying[side] |= sm_axis_bit(a);
+    }
+    p->inner = inner;
+    p->rows = ~varying[1] & ~inner;
+    p->columns = varying[1] & ~varying[0] & ~inner;
+    for (size_t side = 0; side < 2; side++) {
+        sm_domain domain;
+        uint64_t *shape;
+        SM_TRY(new_domain(c, &domain, &shape));
+        for (int a = 0; a < p->frame.ndim; a++)
+            if (!sm_axes_has(side ? p->rows : p->columns, a)) shape[a] = product->domain.shape[a];
+        SM_TRY(make_dense(c, &domain, &product->operands[side]));
+    }
+    return SM_OK;
+}
+
+/* Adds the instruction's operands to a reduction that serves nothing else. */
+static sm_status add_to_new_reduction(const sm_compilation *c, sm_instruction *add,
+                                      sm_subject subject, sm_axes axes, sm_scope scope)
+{
+    sm_program *p = c->program;
+    SM_TRY(SM_PUSH(c->compiler->arena, p->reductions, p->reduction_count, c->err));
+    sm_program_reduction *r = &p->reductions[add->index = p->reduction_count - 1];
+    *r = (sm_program_reduction){sm_reduction_for(&add->node->statistic, subject), scope,
+                                add->domain, .inputs = {add->operands[0], add->operands[1]}};
+    r->reduction.axes = axes;
+    return emit(c, add, &(size_t){0});
+}
+
+/* Cells span the rows and the columns, so that runs of them have the same slots. */
+static sm_status place_shared_matmul(sm_compilation *c, const sm_node *node,
+                                     const sm_mapping *mapping, sm_program_output *output)
+{
+    sm_program *p = c->program;
+    sm_instruction add = {SM_DO_ADD, node, .index = 0};
+    SM_TRY(place_factors(c, node, mapping, &add));
+    p->span |= (p->rows | p->columns) & sm_mapping_axes(node->ndim, mapping);
+    output->reduction = (int)p->reduction_count;
+    return add_to_new_reduction(c, &add, SM_OF_TWO, p->inner, SM_SCOPE_SHARED);
+}
+
+/* It is made only in the pass that keeps it, whose frame has its own axes. So every rank reads the
+ * same vectors, whichever of many equally good ones LAPACK has picked. */
+static sm_status place_linalg(sm_compilation *c, const sm_node *node, const sm_mapping *mapping,
+                              size_t *value)
+{
+    if (node != c->keeping) return place_leaf(c, node, mapping, true, value);
+    sm_instruction add = {SM_DO_ADD, node, .operand_count = node->input_count};
+    SM_TRY(domain_of(c, node->ndim, mapping, &add.domain));
+    c->goal_span = node->axes;
+    c->program->span |= node->axes;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const sm_node *input = node->inputs[i];
+        sm_mapping *own;
+        sm_domain domain;
+        SM_TRY(SM_NEW(c->compiler->arena, own, (size_t)input->ndim, c->err));
+        sm_mapping_identity(input->ndim, input->shape, own);
+        SM_TRY(domain_of(c, input->ndim, own, &domain));
+        SM_TRY(place(c, input, own, &add.operands[i]));
+        SM_TRY(make_dense(c, &domain, &add.operands[i]));
+    }
+    SM_TRY(add_to_new_reduction(c, &add, SM_OF_REALS, node->axes, SM_SCOPE_CELL));
+    return emit(c,
+                &(sm_instruction){SM_DO_FINISH, node, node->type, add.domain, .index = add.index},
+                value);
+}
+
 static sm_status place_anew(sm_compilation *c, const sm_node *node, const sm_mapping *mapping,
                             size_t *value)
 {
@@ -318,7 +420,8 @@ static sm_status place_anew(sm_compilation *c, const sm_node *node, const sm_map
     case SM_NODE_CAST:
     case SM_NODE_LOOKUP: return place_map(c, node, mapping, value);
     case SM_NODE_REDUCE: return place_reduce(c, node, mapping, value);
-    case SM_NODE_PRODUCT: return place_leaf(c, node, mapping, true, value);
+    case SM_NODE_PRODUCT: return place_product(c, node, mapping, value);
+    case SM_NODE_LINALG: return place_linalg(c, node, mapping, value);
     case SM_NODE_JOIN:
     case SM_NODE_MERGE:
     case SM_NODE_SPLIT: return place_nested(c, node, mapping, value);
@@ -469,6 +572,7 @@ static sm_status place_goal(sm_compilation *c, const sm_goal *goal, sm_program_o
         c->lineage[goal->along[a]] = domain->lineage[a];
     }
     if (!goal->reduces) return place_stored(c, node, mapping, output);
+    if (sm_node_is_matmul(node)) return place_shared_matmul(c, node, mapping, output);
 
     size_t index;
     if (goal->scope != SM_SCOPE_CELL) {
@@ -580,6 +684,32 @@ sm_status sm_compile_part(const sm_compilation *outer, const sm_node *node,
     SM_TRY(place_stored(&c, node, mapping, part->outputs));
     part->output_count = 1;
     return finish(&c);
+}
+
+sm_status sm_compile_matmul(const sm_compilation *outer, sm_leaf *leaf)
+{
+    const sm_node *node = leaf->node;
+    sm_arena *arena = outer->compiler->arena;
+    sm_box frame = {.ndim = node->ndim};
+    sm_mapping *mapping;
+    SM_TRY(SM_NEW(arena, mapping, (size_t)node->ndim, outer->err));
+    for (int a = 0; a < node->ndim; a++) {
+        mapping[a] =
+            (sm_mapping){a, sm_axes_has(node->axes, a) ? sm_pick_range(0, node->inputs[0]->shape[a])
+                                                       : leaf->mapping[a].pick};
+        frame.count[a] = mapping[a].pick.count;
+    }
+    sm_mapping_simplify(node->ndim, mapping);
+    SM_TRY(SM_NEW(arena, leaf->parts, leaf->part_count = 1, outer->err));
+    sm_compilation c = {outer->compiler,       leaf->parts,       outer->top,
+                        .again = outer->again, .err = outer->err, .depth = outer->depth + 1};
+    sm_instruction multiply = {SM_DO_MULTIPLY, node, .type = node->type};
+    SM_TRY(begin(&c, &frame, 0));
+    SM_TRY(place_factors(&c, node, mapping, &multiply));
+    SM_TRY(emit(&c, &multiply, &(size_t){0}));
+    SM_TRY(finish(&c));
+    leaf->reads_files = leaf->parts->reads_files;
+    return SM_OK;
 }
 
 sm_box sm_goal_alone(sm_goal *goal)

@@ -2,6 +2,7 @@
 
 #include "format/handles.h"
 #include "format/spans.h"
+#include "plan/matmul.h"
 #include "plan/traffic.h"
 
 #include <math.h>
@@ -196,7 +197,7 @@ static uint64_t weigh_outputs(sm_pass *pass, const sm_sink_ops *sink, double til
          output++) {
         if (sm_output_is_shared(output)) {
             hold(cost, 1, sm_node_bytes(output->goal.node));
-            if (output->goal.node->kind == SM_NODE_REDUCE)
+            if (!p->reductions[output->reduction].reduction.reducer->matrix)
                 results_bytes = sm_max(results_bytes, sm_node_bytes(output->goal.node));
             continue;
         }
@@ -258,6 +259,7 @@ void sm_pass_weigh(sm_pass *pass, const sm_limits *limits)
 
     const uint64_t program_bytes = sm_program_bytes(p, pass->tile, pass->cell);
     hold(cost, 1, program_bytes);
+    hold(cost, 1, sm_matmul_bytes(p));
     const uint64_t tile_bytes = sm_add(program_bytes, weigh_outputs(pass, limits->sink, tiles));
     cost->work += tiles * (double)sm_less(tile_bytes, CACHE_BYTES) * SM_PER_UNCACHED_BYTE;
 

@@ -1,4 +1,6 @@
 /* What a result takes: its members, and the temporaries that they need. */
+#include "graph/matrices.h"
+#include "plan/compilation.h"
 #include "plan/planning.h"
 
 #include <math.h>
@@ -10,6 +12,8 @@ enum {
     MOST_CROPS = 8,             /* each reaches the reductions that the last ones need */
     MOST_SHARED_VARIABLES = 512 /* without a look at what blocks would cost */
 };
+
+#define BRIEF_WORK 5e6 /* nanoseconds, that are not worth a file in scratch */
 
 bool sm_program_is_ready(const sm_program *program)
 {
@@ -85,6 +89,16 @@ static sm_status choose_blocks(const sm_planning *p, sm_goal *goal)
     return SM_OK;
 }
 
+/* A product of two arrays is summed whole by every rank, or made tile by tile for scratch. */
+static sm_status choose_sharing(const sm_planning *p, sm_goal *goal)
+{
+    double shared, tiled;
+    SM_TRY(price_alone(p, *goal, &shared));
+    SM_TRY(price_alone(p, (sm_goal){goal->node, .temporary = goal->temporary}, &tiled));
+    goal->reduces = isfinite(shared) && shared <= fmax(tiled, BRIEF_WORK);
+    return SM_OK;
+}
+
 static sm_status add_goal(sm_planning *p, sm_goal goal)
 {
     SM_TRY(SM_PUSH(p->compiler->arena, p->goals, p->goal_count, p->err));
@@ -105,7 +119,8 @@ static sm_status list_goals(sm_planning *p)
     }
     for (size_t i = 0; i < p->goal_count; i++) {
         if (p->goals[i].goal.reduces && p->goals[i].goal.node->kind == SM_NODE_PRODUCT)
-            SM_TRY(choose_blocks(p, &p->goals[i].goal));
+            SM_TRY((sm_node_is_matmul(p->goals[i].goal.node) ? choose_sharing : choose_blocks)(
+                p, &p->goals[i].goal));
         SM_TRY(compile_alone(p, &p->goals[i].goal, &p->goals[i].alone));
         for (size_t n = 0; n < p->goals[i].alone.need_count; n++) {
             sm_temporary *temporary = p->goals[i].alone.needs[n];
@@ -133,12 +148,43 @@ static void skip_scratch(sm_planning *p, sm_pending *blocks)
     }
 }
 
+static bool computes(const sm_program *program, const sm_node *node)
+{
+    for (size_t i = 0; i < program->need_count; i++)
+        if (program->needs[i]->node == node) return false;
+    for (size_t i = 0; i < program->node_count; i++)
+        if (program->nodes[i] == node) return true;
+    return false;
+}
+
+/* How BLAS rounds depends on the tile. So that the extremes and quantiles of a product are among
+ * the values that other passes see, it is then made only once. */
+static sm_status keep_ordered_products(const sm_planning *p)
+{
+    const sm_pending *end = p->goals + p->goal_count;
+    for (const sm_pending *pending = p->goals; pending < end; pending++) {
+        if (!pending->goal.reduces || sm_statistic_is_moment(&pending->goal.node->statistic))
+            continue;
+        for (size_t i = 0; i < pending->alone.node_count; i++) {
+            const sm_node *node = pending->alone.nodes[i];
+            if (!sm_node_is_matmul(node) || !computes(&pending->alone, node)) continue;
+            struct sm_node_record *record;
+            SM_TRY(sm_compiler_record(p->compiler, node, &record, p->err));
+            for (const sm_pending *other = p->goals; other < end && !record->kept; other++)
+                if (other != pending && computes(&other->alone, node))
+                    record->kept = p->compiler->kept_more = true;
+        }
+    }
+    return SM_OK;
+}
+
 sm_status sm_find_goals(sm_planning *p)
 {
     int crops = 0;
     do {
         SM_TRY(list_goals(p));
         if (!p->compiler->kept_more && crops++ < MOST_CROPS) SM_TRY(sm_crop_goals(p));
+        if (!p->compiler->kept_more) SM_TRY(keep_ordered_products(p));
     } while (p->compiler->kept_more);
     p->compiler->settled = true;
     for (sm_pending *pending = p->goals; pending < p->goals + p->goal_count; pending++)

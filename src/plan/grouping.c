@@ -1,4 +1,5 @@
 /* Which goals share a pass. They are laid on one frame by the leaves that they have in common. */
+#include "graph/matrices.h"
 #include "plan/planning.h"
 
 #include <math.h>
@@ -21,10 +22,15 @@ typedef struct {
     bool shares; /* some leaf with it */
 } candidate;
 
+static bool is_solitary(const sm_goal *goal)
+{
+    if (goal->member) return goal->member->role != SM_ROLE_ARRAY;
+    return goal->node->kind == SM_NODE_LINALG || sm_node_is_matmul(goal->node);
+}
+
 static bool is_sociable(const sm_pending *pending)
 {
-    const sm_member *member = pending->goal.member;
-    return !pending->done && !pending->goal.blocks && !(member && member->role != SM_ROLE_ARRAY) &&
+    return !pending->done && !pending->goal.blocks && !is_solitary(&pending->goal) &&
            sm_program_is_ready(&pending->alone);
 }
 
@@ -150,7 +156,7 @@ static sm_status next_batch(group *g)
     const sm_program *program = g->goal_count ? &g->unstaged : &g->host->alone;
     g->batch_count = 0;
     if (!g->goal_count) g->batch[g->batch_count++] = (candidate){g->host, g->host->goal, true};
-    if (g->host->goal.member && g->host->goal.member->role != SM_ROLE_ARRAY) return SM_OK;
+    if (is_solitary(&g->host->goal)) return SM_OK;
     for (int shares = 1; shares >= 0 && (shares || !g->batch_count); shares--) {
         for (sm_pending *pending = p->goals; pending < p->goals + p->goal_count; pending++) {
             sm_pick within[SM_MAX_DIMS];

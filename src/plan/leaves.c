@@ -128,8 +128,9 @@ static void find_period(const sm_leaf *leaf, sm_program *program)
         const int later = __builtin_popcount(varying >> along);
         const uint64_t period = leaf->reads         ? leaf->reads->period[node->ndim - later]
                                 : !leaf->part_count ? program->frame.count[along]
-                                : node->kind == SM_NODE_JOIN ? leaf->parts->period[along]
-                                                             : reshaped_period(leaf, a);
+                                : node->kind == SM_NODE_PRODUCT ? leaf->parts->period[a]
+                                : node->kind == SM_NODE_JOIN    ? leaf->parts->period[along]
+                                                                : reshaped_period(leaf, a);
         program->period[along] = sm_min(period, program->frame.count[along]);
     }
 }
@@ -144,6 +145,7 @@ sm_status sm_compile_leaves(const sm_compilation *c)
         const sm_node_kind kind = leaf->node->kind;
         if (leaf->temporary || (leaf->host >= 0 && !leaf->host_span)) continue;
         if (kind == SM_NODE_INPUT) SM_TRY(sample_files(c, leaf));
+        if (kind == SM_NODE_PRODUCT) SM_TRY(sm_compile_matmul(c, leaf));
         if (kind == SM_NODE_JOIN) SM_TRY(compile_join(c, leaf));
         if (kind == SM_NODE_MERGE || kind == SM_NODE_SPLIT) SM_TRY(compile_reshape(c, leaf));
         program->reads_files |= leaf->reads_files;

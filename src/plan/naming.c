@@ -37,7 +37,8 @@ static void describe(const sm_result *result, const sm_goal *goal, sm_phrase *wh
         [SM_STATISTIC_STD] = "deviations",  [SM_STATISTIC_VAR] = "variances",
         [SM_STATISTIC_COUNT] = "counts",    [SM_STATISTIC_DIVISOR] = "deviations",
         [SM_STATISTIC_ARGMIN] = "minima",   [SM_STATISTIC_ARGMAX] = "maxima",
-        [SM_STATISTIC_COV] = "covariances", [SM_STATISTIC_CORRCOEF] = "correlations"};
+        [SM_STATISTIC_COV] = "covariances", [SM_STATISTIC_CORRCOEF] = "correlations",
+        [SM_STATISTIC_DOT] = "products"};
     const sm_node *node = goal->node;
     const char *name = goal->member ? goal->target->name : name_of(result, node);
     if (name)

@@ -54,7 +54,7 @@ bool sm_pass_is_copy(const sm_pass *pass)
     for (size_t i = 0; i < pass->program.output_count; i++)
         if (pass->program.outputs[i].goal.member || pass->program.outputs[i].goal.reduces)
             return false;
-    return true;
+    return !sm_pass_calls_lapack(pass);
 }
 
 bool sm_pass_compresses(const sm_pass *pass)

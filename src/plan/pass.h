@@ -43,6 +43,13 @@ static inline bool sm_pass_is_symmetric(const sm_pass *pass)
     return pass->program.outputs->goal.blocks;
 }
 
+/* Such a pass is not made twice, as another CPU could pick other eigenvectors. */
+static inline bool sm_pass_calls_lapack(const sm_pass *pass)
+{
+    const sm_goal *goal = &pass->program.outputs->goal;
+    return goal->temporary && goal->node->kind == SM_NODE_LINALG;
+}
+
 /* The axes that units must span. */
 sm_axes sm_pass_unit_span(const sm_pass *pass);
 

@@ -2,6 +2,7 @@
 #include "plan/program.h"
 
 #include "base/checked.h"
+#include "plan/matmul.h"
 
 enum { CELL_VALUES = 32 * 1024, LONG_RUN = 128, SHORT_RUN = 16 };
 
@@ -82,6 +83,10 @@ void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *
     for (int a = 0; a < ndim; a++) {
         cell[a] = sm_axes_has(program->span, a) ? program->extent[a] : tile[a];
         if (cell[a] > 1) last = a;
+    }
+    if (program->inner) {
+        sm_matmul_cell(program, cell);
+        return;
     }
     sm_axes reduced = 0;
     uint64_t values = CELL_VALUES / sm_max(1, sm_min(8, (uint64_t)program->buffer_counts[0]));

@@ -68,11 +68,12 @@ typedef struct {
 } sm_program_reduction;
 
 typedef enum {
-    SM_DO_LOAD,   /* the cell of leaf `index`, as it lies in the tile */
-    SM_DO_COPY,   /* its operand, made dense and repeated to fill the domain */
-    SM_DO_MAP,    /* the node's operation, cast or lookup */
-    SM_DO_ADD,    /* its operands to reduction `index` */
-    SM_DO_FINISH, /* the node's statistic, from reduction `index` of this cell */
+    SM_DO_LOAD,     /* the cell of leaf `index`, as it lies in the tile */
+    SM_DO_COPY,     /* its operand, made dense and repeated to fill the domain */
+    SM_DO_MAP,      /* the node's operation, cast or lookup */
+    SM_DO_ADD,      /* its operands to reduction `index` */
+    SM_DO_MULTIPLY, /* adds the matrix product of its operands to the tile of the one output */
+    SM_DO_FINISH,   /* the node's statistic, from reduction `index` of this cell */
     SM_DO_STORE /* its operand in the tile of output `index`, cast as the node says if it is one */
 } sm_opcode;
 
@@ -113,6 +114,7 @@ typedef struct sm_program {
     uint64_t extent[SM_MAX_DIMS]; /* the longest of any domain */
     uint64_t period[SM_MAX_DIMS]; /* of the chunks or files of the largest leaf */
     sm_axes span;                 /* that cells must have whole */
+    sm_axes inner, rows, columns; /* if it multiplies matrices */
     uint64_t start;               /* of a part of a join, along that axis of its leaf */
     bool reads_files;
 

@@ -1,6 +1,7 @@
 #include "plan/traffic.h"
 
 #include "base/checked.h"
+#include "plan/matmul.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,6 +41,10 @@ static double tiles_along(const sm_program *program, const uint64_t *tile, int a
 static uint64_t part_tile(const sm_leaf *leaf, const sm_program *part, const sm_box *most,
                           uint64_t *tile)
 {
+    if (part->inner) {
+        sm_matmul_region(leaf, most, tile);
+        return 0;
+    }
     sm_box box = *most;
     uint64_t held = 0;
     if (leaf->node->kind != SM_NODE_JOIN) {
@@ -56,6 +61,7 @@ static uint64_t part_tile(const sm_leaf *leaf, const sm_program *part, const sm_
 
 static sm_read_cost read_parts(const sm_leaf *leaf, const sm_box *most, const sm_traversal *how)
 {
+    if (leaf->parts->inner) return sm_matmul_reading(leaf, most, how);
     double tiles = 1;
     for (int a = 0; a < most->ndim; a++)
         tiles *= (double)leaf->domain.shape[a] / (double)most->count[a];
@@ -168,6 +174,7 @@ sm_read_needs sm_program_read_needs(const sm_program *program, const uint64_t *t
 static double work_per_value(const sm_instruction *instruction, double run)
 {
     const sm_node *node = instruction->node;
+    if (instruction->opcode == SM_DO_MULTIPLY) return SM_PER_PRODUCT;
     if (instruction->opcode == SM_DO_MAP && node->kind == SM_NODE_OPERATION)
         return (node->op >= SM_OP_EXP && node->op <= SM_OP_TANH) ||
                        (node->op >= SM_OP_FLOOR_DIVIDE && node->op <= SM_OP_HYPOT)

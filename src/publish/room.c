@@ -45,7 +45,8 @@ sm_status sm_room_measure(sm_entry *entry, const sm_result *result, sm_error *er
         if (m->role == SM_ROLE_COORDINATE) continue; /* which results may share */
         const sm_node *node = m->node;
         while (node->input_count == 1 && node->kind < SM_NODE_REDUCE) node = node->inputs[0];
-        if (node->kind == SM_NODE_PRODUCT && sm_node_volume(node) == sm_node_volume(m->node))
+        if (node->kind == SM_NODE_PRODUCT && node->input_count == 1 &&
+            sm_node_volume(node) == sm_node_volume(m->node))
             SM_TRY(check_matrix(entry, &m->target, node->where, err));
         if (m->target.compressor.kind == SM_COMPRESS_NONE)
             entry->disk_bytes = sm_add(entry->disk_bytes, sm_target_bytes(&m->target));

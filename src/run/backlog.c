@@ -118,8 +118,8 @@ sm_status sm_backlog_make(const sm_execution *run, const sm_pass *pass, sm_arena
                           sm_backlog *backlog, sm_error *err)
 {
     const bool resumed = run->journal->resumed;
-    const bool trifling =
-        pass->minor && pass->unit_count == 1 && !sm_pass_endangers_file(run, pass);
+    const bool trifling = pass->minor && pass->unit_count == 1 &&
+                          !sm_pass_endangers_file(run, pass) && !sm_pass_calls_lapack(pass);
     backlog->journaled = run->journal->kept && !trifling;
     backlog->digested = backlog->journaled && sm_pass_writes_files(pass) &&
                         sm_sink_for(run->output->format)->digest;

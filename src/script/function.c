@@ -19,6 +19,7 @@ const sm_function *const sm_function_lists[] = {
     sm_reduction_functions,
     sm_weighted_functions,
     sm_covariance_functions,
+    sm_matrix_functions,
     sm_time_functions,
     sm_labelling_functions,
     sm_selection_functions,

@@ -41,7 +41,7 @@ struct sm_call {
 extern const sm_function sm_elementwise_functions[], sm_masking_functions[],
     sm_creation_functions[], sm_property_functions[], sm_indexing_functions[], sm_shape_functions[],
     sm_joining_functions[], sm_reduction_functions[], sm_weighted_functions[],
-    sm_covariance_functions[];
+    sm_covariance_functions[], sm_matrix_functions[];
 extern const sm_function sm_time_functions[], sm_labelling_functions[], sm_selection_functions[],
     sm_weighting_functions[], sm_fitting_functions[], sm_interpolation_functions[];
 extern const sm_function *const sm_function_lists[];

@@ -6,7 +6,7 @@ sources += files(
 sources += files(
   'arithmetic.c', 'arrays.c', 'convert.c', 'function.c', 'object.c', 'operators.c', 'script.c',
   'assignment.c', 'covariance.c', 'creation.c', 'elementwise.c', 'index.c', 'indexing.c',
-  'joining.c', 'masking.c', 'properties.c', 'reductions.c', 'shape.c', 'weighted.c')
+  'joining.c', 'masking.c', 'matrices.c', 'properties.c', 'reductions.c', 'shape.c', 'weighted.c')
 
 # Labels and dates, and what is computed along a coordinate.
 sources += files(

@@ -42,6 +42,8 @@ static sm_status operate_on_arrays(const sm_call *call, sm_operator op, sm_objec
     x.role = y.role = "an operand";
     sm_call inner = {call->graph, call->err, NULL, {x, y}};
     SM_TRY(sm_operator_function(call, op, &inner.function));
+    if (op == SM_OPERATOR_MATMUL && sm_is_labelled(x) && sm_is_labelled(y))
+        inner.function = sm_function_find("DataArray", "dot");
     return inner.function->build(&inner, result);
 }
 
