@@ -11,6 +11,7 @@ import zarr
 from compute_lines import CASES, DATAARRAYS, NDARRAYS, program, write_inputs
 from label_lines import CASES as LABEL_CASES
 from support import PROGRAM, ROOT
+from window_lines import CASES as WINDOW_CASES
 
 pytestmark = pytest.mark.sanitize
 
@@ -75,6 +76,7 @@ def table():
 def test_every_function_has_a_case(table):
     text = "\n".join(case.split(" => ")[0] for cases in CASES.values() for case in cases)
     text += "\n".join(case for cases in LABEL_CASES.values() for case in cases)
+    text += "\n".join(case for cases in WINDOW_CASES.values() for case in cases)
     spelled = {name: re.sub(r"^(ndarray|[A-Z]\w+)\.", r"(?<!np)[.]", name) for name in table}
     assert [name for name in table if not re.search(rf"{spelled[name]}\b", text)] == []
 

@@ -72,7 +72,8 @@ static sm_status run_tile(sm_machine *m, const sm_program *part, const sm_box *t
     return sm_machine_compute(m->inner, tile, to, err);
 }
 
-static sm_status run_part(sm_machine *m, const sm_program *part, const sm_slab *to, sm_error *err)
+sm_status sm_machine_run_part(sm_machine *m, const sm_program *part, const sm_slab *to,
+                              sm_error *err)
 {
     return run_tile(m, part, &to->box, to, err);
 }
@@ -103,7 +104,7 @@ static sm_status fill_join(sm_machine *m, const sm_leaf *leaf, const sm_slab *to
         box.count[along] = sm_min(end, part->start + part->frame.count[along]) - box.start[along];
         sm_slab piece = sm_slab_part(to, &box);
         piece.box.start[along] -= part->start;
-        SM_TRY(run_part(m, part, &piece, err));
+        SM_TRY(sm_machine_run_part(m, part, &piece, err));
     }
     return SM_OK;
 }
@@ -127,7 +128,7 @@ static sm_status fill_merged(sm_machine *m, const sm_program *part, const sm_hul
         rows.box.count[axis] = at % hull->inner ? 1 : sm_max(1, (end - at) / hull->inner);
         rows.box.count[axis + 1] = sm_min(end - at, hull->inner - at % hull->inner);
         rows.data = to->data + (int64_t)(at - begin) * to->strides[axis];
-        SM_TRY(run_part(m, part, &rows, err));
+        SM_TRY(sm_machine_run_part(m, part, &rows, err));
     }
     return SM_OK;
 }
@@ -149,7 +150,7 @@ static sm_status fill_reshape(sm_machine *m, const sm_leaf *leaf, const sm_hull 
         sm_slab_in(direct ? to->data : m->hull.data, to->type, &hull->box, hull->box.count);
     for (int a = 0; direct && a < flat.box.ndim; a++)
         flat.strides[a] = to->strides[a + (a >= axis ? split : 0)];
-    SM_TRY(split ? run_part(m, leaf->parts, &flat, err)
+    SM_TRY(split ? sm_machine_run_part(m, leaf->parts, &flat, err)
                  : fill_merged(m, leaf->parts, hull, &flat, err));
     if (direct) return SM_OK;
 
@@ -180,6 +181,7 @@ static sm_status fill_leaf(sm_machine *m, const sm_leaf *leaf, const sm_slab *sl
         return read_memory(m->env, temporary ? temporary->values.data : node->values, node->shape,
                            picks, &to, err);
     if (node->kind == SM_NODE_PRODUCT) return fill_product(m, leaf, &slab->box, to, err);
+    if (node->window) return sm_machine_fill_window(m, leaf, &slab->box, picks, &to, err);
     if (node->kind != SM_NODE_ARANGE) {
         const sm_hull hull = sm_leaf_hull(leaf, &slab->box);
         return fill_reshape(m, leaf, &hull, picks, &to, err);

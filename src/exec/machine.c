@@ -53,7 +53,7 @@ void sm_machine_free(sm_machine *m)
     sm_bytes_free(&m->hull);
 }
 
-static sm_status fail_at(const sm_node *node, sm_error *err)
+sm_status sm_fail_at(const sm_node *node, sm_error *err)
 {
     if (node->where) sm_error_prefix(err, "%s", node->where);
     return err->code;
@@ -64,12 +64,12 @@ sm_status sm_finish_statistic(sm_reducing *state, const sm_node *node, void *res
 {
     unsigned found = 0;
     if (state->reduction->reducer->finish(state, &node->statistic, results, &found, err) != SM_OK)
-        return fail_at(node, err);
+        return sm_fail_at(node, err);
     *why |= found;
     if (!(found & SM_WHY_OVERFLOW)) return SM_OK;
     sm_error_set(err, SM_FAILED,
                  "a sum of integers does not fit int64; convert them with astype(float) first");
-    return fail_at(node, err);
+    return sm_fail_at(node, err);
 }
 
 /* The values of `from` wherever `box` has them, repeated along the axes that they lack. */
@@ -96,7 +96,7 @@ static sm_status cast(const sm_machine *m, const sm_node *node, const sm_slab *t
     if (sm_cast_saturating(m->env->kernels, to, from, &misfit)) return SM_OK;
     sm_error_set(err, SM_FAILED, "the value %.20Lg does not fit %s; clip or fill it first", misfit,
                  sm_type_name(to->type));
-    return fail_at(node, err);
+    return sm_fail_at(node, err);
 }
 
 static sm_status operate(const sm_machine *m, const sm_instruction *now, const sm_slab *result,
@@ -116,7 +116,7 @@ static sm_status operate(const sm_machine *m, const sm_instruction *now, const s
             ? "an integer has a negative exponent, or its power does not fit int64; convert it "
               "with astype(float) first"
             : "a result does not fit int64; convert the integers with astype(float) first");
-    return fail_at(node, err);
+    return sm_fail_at(node, err);
 }
 
 static void look_up(const sm_node *node, const sm_slab *result, const sm_slab *positions)

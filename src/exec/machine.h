@@ -26,7 +26,7 @@ typedef struct sm_machine {
     unsigned char *buffers[2];
     uint64_t buffer_bytes[2];
 
-    sm_bytes hull;            /* of a reshape */
+    sm_bytes hull;            /* of a reshape or a window */
     struct sm_machine *inner; /* for the parts of leaves */
 } sm_machine;
 
@@ -41,6 +41,17 @@ sm_status sm_machine_read(sm_machine *machine, const sm_box *tile, const sm_slab
                           sm_error *err);
 sm_status sm_machine_compute(sm_machine *machine, const sm_box *tile, const sm_slab *outputs,
                              sm_error *err);
+
+/* Fills `to`, which is a box of the part's frame. */
+sm_status sm_machine_run_part(sm_machine *machine, const sm_program *part, const sm_slab *to,
+                              sm_error *err);
+
+/* windows.c. `tile` is on the frame's axes, and the picks and `to` are on the leaf's own. */
+sm_status sm_machine_fill_window(sm_machine *machine, const sm_leaf *leaf, const sm_box *tile,
+                                 const sm_pick *picks, const sm_slab *to, sm_error *err);
+
+/* Puts the node's place in the job before the error, and gives its code. */
+sm_status sm_fail_at(const sm_node *node, sm_error *err);
 
 /* Tells the kernel that this tile is next. */
 void sm_machine_hint(const sm_machine *machine, const sm_box *tile);

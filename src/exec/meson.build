@@ -1,1 +1,2 @@
-sources += files('evaluate.c', 'leaves.c', 'machine.c', 'scratch.c', 'warnings.c', 'worker.c')
+sources += files('evaluate.c', 'leaves.c', 'machine.c', 'scratch.c', 'warnings.c', 'windows.c',
+                 'worker.c')

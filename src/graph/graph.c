@@ -52,9 +52,10 @@ static bool are_equal(const sm_node *a, const sm_node *b)
 {
     if (a->kind != b->kind || a->type != b->type || a->ndim != b->ndim ||
         a->input_count != b->input_count || a->view != b->view || a->axis != b->axis ||
-        a->op != b->op || a->unpacking != b->unpacking || a->axes != b->axes ||
-        a->statistic.kind != b->statistic.kind || a->statistic.skipna != b->statistic.skipna ||
-        a->statistic.ddof != b->statistic.ddof || !sm_same_text(a->message, b->message))
+        a->window != b->window || a->op != b->op || a->unpacking != b->unpacking ||
+        a->axes != b->axes || a->statistic.kind != b->statistic.kind ||
+        a->statistic.skipna != b->statistic.skipna || a->statistic.ddof != b->statistic.ddof ||
+        !sm_same_text(a->message, b->message))
         return false;
     for (int i = 0; i < a->ndim; i++)
         if (a->shape[i] != b->shape[i]) return false;

@@ -34,6 +34,8 @@ typedef enum {
     SM_NODE_LOOKUP,
     SM_NODE_LINALG, /* maps whole matrices, whose `axes` may have other lengths than its own */
 
+    SM_NODE_WINDOW, /* along `axis`; see graph/windows.h */
+
     SM_NODE_REDUCE,
     SM_NODE_PRODUCT /* a statistic of each pair of its input's variables; or of two inputs, their
                        matrix product */
@@ -51,6 +53,7 @@ typedef struct sm_node {
     const sm_view *view;
     const void *values; /* of a constant, or the table of a lookup */
     const sm_mapping *mapping;
+    const struct sm_window *window;
     int axis;
     sm_op op;
     const sm_unpacking *unpacking; /* what a cast does first, or NULL */
@@ -124,6 +127,9 @@ const sm_node *sm_node_view(sm_graph *graph, const sm_node *x, int ndim, const u
 /* Takes a pick of each axis, and leaves out the `dropped` ones, whose picks have one position. */
 const sm_node *sm_node_select(sm_graph *graph, const sm_node *x, const sm_pick *picks,
                               sm_axes dropped);
+
+/* Takes a pick of one axis. */
+const sm_node *sm_node_along(sm_graph *graph, const sm_node *x, int axis, sm_pick pick);
 
 /* New axis a is old axis order[a], or a further one of length 1 where that is -1. Old axes that are
  * left out have length 1. */

@@ -1,1 +1,1 @@
-sources += files('arithmetic.c', 'graph.c', 'mapping.c', 'matrices.c', 'views.c')
+sources += files('arithmetic.c', 'graph.c', 'mapping.c', 'matrices.c', 'views.c', 'windows.c')

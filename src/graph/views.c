@@ -41,6 +41,14 @@ const sm_node *sm_node_select(sm_graph *graph, const sm_node *x, const sm_pick *
     return sm_node_view(graph, x, ndim, shape, mapping);
 }
 
+const sm_node *sm_node_along(sm_graph *graph, const sm_node *x, int axis, sm_pick pick)
+{
+    if (!x) return NULL;
+    sm_pick picks[SM_MAX_DIMS];
+    for (int a = 0; a < x->ndim; a++) picks[a] = a == axis ? pick : sm_pick_range(0, x->shape[a]);
+    return sm_node_select(graph, x, picks, 0);
+}
+
 const sm_node *sm_node_transpose(sm_graph *graph, const sm_node *x, int ndim, const int *order)
 {
     if (!x) return NULL;

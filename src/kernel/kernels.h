@@ -63,6 +63,9 @@ typedef struct {
     void (*random_bits)(uint64_t *to, uint64_t seed, uint64_t stream, uint64_t first,
                         size_t groups);
     void (*random_normal)(double *to, uint64_t seed, uint64_t first, size_t groups);
+
+    /* See kernel/window.h. The narrow ones have one lane. */
+    const struct sm_window_kernels *wide_windows, *narrow_windows;
 } sm_kernels;
 
 /* Local. `cpu` holds the features to use; tests mask it to reach each version. */

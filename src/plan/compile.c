@@ -1,6 +1,7 @@
 /* From nodes to instructions. Going down from a goal, each view is folded into the mapping of its
  * input to the frame, so that a selection anywhere shrinks what is read. */
 #include "base/checked.h"
+#include "graph/windows.h"
 #include "plan/compilation.h"
 #include "plan/matmul.h"
 #include "plan/traffic.h"
@@ -10,8 +11,6 @@
 /* A node that lies in a program in more ways than this is computed once and kept: if they overlap,
  * and in any case. */
 enum { MANY_PLACEMENTS = 16, TOO_MANY_PLACEMENTS = 1024 };
-
-enum { DEEPEST_PART = 8 }; /* of joins and reshapes in one another */
 
 /* One way in which a node lies in a program. */
 struct sm_placed {
@@ -42,6 +41,14 @@ void sm_compiler_reset(sm_compiler *compiler)
     for (size_t i = 0; i < compiler->record_count; i++) compiler->records[i].temporary = NULL;
     compiler->kept_more = compiler->settled = false;
     compiler->longest_spanned = 0;
+}
+
+sm_status sm_compiler_keep(sm_compiler *compiler, const sm_node *node, sm_error *err)
+{
+    struct sm_node_record *record;
+    SM_TRY(sm_compiler_record(compiler, node, &record, err));
+    record->kept = true;
+    return SM_OK;
 }
 
 sm_status sm_compiler_temporary(sm_compiler *compiler, const sm_node *node,
@@ -307,7 +314,7 @@ static sm_status place_nested(sm_compilation *c, const sm_node *node, const sm_m
                         (node->kind == SM_NODE_SPLIT && mapping[node->axis + 1].pick.list);
     if (node->kind == SM_NODE_JOIN && mapping[node->axis].along < 0)
         return place_in_join(c, node, mapping, value);
-    return place_leaf(c, node, mapping, listed || c->depth == DEEPEST_PART, value);
+    return place_leaf(c, node, mapping, listed || c->depth == SM_DEEPEST_PART, value);
 }
 
 static sm_status place_product(const sm_compilation *c, const sm_node *node,
@@ -318,7 +325,7 @@ static sm_status place_product(const sm_compilation *c, const sm_node *node,
         sm_extent_on(frame->ndim, frame->count, ~sm_mapping_axes(node->ndim, mapping));
     const bool streamed =
         sm_node_is_matmul(node) &&
-        (node == c->keeping || (c->depth < DEEPEST_PART && !sm_matmul_is_kept(node, repeats)));
+        (node == c->keeping || (c->depth < SM_DEEPEST_PART && !sm_matmul_is_kept(node, repeats)));
     return place_leaf(c, node, mapping, !streamed, value);
 }
 
@@ -425,6 +432,11 @@ static sm_status place_anew(sm_compilation *c, const sm_node *node, const sm_map
     case SM_NODE_JOIN:
     case SM_NODE_MERGE:
     case SM_NODE_SPLIT: return place_nested(c, node, mapping, value);
+    case SM_NODE_WINDOW:
+        return place_leaf(c, node, mapping,
+                          mapping[0].pick.list || c->depth == SM_DEEPEST_PART ||
+                              (sm_node_holds_states(node) && node != c->keeping),
+                          value);
     default: return place_leaf(c, node, mapping, false, value);
     }
 }

@@ -1,6 +1,6 @@
 /* How the leaves of a program are read: from files, or by programs of their own. */
 #include "base/checked.h"
-#include "plan/compilation.h"
+#include "plan/windows.h"
 
 #include <stdlib.h>
 
@@ -103,19 +103,24 @@ static sm_status compile_reshape(const sm_compilation *c, sm_leaf *leaf)
     return add_part(c, leaf, input, mapping, &frame);
 }
 
-/* By the node's axis `a`, for a reshape. */
-static uint64_t reshaped_period(const sm_leaf *leaf, int a)
+/* By the node's axis `a`, for a reshape or a window. */
+static uint64_t part_period(const sm_leaf *leaf, int a)
 {
     const sm_node *node = leaf->node;
     const uint64_t *period = leaf->parts->period;
     const int axis = node->axis;
+    const sm_pick *pick = &leaf->mapping[a].pick;
+    if (node->window && (a == 0 || (a == axis && pick->list))) return pick->count;
+    if (node->window)
+        return sm_ceil_div(period[a],
+                           a == axis ? node->window->step * (uint64_t)llabs(pick->step) : 1);
     const bool split = node->kind == SM_NODE_SPLIT;
     if (a < axis || a > axis + split) return period[a < axis ? a : split ? a - 1 : a + 1];
     const uint64_t inner = (split ? node : node->inputs[0])->shape[axis + 1];
     const uint64_t whole = !split      ? period[axis] > 1 ? period[axis] * inner : period[axis + 1]
                                 : a == axis ? sm_ceil_div(period[axis], inner)
                                        : period[axis];
-    return sm_ceil_div(whole, (uint64_t)llabs(leaf->mapping[a].pick.step));
+    return sm_ceil_div(whole, (uint64_t)llabs(pick->step));
 }
 
 static void find_period(const sm_leaf *leaf, sm_program *program)
@@ -130,7 +135,7 @@ static void find_period(const sm_leaf *leaf, sm_program *program)
                                 : !leaf->part_count ? program->frame.count[along]
                                 : node->kind == SM_NODE_PRODUCT ? leaf->parts->period[a]
                                 : node->kind == SM_NODE_JOIN    ? leaf->parts->period[along]
-                                                                : reshaped_period(leaf, a);
+                                                                : part_period(leaf, a);
         program->period[along] = sm_min(period, program->frame.count[along]);
     }
 }
@@ -148,6 +153,7 @@ sm_status sm_compile_leaves(const sm_compilation *c)
         if (kind == SM_NODE_PRODUCT) SM_TRY(sm_compile_matmul(c, leaf));
         if (kind == SM_NODE_JOIN) SM_TRY(compile_join(c, leaf));
         if (kind == SM_NODE_MERGE || kind == SM_NODE_SPLIT) SM_TRY(compile_reshape(c, leaf));
+        if (kind == SM_NODE_WINDOW) SM_TRY(sm_compile_window(c, leaf));
         program->reads_files |= leaf->reads_files;
         const uint64_t bytes = sm_mul(sm_product(program->frame.ndim, leaf->domain.shape),
                                       sm_type_bytes(leaf->node->type));

@@ -2,3 +2,4 @@ sources += files('borrow.c', 'compile.c', 'cost.c', 'crop.c', 'goals.c', 'groupi
                  'leaves.c', 'naming.c', 'overview.c', 'pass.c', 'program.c', 'reads.c', 'sample.c',
                  'sorting.c', 'schedule.c', 'stage.c', 'tiling.c', 'traffic.c')
 sources += files('matmul.c')
+sources += files('keeping.c', 'windows.c')

@@ -144,19 +144,32 @@ void sm_pass_lay_out_scratch(const sm_pass *pass)
     }
 }
 
-void sm_pass_claim_scratch(const sm_pass *pass)
+/* A window's parts have its tiles on all axes but its own. */
+static void claim_scratch(const sm_program *p, const uint64_t *unit, const uint64_t *tile,
+                          sm_axes unaligned)
 {
-    const sm_program *p = &pass->program;
     for (const sm_leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++) {
         sm_temporary *temporary = leaf->temporary;
-        if (!temporary || temporary->reader_tile[0] || leaf->host >= 0) continue;
+        const bool claims = temporary && !temporary->reader_tile[0] && leaf->host < 0;
+        uint64_t own_unit[SM_MAX_DIMS], own_tile[SM_MAX_DIMS];
+        sm_axes own_unaligned = sm_axis_bit(0) | sm_axis_bit(leaf->node->axis);
         for (int a = 0; a < leaf->node->ndim; a++) {
             const int along = leaf->mapping[a].along;
             const sm_pick *pick = &leaf->mapping[a].pick;
             const bool aligned = along >= 0 && !pick->list && pick->start == 0 && pick->step == 1 &&
-                                 !sm_axes_has(p->span, along);
-            temporary->reader_unit[a] = aligned ? pass->unit[along] : leaf->node->shape[a];
-            temporary->reader_tile[a] = aligned ? pass->tile[along] : leaf->node->shape[a];
+                                 !sm_axes_has(p->span | unaligned, along);
+            own_unit[a] = aligned ? unit[along] : leaf->node->shape[a];
+            own_tile[a] = aligned ? tile[along] : leaf->node->shape[a];
+            if (!aligned) own_unaligned |= sm_axis_bit(a);
+            if (claims)
+                temporary->reader_unit[a] = own_unit[a], temporary->reader_tile[a] = own_tile[a];
         }
+        for (size_t i = 0; leaf->node->window && i < leaf->part_count; i++)
+            claim_scratch(&leaf->parts[i], own_unit, own_tile, own_unaligned);
     }
+}
+
+void sm_pass_claim_scratch(const sm_pass *pass)
+{
+    claim_scratch(&pass->program, pass->unit, pass->tile, 0);
 }

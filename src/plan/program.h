@@ -45,8 +45,9 @@ typedef struct sm_leaf {
     sm_temporary *temporary;
     const sm_view *view; /* with its axes of one position first, and the others in frame order */
     const sm_reads *reads;
-    struct sm_program *parts; /* of a join, in frame order; or the one input of a reshape */
+    struct sm_program *parts; /* the inputs of a reshape, a window, or a join in frame order */
     size_t part_count;
+    uint64_t run_count, longest_run; /* of a window; see plan/windows.h */
 
     /* Where tiles span `host_span`, it is copied from the tile of another leaf instead. */
     int host; /* or -1 */
@@ -115,7 +116,7 @@ typedef struct sm_program {
     uint64_t period[SM_MAX_DIMS]; /* of the chunks or files of the largest leaf */
     sm_axes span;                 /* that cells must have whole */
     sm_axes inner, rows, columns; /* if it multiplies matrices */
-    uint64_t start;               /* of a part of a join, along that axis of its leaf */
+    uint64_t start;               /* of a part of a join or a window, along that axis */
     bool reads_files;
 
     sm_leaf *leaves;
@@ -130,6 +131,8 @@ typedef struct sm_program {
     const sm_node **nodes; /* that it computes or reads */
     size_t need_count, node_count;
 } sm_program;
+
+enum { SM_DEEPEST_PART = 8 }; /* of joins, reshapes and windows in one another */
 
 /* The most values that cells may have to span. */
 enum { SM_MOST_SPANNED = 128 * 1024 };
@@ -158,6 +161,9 @@ sm_box sm_goal_alone(sm_goal *goal);
 
 /* Forgets the temporaries, but not which nodes are always to have one. */
 void sm_compiler_reset(sm_compiler *compiler);
+
+/* The node is to have one always. */
+sm_status sm_compiler_keep(sm_compiler *compiler, const sm_node *node, sm_error *err);
 
 /* The temporary that holds a node, which is made if there is none. */
 sm_status sm_compiler_temporary(sm_compiler *compiler, const sm_node *node,

@@ -1,5 +1,6 @@
 /* The order of the passes. A goal that others wait for gets its pass as soon as it can, and the
  * rest wait for a pass that they can join. */
+#include "plan/keeping.h"
 #include "plan/planning.h"
 
 #include <math.h>
@@ -170,10 +171,14 @@ static void finish(sm_schedule *schedule, const sm_resources *resources)
 }
 
 /* Reductions are first made in cells wherever they can be, and then only ever shorter ones. */
-sm_status sm_schedule_make(sm_result *result, const sm_resources *resources, sm_arena *arena,
-                           sm_schedule *schedule, sm_error *err)
+static sm_status schedule_with(sm_result *result, const sm_resources *resources,
+                               const sm_keeping *keeping, sm_arena *arena, sm_schedule *schedule,
+                               sm_error *err)
 {
     sm_compiler compiler = {result->graph, arena, .most_spanned = SM_MOST_SPANNED};
+    for (size_t i = 0; i < keeping->count; i++)
+        if (keeping->choices[i].kept)
+            SM_TRY(sm_compiler_keep(&compiler, keeping->choices[i].node, err));
     *schedule = (sm_schedule){.price = INFINITY};
     for (int tries = 1; tries <= MOST_TRIES; tries++) {
         sm_planning p = {result,
@@ -189,6 +194,26 @@ sm_status sm_schedule_make(sm_result *result, const sm_resources *resources, sm_
         if (compiler.longest_spanned == 0) break;
         compiler.most_spanned = tries + 1 < MOST_TRIES ? compiler.longest_spanned - 1 : 0;
     }
+    return SM_OK;
+}
+
+static sm_status price_keeping(sm_result *result, const sm_resources *resources,
+                               const sm_keeping *keeping, double *price, sm_error *err)
+{
+    sm_arena arena = {0};
+    sm_schedule schedule = {0};
+    const sm_status rc = schedule_with(result, resources, keeping, &arena, &schedule, err);
+    sm_arena_free(&arena);
+    *price = schedule.price;
+    return rc;
+}
+
+sm_status sm_schedule_make(sm_result *result, const sm_resources *resources, sm_arena *arena,
+                           sm_schedule *schedule, sm_error *err)
+{
+    sm_keeping keeping;
+    SM_TRY(sm_keeping_choose(result, resources, price_keeping, arena, &keeping, err));
+    SM_TRY(schedule_with(result, resources, &keeping, arena, schedule, err));
     finish(schedule, resources);
     return SM_OK;
 }

@@ -16,11 +16,13 @@ static sm_read_cost least_reading(const sm_program *program, const sm_leaf *leaf
     return sm_leaf_reading(program, leaf, &(sm_traversal){program->frame.count, 0, 1});
 }
 
-/* A copy of a product would be made in other tiles, and so with other bits. */
+/* A copy of a product would be made in other tiles, and so with other bits. For a window,
+ * plan/keeping.h decides. */
 static bool can_stage(const sm_pass *pass, const sm_leaf *leaf)
 {
     return leaf->reads_files && !leaf->temporary && !(leaf->view && !leaf->view->files.paths[0]) &&
-           !sm_leaf_is_borrowed(&pass->program, leaf, pass->tile) && !sm_leaf_multiplies(leaf);
+           !sm_leaf_is_borrowed(&pass->program, leaf, pass->tile) && !sm_leaf_multiplies(leaf) &&
+           !leaf->node->window;
 }
 
 static bool is_dear(const sm_pass *pass, const sm_leaf *leaf)

@@ -2,15 +2,16 @@
 
 #include "base/checked.h"
 #include "plan/matmul.h"
+#include "plan/windows.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PER_COPIED_BYTE 0.1
 #define PER_SLOW_VALUE 1.5 /* of a transcendental function, or one that is no vector code */
 #define PER_RUN 5.0
 #define PER_INSTRUCTION 300.0
-#define PER_PART 5000.0
 
 uint64_t sm_common_multiple(uint64_t a, uint64_t b)
 {
@@ -37,7 +38,8 @@ static double tiles_along(const sm_program *program, const uint64_t *tile, int a
     return (double)sm_ceil_div(program->frame.count[a], tile[a]);
 }
 
-/* The tile of a part for the leaf's `most`, and the volume that a reshape holds for it. */
+/* The tile of a part for the leaf's `most`, and the volume that a reshape holds for it. Not for a
+ * window. */
 static uint64_t part_tile(const sm_leaf *leaf, const sm_program *part, const sm_box *most,
                           uint64_t *tile)
 {
@@ -59,21 +61,29 @@ static uint64_t part_tile(const sm_leaf *leaf, const sm_program *part, const sm_
     return held;
 }
 
+sm_read_cost sm_part_reading(const sm_program *part, const uint64_t *tile, const sm_traversal *how)
+{
+    uint64_t cell[SM_MAX_DIMS];
+    sm_program_cell(part, tile, cell);
+    sm_read_cost cost =
+        sm_program_reading(part, &(sm_traversal){tile, how->cache_slots, how->ranks});
+    cost.work += sm_program_work(part, tile, cell);
+    return cost;
+}
+
 static sm_read_cost read_parts(const sm_leaf *leaf, const sm_box *most, const sm_traversal *how)
 {
     if (leaf->parts->inner) return sm_matmul_reading(leaf, most, how);
+    if (leaf->node->window) return sm_window_reading(leaf, most, how);
     double tiles = 1;
     for (int a = 0; a < most->ndim; a++)
         tiles *= (double)leaf->domain.shape[a] / (double)most->count[a];
-    sm_read_cost sum = {.work = tiles * PER_PART};
+    sm_read_cost sum = {.work = tiles * SM_PER_PART};
     uint64_t slots = 0;
     for (const sm_program *part = leaf->parts; part < leaf->parts + leaf->part_count; part++) {
-        uint64_t tile[SM_MAX_DIMS], cell[SM_MAX_DIMS];
+        uint64_t tile[SM_MAX_DIMS];
         const uint64_t held = part_tile(leaf, part, most, tile);
-        sm_program_cell(part, tile, cell);
-        sm_read_cost cost =
-            sm_program_reading(part, &(sm_traversal){tile, how->cache_slots, how->ranks});
-        cost.work += sm_program_work(part, tile, cell);
+        const sm_read_cost cost = sm_part_reading(part, tile, how);
         add_cost(&sum, cost, held ? tiles * (double)held / (double)sm_box_volume(&part->frame) : 1);
         slots = sm_max(slots, cost.slots);
     }
@@ -225,9 +235,15 @@ bool sm_leaf_is_output(const sm_program *program, size_t leaf)
     return false;
 }
 
-uint64_t sm_program_bytes(const sm_program *program, const uint64_t *tile, const uint64_t *cell)
+/* The programs at one depth share a machine, whose two buffers only grow. */
+typedef struct {
+    uint64_t own, held;
+} depth_bytes;
+
+static void count_bytes(const sm_program *program, const uint64_t *tile, const uint64_t *cell,
+                        depth_bytes *depth)
 {
-    uint64_t bytes = 0, nested = 0;
+    uint64_t bytes = (program->instruction_count + program->leaf_count) * sizeof(sm_slab);
     for (int partial = 0; partial < 2; partial++)
         bytes = sm_add(bytes, sm_mul((uint64_t)program->buffer_counts[partial],
                                      sm_program_buffer_bytes(program, cell, partial)));
@@ -239,14 +255,28 @@ uint64_t sm_program_bytes(const sm_program *program, const uint64_t *tile, const
         if (leaf->node->ndim == 0 || !sm_leaf_is_output(program, (size_t)(leaf - program->leaves)))
             bytes = sm_add(bytes, sm_mul(sm_box_volume(&most), item_bytes));
         for (size_t i = 0; i < leaf->part_count; i++) {
-            uint64_t inner_tile[SM_MAX_DIMS], inner_cell[SM_MAX_DIMS];
-            const uint64_t held = part_tile(leaf, &leaf->parts[i], &most, inner_tile);
+            uint64_t inner_tile[SM_MAX_DIMS], inner_cell[SM_MAX_DIMS], held;
+            if (leaf->node->window) {
+                const sm_window_room room = sm_window_room_for(leaf, &most);
+                memcpy(inner_tile, room.tiles[i], sizeof inner_tile);
+                held = sm_window_room_bytes(&room);
+            } else {
+                held = sm_mul(part_tile(leaf, &leaf->parts[i], &most, inner_tile), item_bytes);
+            }
+            depth->held = sm_max(depth->held, held);
             sm_program_cell(&leaf->parts[i], inner_tile, inner_cell);
-            nested =
-                sm_max(nested, sm_add(sm_mul(held, item_bytes),
-                                      sm_program_bytes(&leaf->parts[i], inner_tile, inner_cell)));
+            count_bytes(&leaf->parts[i], inner_tile, inner_cell, depth + 1);
         }
     }
-    return sm_add(sm_add(bytes, nested),
-                  (program->instruction_count + program->leaf_count) * sizeof(sm_slab));
+    depth->own = sm_max(depth->own, bytes);
+}
+
+uint64_t sm_program_bytes(const sm_program *program, const uint64_t *tile, const uint64_t *cell)
+{
+    depth_bytes depths[SM_DEEPEST_PART + 1] = {{0}};
+    uint64_t bytes = 0;
+    count_bytes(program, tile, cell, depths);
+    for (size_t i = 0; i < SM_COUNT(depths); i++)
+        bytes = sm_add(bytes, sm_add(depths[i].own, depths[i].held));
+    return bytes;
 }

@@ -7,6 +7,7 @@
 #define SM_PER_WRITE 8000.0
 #define SM_PER_WRITTEN_BYTE 0.6
 #define SM_PER_UNCACHED_BYTE 0.05
+#define SM_PER_PART 5000.0
 
 /* How the tiles come. */
 typedef struct {
@@ -18,6 +19,9 @@ typedef struct {
 sm_read_cost sm_leaf_reading(const sm_program *program, const sm_leaf *leaf,
                              const sm_traversal *how);
 sm_read_cost sm_program_reading(const sm_program *program, const sm_traversal *how);
+
+/* With the work of its instructions, for a part of a leaf. */
+sm_read_cost sm_part_reading(const sm_program *part, const uint64_t *tile, const sm_traversal *how);
 
 /* What the readers of its files need. */
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "script/object.h"
 
-enum { SM_MAX_PARAMETERS = 10 };
+enum { SM_MAX_PARAMETERS = 12 };
 
 typedef struct sm_call sm_call;
 typedef sm_status sm_builder(const sm_call *call, sm_object *result);
@@ -44,6 +44,9 @@ extern const sm_function sm_elementwise_functions[], sm_masking_functions[],
     sm_covariance_functions[], sm_matrix_functions[];
 extern const sm_function sm_time_functions[], sm_labelling_functions[], sm_selection_functions[],
     sm_weighting_functions[], sm_fitting_functions[], sm_interpolation_functions[];
+extern const sm_function sm_rolling_functions[], sm_difference_functions[], sm_gradient_functions[],
+    sm_filter_design_functions[], sm_filter_functions[], sm_spectrum_functions[],
+    sm_smoothing_functions[];
 extern const sm_function *const sm_function_lists[];
 
 /* The row of `owner.name`, or NULL. The owner is a module, a class or "". */

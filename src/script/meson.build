@@ -2,6 +2,11 @@ sources += files(
   'coordinate.c', 'input.c', 'member.c', 'member_coordinates.c', 'result.c', 'result_attrs.c',
   'packing.c', 'steps.c', 'variable.c', 'variable_align.c', 'variable_concat.c', 'variable_pad.c')
 
+# Windows and filters.
+sources += files(
+  'differences.c', 'filter_design.c', 'filtering.c', 'filters.c', 'gradient.c', 'rolling.c',
+  'smoothing.c', 'spectra.c')
+
 # The lines of `compute`, and the families of functions.
 sources += files(
   'arithmetic.c', 'arrays.c', 'convert.c', 'function.c', 'object.c', 'operators.c', 'script.c',
