@@ -18,6 +18,8 @@ dependencies:
   - libdeflate
   - liblzf
   - sleef
+  - libtiff
+  - expat
   - bzip2
   - liblzma-devel
   - yaml

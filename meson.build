@@ -58,6 +58,13 @@ foreach name : ['blosc', 'libzstd', 'liblz4', 'libdeflate', 'liblzf', 'liblzma',
   libraries += dependency(name, include_type: 'system')
 endforeach
 
+tiff = [dependency('libtiff-4', version: '>= 4.5', required: get_option('tiff'), include_type: 'system'),
+        dependency('expat', required: get_option('tiff'), include_type: 'system')]
+reads_tiff = tiff[0].found() and tiff[1].found()
+if reads_tiff
+  libraries += tiff
+endif
+
 includes = include_directories('include', 'src')
 subdir('src')
 subdir('configs')

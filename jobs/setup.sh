@@ -53,6 +53,12 @@ missing_for_build() {
     have_library openblas || echo libopenblas-serial-dev
 }
 
+# The same for libraries that a build can do without.
+missing_options() {
+    have_library libtiff-4 || echo libtiff-dev
+    have_library expat || echo libexpat1-dev
+}
+
 # For pip, which brings Meson and Ninja, and installs no library. Any CBLAS will do.
 explain_missing() {
     local missing
@@ -134,10 +140,11 @@ set_up_stack() {
         use_conda ""
         return
     fi
-    local missing
+    local missing wanted
     mapfile -t missing < <(missing_for_build)
+    mapfile -t wanted < <(missing_for_build; missing_options)
+    ((${#wanted[@]} > 0)) && can_install && install_packages "${wanted[@]}" && return
     ((${#missing[@]} == 0)) && return
-    can_install && install_packages "${missing[@]}" && return
     if [[ ${missing[*]} == libopenblas-serial-dev ]] && have_library cblas blas; then
         say "warning: OpenBLAS was not found; with the reference BLAS, cov and corrcoef are slow"
         return

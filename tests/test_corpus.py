@@ -7,12 +7,7 @@ import pytest
 from support import CORPUS, needs_corpus, read
 
 LISTS = [CORPUS / "cases.json", CORPUS / "tiff-and-classic.json"] if CORPUS.exists() else []
-CASES = [
-    case
-    for path in LISTS
-    for case in json.loads(path.read_text())
-    if "scipy" in case["path"] or "features" in case
-]
+CASES = [case for path in LISTS for case in json.loads(path.read_text())]
 
 
 @needs_corpus

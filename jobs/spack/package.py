@@ -30,6 +30,8 @@ class Slabmill(MesonPackage):
     depends_on("libdeflate")
     depends_on("liblzf")
     depends_on("sleef")
+    depends_on("libtiff@4.5:")
+    depends_on("expat")
     depends_on("bzip2")
     depends_on("xz")
     depends_on("libyaml")

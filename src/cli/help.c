@@ -3,7 +3,7 @@
 
 static const char overview[] =
     "slabmill slices, joins, rechunks and reduces large arrays on MPI ranks.\n"
-    "It reads HDF5, netCDF-4, Zarr and .npy, and writes HDF5, netCDF-4 and Zarr.\n"
+    "It reads HDF5, netCDF, Zarr, TIFF and .npy, and writes HDF5, netCDF-4 and Zarr.\n"
     "\n"
     "Usage: [mpirun -n N] slabmill COMMAND [ARGUMENT ...]\n"
     "\n"
@@ -74,8 +74,8 @@ static const char plan[] =
 static const char info[] =
     "Usage: slabmill info PATH [--json]\n"
     "\n"
-    "Lists the arrays in an HDF5, netCDF-4 or .npy file or a Zarr store, each with\n"
-    "its shape, type, dimensions, chunks, shards, compression and stored size.\n"
+    "Lists the arrays in an HDF5, netCDF, TIFF or .npy file or a Zarr store, each\n"
+    "with its shape, type, dimensions, chunks, shards, compression and stored size.\n"
     "\n"
     "  --json         print JSON\n"
     "\n"

@@ -39,6 +39,33 @@ sm_status sm_fail_no_array(sm_source *source, const char *path, const char *name
     return rc;
 }
 
+sm_status sm_nameless_list(sm_source *source, sm_arena *arena, sm_names *names, sm_error *err)
+{
+    (void)source;
+    SM_TRY(SM_NEW(arena, names->items, 1, err));
+    names->items[0] = "";
+    names->count = 1;
+    return SM_OK;
+}
+
+bool sm_nameless_has(sm_source *source, const char *name)
+{
+    (void)source;
+    return !*name;
+}
+
+sm_status sm_nameless_attrs(sm_source *source, sm_arena *arena, sm_attrs *attrs, sm_error *err)
+{
+    (void)source, (void)arena, (void)err;
+    *attrs = (sm_attrs){0};
+    return SM_OK;
+}
+
+void sm_nameless_close(sm_array *array)
+{
+    (void)array;
+}
+
 sm_status sm_always_readable(sm_array *array, sm_error *err)
 {
     (void)array, (void)err;

@@ -19,6 +19,7 @@
 /* A back end that keeps the file open takes it (sm_blob_take). */
 sm_status sm_hdf5_source_open(sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_classic_source_open(const sm_blob *blob, sm_source **source, sm_error *err);
+sm_status sm_tiff_source_open(sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_npy_source_open(sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err);
 
@@ -27,6 +28,12 @@ sm_status sm_in_array(sm_status status, const char *path, const char *name, sm_e
 
 /* Fails, naming some arrays that the source does have. */
 sm_status sm_fail_no_array(sm_source *source, const char *path, const char *name, sm_error *err);
+
+/* The `list`, `has`, `attrs` and `close_array` of a file that is one array without a name. */
+sm_status sm_nameless_list(sm_source *source, sm_arena *arena, sm_names *names, sm_error *err);
+bool sm_nameless_has(sm_source *source, const char *name);
+sm_status sm_nameless_attrs(sm_source *source, sm_arena *arena, sm_attrs *attrs, sm_error *err);
+void sm_nameless_close(sm_array *array);
 
 /* The `check_readable` of a back end that opens no array that it cannot read. */
 sm_status sm_always_readable(sm_array *array, sm_error *err);

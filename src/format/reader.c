@@ -86,6 +86,11 @@ static sm_status begin_flat(request *r, const sm_pick *picks, sm_error *err)
 static sm_status begin_chunked(request *r, const sm_pick *picks, sm_error *err)
 {
     const sm_origin *origin = r->origin;
+    if (origin->info.kept) {
+        sm_source *source;
+        SM_TRY(sm_handles_source(&r->reader->handles, origin->path, &source, err));
+        if (source->ops->recall) SM_TRY(source->ops->recall(source, &origin->info, err));
+    }
     SM_TRY(sm_handles_array(&r->reader->handles, origin->path, origin->name, &r->open, err));
     const sm_array_info *now = &r->open->info, *then = &origin->info;
     const size_t extents = (size_t)r->ndim * sizeof(uint64_t);

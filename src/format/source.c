@@ -30,6 +30,15 @@ static bool is_hdf5(const candidate *file)
     return false;
 }
 
+/* Either byte order, and then the version: 42, or 43 for BigTIFF. */
+static bool is_tiff(const candidate *file)
+{
+    static const char *const magics[] = {"II*\0", "II+\0", "MM\0*", "MM\0+"};
+    for (size_t i = 0; i < SM_COUNT(magics); i++)
+        if (memcmp(file->magic, magics[i], 4) == 0) return true;
+    return false;
+}
+
 /* What the file is instead, or NULL if that is unknown. */
 static const char *other_format(const candidate *file)
 {
@@ -54,12 +63,13 @@ static sm_status open_file(candidate *file, sm_source **source, sm_error *err)
     if (begins(file, "CDF\x01") || begins(file, "CDF\x02") || begins(file, "CDF\x05"))
         return sm_classic_source_open(blob, source, err);
     if (is_hdf5(file)) return sm_hdf5_source_open(blob, source, err);
+    if (is_tiff(file)) return sm_tiff_source_open(blob, source, err);
 
     const char *name = sm_last_part(blob->path), *what = other_format(file);
     if (strcmp(name, "zarr.json") == 0 || strncmp(name, ".z", 2) == 0)
         what = "part of a Zarr store; name its folder instead";
     return sm_fail(err, SM_INVALID, "%s is %s", blob->path,
-                   what ? what : "not an HDF5, netCDF, Zarr or .npy file");
+                   what ? what : "not an HDF5, netCDF, Zarr, TIFF or .npy file");
 }
 
 sm_status sm_source_open(const char *path, sm_source **source, sm_error *err)

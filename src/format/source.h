@@ -43,7 +43,8 @@ typedef struct {
     uint64_t work_bytes; /* the most that a fetch holds beside its room, libraries included */
     uint64_t stamp;      /* changes with any file that defines the array or, but for Zarr chunks,
                             holds its values */
-    /* What the catalog keeps to spare the reads work: a flat array's values, or NULL. */
+    /* What the catalog keeps to spare the reads work, or NULL: the values of a flat array, and for
+     * any other what its back end's `recall` takes. */
     const void *kept;
     uint64_t kept_bytes;
     sm_chunk_files files;
@@ -117,6 +118,9 @@ typedef struct sm_source_ops {
 
     /* Fails if a group above the array `name` may change what that means. May be NULL. */
     sm_status (*check_groups)(sm_source *, const char *name, sm_error *);
+
+    /* Spares `open_array` finding again what it gave as `kept`. NULL if it gives nothing. */
+    sm_status (*recall)(sm_source *, const sm_array_info *, sm_error *);
 
     /* Checks all that metadata can show: sizes, codecs, virtual sources. An array whose type or
      * codec cannot be read still opens; `check_readable` tells. */

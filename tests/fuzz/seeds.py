@@ -16,6 +16,7 @@ from pathlib import Path
 import netCDF4
 import numcodecs
 import numpy as np
+import tifffile
 import zarr
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -148,6 +149,22 @@ def classic_header():
         yield bytes(file.close())
 
 
+def tiff():
+    stack = np.arange(2 * 3 * 5 * 7, dtype="u2").reshape(2, 3, 5, 7)
+    for options in [
+        {},
+        {"imagej": True, "truncate": True, "byteorder": ">"},
+        {"ome": True, "photometric": "minisblack", "metadata": {"axes": "AZYX"}},
+        {"bigtiff": True, "compression": "lzw", "predictor": True, "rowsperstrip": 2},
+        {"metadata": None, "compression": "zlib", "tile": (16, 16)},
+        {"metadata": None, "photometric": "minisblack", "compression": "packbits"},
+    ]:
+        file = io.BytesIO()
+        colours = {} if "imagej" in options else {"photometric": "rgb"}
+        tifffile.imwrite(file, stack, **colours | options)
+        yield file.getvalue()
+
+
 def journal():
     yield b"\0slabmill" + struct.pack("<IIQ", 1, zlib.crc32(b"content"), 7) + b"content"
     yield b"\1" + words(0, 2**30, 0, 0) + b"slabmill-scratch-0123456789abcdef"
@@ -159,7 +176,7 @@ def journal():
 
 if __name__ == "__main__":
     texts = job, compute, selection, npy_header, zarr_metadata
-    for target in *texts, shard_index, chunk, inflate, journal, classic_header:
+    for target in *texts, shard_index, chunk, inflate, journal, classic_header, tiff:
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

@@ -28,28 +28,6 @@ static void npy_close(sm_source *source)
     free(source);
 }
 
-static sm_status npy_list(sm_source *source, sm_arena *arena, sm_names *names, sm_error *err)
-{
-    (void)source;
-    SM_TRY(SM_NEW(arena, names->items, 1, err));
-    names->items[0] = "";
-    names->count = 1;
-    return SM_OK;
-}
-
-static bool npy_has(sm_source *source, const char *name)
-{
-    (void)source;
-    return !*name;
-}
-
-static sm_status npy_attrs(sm_source *source, sm_arena *arena, sm_attrs *attrs, sm_error *err)
-{
-    (void)source, (void)arena, (void)err;
-    *attrs = (sm_attrs){0};
-    return SM_OK;
-}
-
 static sm_status npy_open_array(sm_source *source, const char *name, sm_array_info *info,
                                 sm_array **array, sm_error *err)
 {
@@ -59,11 +37,6 @@ static sm_status npy_open_array(sm_source *source, const char *name, sm_array_in
     *info = file->info;
     *array = &file->array;
     return SM_OK;
-}
-
-static void npy_close_array(sm_array *array)
-{
-    (void)array;
 }
 
 static sm_status npy_check_readable(sm_array *array, sm_error *err)
@@ -97,11 +70,11 @@ static sm_status npy_read_text(sm_array *array, uint64_t limit_bytes, sm_arena *
 }
 
 static const sm_source_ops npy_ops = {.close = npy_close,
-                                      .list = npy_list,
-                                      .has = npy_has,
-                                      .attrs = npy_attrs,
+                                      .list = sm_nameless_list,
+                                      .has = sm_nameless_has,
+                                      .attrs = sm_nameless_attrs,
                                       .open_array = npy_open_array,
-                                      .close_array = npy_close_array,
+                                      .close_array = sm_nameless_close,
                                       .check_readable = npy_check_readable,
                                       .labels = npy_labels,
                                       .storage = npy_storage,
