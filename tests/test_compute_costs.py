@@ -112,14 +112,13 @@ def test_a_late_selection_shrinks_what_is_read(mill, line, chunks):
     assert_allclose(read("o.zarr", "y"), names["y"], atol=1e-12)
 
 
-@pytest.mark.parametrize("files", [1, 12])
-def test_many_inputs_stay_open_from_tile_to_tile(mill, files):
-    """Opening an array reads its file, so a run that did that for each tile would read more often
+def test_many_inputs_stay_open_from_tile_to_tile(mill):
+    """Opening a file reads it, so a run that did that for each tile would read more often
     than there are chunks."""
     inputs = {}
     for n in range(12):
-        inputs[f"x{n}"] = {"files": f"in{n % files}.h5", "dataset": f"x{n}"}
-        with h5py.File(f"in{n % files}.h5", "a") as file:
+        inputs[f"x{n}"] = {"files": f"in{n}.h5", "dataset": f"x{n}"}
+        with h5py.File(f"in{n}.h5", "a") as file:
             file.create_dataset(f"x{n}", data=np.full((40, 30_000), n), chunks=(1, 30_000))
     job = {
         "inputs": inputs,

@@ -200,10 +200,10 @@ def test_steps_and_statistics_beyond_the_budget(mill, seed):
     ("route", "first_seed"),
     [
         ("shared operand", 16),
-        ("owned operand", 153),
+        ("owned operand", 185),
         ("direct operand", 25),
-        ("shared statistic", 44),
-        ("owned statistic", 43),
+        ("shared statistic", 15),
+        ("owned statistic", 35),
         ("direct statistic", 7),
         ("stage", 13),
         ("blocks", 46),
