@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 import zarr
 from compute_lines import CASES, DATAARRAYS, NDARRAYS, program, write_inputs
+from group_lines import CASES as GROUP_CASES
 from label_lines import CASES as LABEL_CASES
 from support import PROGRAM, ROOT
 from window_lines import CASES as WINDOW_CASES
@@ -77,6 +78,7 @@ def test_every_function_has_a_case(table):
     text = "\n".join(case.split(" => ")[0] for cases in CASES.values() for case in cases)
     text += "\n".join(case for cases in LABEL_CASES.values() for case in cases)
     text += "\n".join(case for cases in WINDOW_CASES.values() for case in cases)
+    text += "\n".join(case for cases in GROUP_CASES.values() for case in cases)
     spelled = {name: re.sub(r"^(ndarray|[A-Z]\w+)\.", r"(?<!np)[.]", name) for name in table}
     assert [name for name in table if not re.search(rf"{spelled[name]}\b", text)] == []
 

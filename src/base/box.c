@@ -115,6 +115,16 @@ sm_slab sm_slab_in(void *data, sm_type type, const sm_box *box, const uint64_t *
     return slab;
 }
 
+int64_t sm_slab_lay_out(sm_slab *slab, sm_axes axes, int64_t stride)
+{
+    for (int a = slab->box.ndim - 1; a >= 0; a--) {
+        if (!sm_axes_has(axes, a)) continue;
+        slab->strides[a] = stride;
+        stride *= (int64_t)slab->box.count[a];
+    }
+    return stride;
+}
+
 sm_slab sm_slab_part(const sm_slab *slab, const sm_box *box)
 {
     sm_slab part = *slab;

@@ -73,6 +73,9 @@ typedef struct {
 /* A slab in the corner of a C-ordered buffer of `shape`; with box->count as shape it is dense. */
 sm_slab sm_slab_in(void *data, sm_type type, const sm_box *box, const uint64_t *shape);
 
+/* Sets the strides of `axes` to C order, with `stride` for the last. Gives what they span. */
+int64_t sm_slab_lay_out(sm_slab *slab, sm_axes axes, int64_t stride);
+
 /* The part of a slab that `box`, which lies inside it, covers. */
 sm_slab sm_slab_part(const sm_slab *slab, const sm_box *box);
 

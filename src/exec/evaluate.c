@@ -1,6 +1,7 @@
 /* Small arrays are computed while planning by the same programs as large ones, in passes of one
  * tile whose temporaries are all in memory. */
 #include "exec/worker.h"
+#include "numeric/groups.h"
 #include "plan/traffic.h"
 
 #include <string.h>
@@ -38,8 +39,10 @@ static sm_status check_size(const evaluation *e, const sm_pass *pass)
     for (const sm_program_reduction *r = program->reductions;
          r < program->reductions + program->reduction_count; r++)
         if (r->scope == SM_SCOPE_SHARED)
-            bytes = sm_add(bytes, sm_accumulator_bytes(r->reduction.reducer->size(
-                                      &r->reduction, &program->frame, false)));
+            bytes =
+                sm_add(bytes, sm_accumulator_bytes(sm_reduction_size(
+                                  &r->reduction, &program->frame,
+                                  r->reduction.groups ? r->reduction.groups->count : 1, false)));
     if (bytes <= graph->evaluation_bytes) return SM_OK;
     return sm_fail(e->err, SM_INVALID,
                    "this is computed while planning, from an array of %s, which takes %s and does "
@@ -58,7 +61,7 @@ static sm_status evaluate(evaluation *e, const sm_node *node, sm_temporary *temp
     SM_TRY(SM_NEW(e->compiler.arena, pass, 1, e->err));
     pass->program.frame = sm_goal_alone(&goal);
     const sm_box frame = pass->program.frame;
-    if (node->kind == SM_NODE_REDUCE &&
+    if (node->kind == SM_NODE_REDUCE && !node->groups &&
         sm_extent_on(frame.ndim, frame.count, node->axes) <= SM_MOST_SPANNED)
         goal.scope = SM_SCOPE_CELL;
     SM_TRY(sm_program_compile(&e->compiler, &frame, &goal, 1, &pass->program, e->err));

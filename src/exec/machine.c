@@ -134,9 +134,9 @@ static sm_status add(const sm_machine *m, const sm_instruction *now, const sm_bo
     const sm_scope scope = m->program->reductions[now->index].scope;
     if (scope == SM_SCOPE_SHARED && m->skips_shared) return SM_OK;
     if (scope == SM_SCOPE_CELL) SM_TRY(sm_reducing_begin(state, box, true, err));
-    const sm_slab cells[] = {m->values[now->operands[0]],
-                             m->values[now->operands[now->operand_count - 1]]};
-    return state->reduction->reducer->add(state, cells, err);
+    sm_slab cells[SM_MAX_OPERANDS];
+    for (size_t k = 0; k < now->operand_count; k++) cells[k] = m->values[now->operands[k]];
+    return sm_reducing_add(state, cells, now->operand_count, err);
 }
 
 /* Cells come in order along the inner axes, and the first starts the sums. */

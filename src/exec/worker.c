@@ -2,11 +2,13 @@
 
 #include "comm/comm.h"
 
-static sm_status begin_reductions(sm_worker *w, sm_scope scope, const sm_box *region, sm_error *err)
+/* Those that are shared, or those of units. */
+static sm_status begin_reductions(sm_worker *w, bool shared, const sm_box *region, sm_error *err)
 {
     const sm_program *program = &w->pass->program;
     for (size_t i = 0; i < program->reduction_count; i++) {
-        if (program->reductions[i].scope != scope) continue;
+        const sm_scope scope = program->reductions[i].scope;
+        if (scope == SM_SCOPE_CELL || (scope == SM_SCOPE_SHARED) != shared) continue;
         const sm_box box = sm_domain_box(program, &program->reductions[i].domain, region);
         SM_TRY(sm_reducing_begin(&w->machine.reductions[i], &box, false, err));
     }
@@ -28,7 +30,7 @@ sm_status sm_worker_begin(sm_worker *w, sm_error *err)
     for (size_t i = 0; i < program->reduction_count; i++)
         m->reductions[i] =
             (sm_reducing){&program->reductions[i].reduction, .kernels = w->env.kernels};
-    SM_TRY(begin_reductions(w, SM_SCOPE_SHARED, &program->frame, err));
+    SM_TRY(begin_reductions(w, true, &program->frame, err));
 
     w->parts[w->part_count++] =
         (sm_accumulator_part){m->why, why_count, sizeof *m->why, sm_merge_or};
@@ -147,7 +149,8 @@ sm_status sm_worker_read(sm_worker *w, sm_error *err)
     return SM_OK;
 }
 
-/* A reducer gives its results in the order of the frame's axes, and as eight bytes each. */
+/* A reducer gives its results by group and then in the order of the frame's axes, as eight bytes
+ * each. */
 static sm_status finish_output(sm_worker *w, size_t index, const sm_slab *to, sm_error *err)
 {
     const sm_program *program = &w->pass->program;
@@ -158,14 +161,19 @@ static sm_status finish_output(sm_worker *w, size_t index, const sm_slab *to, sm
     if (state->reduction->reducer->matrix)
         return sm_finish_statistic(state, node, to->data, why, err);
 
-    const sm_slab in_frame = by_frame_axes(program, output, to);
-    if (to->type == node->type && sm_slab_lies_as(&in_frame, in_frame.box.count))
+    sm_slab results = {to->box, node->type, .data = NULL};
+    int64_t stride = (int64_t)sm_type_bytes(node->type);
+    for (int along = program->frame.ndim - 1; along >= -1; along--)
+        for (int a = 0; a < node->ndim; a++)
+            if (sm_output_along(output, a) == along)
+                stride = sm_slab_lay_out(&results, sm_axis_bit(a), stride);
+    if (to->type == node->type && sm_slab_lies_as(to, to->box.count) &&
+        sm_slab_lies_as(&results, to->box.count))
         return sm_finish_statistic(state, node, to->data, why, err);
-    SM_TRY(sm_bytes_reserve(&w->results, sm_box_volume(&to->box) * sm_type_bytes(node->type), err));
-    SM_TRY(sm_finish_statistic(state, node, w->results.data, why, err));
-    const sm_slab results =
-        sm_slab_in(w->results.data, node->type, &in_frame.box, in_frame.box.count);
-    return sm_cast_for(w->env.kernels, output->goal.target, &in_frame, &results, err);
+    SM_TRY(sm_bytes_reserve(&w->results, (uint64_t)stride, err));
+    results.data = w->results.data;
+    SM_TRY(sm_finish_statistic(state, node, results.data, why, err));
+    return sm_cast_for(w->env.kernels, output->goal.target, to, &results, err);
 }
 
 static sm_status end_unit(sm_worker *w, sm_error *err)
@@ -198,7 +206,7 @@ sm_status sm_worker_compute(sm_worker *w, bool counted, sm_error *err)
                  tile = sm_grid_piece(&unit, pass->tile, w->step);
     const uint64_t tiles = sm_grid_count(&unit, pass->tile);
     w->machine.skips_shared = counted;
-    if (w->step == 0) SM_TRY(begin_reductions(w, SM_SCOPE_UNIT, &unit, err));
+    if (w->step == 0) SM_TRY(begin_reductions(w, false, &unit, err));
     SM_TRY(sm_machine_compute(&w->machine, &tile, w->tiles, err));
     w->share = (double)++w->step / (double)tiles;
     w->step %= tiles;

@@ -163,6 +163,13 @@ static const sm_node *reduce(sm_graph *graph, const sm_node *const *inputs, size
                                              .statistic = statistic, .message = name});
 }
 
+sm_type sm_reduced_type(sm_type type, sm_statistic_kind kind)
+{
+    const bool exact =
+        kind == SM_STATISTIC_SUM || kind == SM_STATISTIC_MIN || kind == SM_STATISTIC_MAX;
+    return exact && type == SM_INT64 ? SM_INT64 : SM_FLOAT64;
+}
+
 const sm_node *sm_node_reduce(sm_graph *graph, const sm_node *x, sm_axes axes,
                               sm_statistic statistic, const char *name)
 {
@@ -177,12 +184,10 @@ const sm_node *sm_node_reduce(sm_graph *graph, const sm_node *x, sm_axes axes,
     }
     const sm_statistic_kind kind = statistic.kind;
     const bool position = kind == SM_STATISTIC_ARGMIN || kind == SM_STATISTIC_ARGMAX;
-    const bool exact =
-        x->type == SM_INT64 &&
-        (kind == SM_STATISTIC_SUM || kind == SM_STATISTIC_MIN || kind == SM_STATISTIC_MAX);
-    if (!exact && !(position && x->type == SM_INT64))
+    const sm_type type = sm_reduced_type(x->type, kind);
+    if (type != SM_INT64 && !(position && x->type == SM_INT64))
         x = uncentered(graph, real(graph, x), axes, statistic);
-    return reduce(graph, &x, 1, exact ? SM_INT64 : SM_FLOAT64, axes, statistic, name);
+    return reduce(graph, &x, 1, type, axes, statistic, name);
 }
 
 const sm_node *sm_node_crop(sm_graph *graph, const sm_node *reduction, const sm_pick *picks)

@@ -48,13 +48,19 @@ static uint64_t hash_node(const sm_node *node)
                : hash;
 }
 
+static bool are_same_statistic(const sm_statistic *a, const sm_statistic *b)
+{
+    return a->kind == b->kind && a->skipna == b->skipna && a->ddof == b->ddof &&
+           a->quantile == b->quantile && a->narrowing.bits == b->narrowing.bits &&
+           a->narrowing.known_bits == b->narrowing.known_bits;
+}
+
 static bool are_equal(const sm_node *a, const sm_node *b)
 {
     if (a->kind != b->kind || a->type != b->type || a->ndim != b->ndim ||
         a->input_count != b->input_count || a->view != b->view || a->axis != b->axis ||
         a->window != b->window || a->op != b->op || a->unpacking != b->unpacking ||
-        a->axes != b->axes || a->statistic.kind != b->statistic.kind ||
-        a->statistic.skipna != b->statistic.skipna || a->statistic.ddof != b->statistic.ddof ||
+        a->axes != b->axes || !are_same_statistic(&a->statistic, &b->statistic) ||
         !sm_same_text(a->message, b->message))
         return false;
     for (int i = 0; i < a->ndim; i++)

@@ -59,6 +59,7 @@ typedef struct sm_node {
     const sm_unpacking *unpacking; /* what a cast does first, or NULL */
     sm_axes axes;                  /* of the input, that are reduced */
     sm_statistic statistic;
+    const struct sm_groups *groups; /* of labels; or of a reduction whose last input is those */
     const char *message; /* why a requirement fails, or what a statistic is called in warnings */
 
     size_t id; /* counts the graph's nodes; an input's is lower */
@@ -198,3 +199,20 @@ const sm_node *sm_node_reduce_pair(sm_graph *graph, const sm_node *x, const sm_n
  * others, in C order, is a variable. */
 const sm_node *sm_node_product(sm_graph *graph, const sm_node *x, sm_axes axes,
                                sm_statistic statistic, const char *name);
+
+/* ---- Groups ---- */
+
+/* A constant that numbers `count` groups from 0, none of them empty. -1 is in no group. */
+const sm_node *sm_node_labels(sm_graph *graph, int ndim, const uint64_t *shape,
+                              const int32_t *labels, uint64_t count);
+
+/* As sm_node_reduce for each group, which always skips NaN. The groups lie along `axis`, which is
+ * one of `axes`. The labels have x's axes, and vary only along those. Any that are not from
+ * sm_node_labels are whole numbers from -1 to below `count`, and serve no quantile. */
+const sm_node *sm_node_reduce_groups(sm_graph *graph, const sm_node *x, sm_axes axes,
+                                     sm_statistic statistic, const sm_node *labels, uint64_t count,
+                                     int axis);
+
+/* One round of narrowing for a quantile's node. `prefix` is the round before, if there is one. */
+const sm_node *sm_node_narrow(sm_graph *graph, const sm_node *quantile, const sm_node *prefix,
+                              sm_narrowing narrowing);

@@ -1,1 +1,1 @@
-sources += files('arithmetic.c', 'graph.c', 'mapping.c', 'matrices.c', 'views.c', 'windows.c')
+sources += files('arithmetic.c', 'graph.c', 'groups.c', 'mapping.c', 'matrices.c', 'views.c', 'windows.c')

@@ -56,6 +56,15 @@ typedef struct {
     /* to = from - shift; gives the sum of that. `to` may be `from`. */
     double (*shift)(double *to, const double *from, size_t count, double shift);
 
+    /* Neither takes NaN. `to` has room for all values, and may be `from`. */
+    size_t (*count_numbers)(const double *values, size_t count);
+    size_t (*keep_between)(double *to, const double *from, size_t count, double low, double high);
+
+    /* Gives the values that sorting would put at `rank` and after it, or infinity past the end.
+     * There is no NaN among them, and `work` has room for all. */
+    void (*select_pair)(const double *values, size_t count, size_t rank, double *work,
+                        double pair[2]);
+
     /* Adds panel x panel' to the lower triangle of `gram`, whose rows are `rows` long. */
     void (*gram)(double *gram, const double *panel, size_t rows, size_t columns, size_t stride);
 

@@ -9,8 +9,9 @@
 
 uint64_t sm_accumulator_bytes(sm_accumulator_size size)
 {
-    return sm_add(sm_add(sm_mul(size.sums, sizeof(sm_exact)), sm_mul(size.marks, sizeof(sm_mark))),
-                  sm_mul(size.extrema, sizeof(sm_extremum)));
+    return sm_add(
+        sm_add(sm_mul(size.sums, sizeof(sm_exact)), sm_mul(size.marks, sizeof(sm_mark))),
+        sm_add(sm_mul(size.extrema, sizeof(sm_extremum)), sm_mul(size.words, sizeof(uint64_t))));
 }
 
 sm_status sm_accumulator_reset(sm_accumulator *accumulator, sm_accumulator_size size, sm_error *err)
@@ -24,6 +25,7 @@ sm_status sm_accumulator_reset(sm_accumulator *accumulator, sm_accumulator_size 
     accumulator->sums = (sm_exact *)accumulator->memory.data;
     accumulator->marks = (sm_mark *)(accumulator->sums + size.sums);
     accumulator->extrema = (sm_extremum *)(accumulator->marks + size.marks);
+    accumulator->words = (uint64_t *)(accumulator->extrema + size.extrema);
     return SM_OK;
 }
 
@@ -58,23 +60,22 @@ void sm_merge_extrema(void *into, const void *from, size_t count)
         if (other[i].found_at) sm_extremum_offer(&best[i], other[i]);
 }
 
+static void merge_counts(void *into, const void *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) ((uint64_t *)into)[i] += ((const uint64_t *)from)[i];
+}
+
 sm_accumulator_part sm_accumulator_part_at(const sm_accumulator *a, int index)
 {
     const sm_accumulator_part parts[SM_ACCUMULATOR_PARTS] = {
         {a->sums, a->size.sums, sizeof *a->sums, sm_merge_sums},
         {a->marks, a->size.marks, sizeof *a->marks, sm_merge_marks},
-        {a->extrema, a->size.extrema, sizeof *a->extrema, sm_merge_extrema}};
+        {a->extrema, a->size.extrema, sizeof *a->extrema, sm_merge_extrema},
+        {a->words, a->size.words, sizeof *a->words, merge_counts}};
     return parts[index];
 }
 
-uint64_t sm_real_key(double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
-}
-
-static double value_of(uint64_t key)
+double sm_key_value(uint64_t key)
 {
     const uint64_t bits = key & SIGN_BIT ? key & ~SIGN_BIT : ~key;
     double value;
@@ -90,12 +91,12 @@ void sm_mark_extremes(sm_mark *mark, double low, double high)
 
 double sm_mark_low(const sm_mark *mark)
 {
-    return -value_of(mark->low);
+    return -sm_key_value(mark->low);
 }
 
 double sm_mark_high(const sm_mark *mark)
 {
-    return value_of(mark->high);
+    return sm_key_value(mark->high);
 }
 
 void sm_add_values(sm_exact *sum, sm_shifted x)

@@ -4,6 +4,8 @@
 #include "base/bytes.h"
 #include "numeric/exact.h"
 
+#include <string.h>
+
 /* A count and two extremes, the latter as keys that order like their values and are 0 if unset. */
 typedef struct {
     uint64_t count, high, low;
@@ -22,15 +24,16 @@ static inline void sm_extremum_offer(sm_extremum *best, sm_extremum other)
 }
 
 typedef struct {
-    uint64_t sums, marks, extrema;
+    uint64_t sums, marks, extrema, words;
 } sm_accumulator_size;
 
-/* Starts zeroed. The three arrays, in this order, fill memory.size bytes. */
+/* Starts zeroed. The four arrays, in this order, fill memory.size bytes. */
 typedef struct {
     sm_accumulator_size size;
     sm_exact *sums;
     sm_mark *marks;
     sm_extremum *extrema;
+    uint64_t *words; /* counts, if they are to be merged */
     sm_bytes memory;
 } sm_accumulator;
 
@@ -46,7 +49,7 @@ void sm_merge_sums(void *into, const void *from, size_t count);
 void sm_merge_marks(void *into, const void *from, size_t count);
 void sm_merge_extrema(void *into, const void *from, size_t count);
 
-/* The three arrays, for those who exchange or save them. */
+/* The four arrays, for those who exchange or save them. */
 typedef struct {
     void *items;
     uint64_t count;
@@ -54,12 +57,19 @@ typedef struct {
     void (*merge)(void *into, const void *from, size_t count);
 } sm_accumulator_part;
 
-enum { SM_ACCUMULATOR_PARTS = 3 };
+enum { SM_ACCUMULATOR_PARTS = 4 };
 
 sm_accumulator_part sm_accumulator_part_at(const sm_accumulator *accumulator, int index);
 
 /* A key that orders like its value, with -0 below +0. */
-uint64_t sm_real_key(double value);
+static inline uint64_t sm_real_key(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits ^ (-(bits >> 63) | UINT64_C(1) << 63);
+}
+
+double sm_key_value(uint64_t key);
 
 void sm_mark_extremes(sm_mark *mark, double low, double high);
 double sm_mark_low(const sm_mark *mark);

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -40,7 +41,7 @@ static double nearest_whole(double x)
 
 static bool is_whole(double x)
 {
-    return fabs(x) < 0x1p51 && nearest_whole(x) == x;
+    return (fabs(x) < 0x1p51) & (nearest_whole(x) == x);
 }
 
 static void deviate(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
@@ -79,6 +80,13 @@ static void drop_small_shifts(sm_moments *m, const double *sums)
     }
 }
 
+/* Whole numbers get a whole shift, which keeps their sums exact. */
+static double shift_for(double sum, double count)
+{
+    const double mean = sum / count;
+    return !(fabs(mean) <= DBL_MAX) ? 0 : is_whole(sum) ? nearest_whole(mean) : mean;
+}
+
 void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
                      const sm_reduction *reduction)
 {
@@ -89,15 +97,13 @@ void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *ce
     fill(m->count, m->slots, reduction->skip ? 0 : m->length);
     sm_cell_sweep(kernels, reduction->skip ? SM_SWEEP_SUM_SKIP : SM_SWEEP_SUM, cell,
                   reduction->axes, NULL, sums, m->count);
-    for (uint64_t i = 0; i < m->slots; i++) {
-        const double mean = sums[i] / m->count[i];
-        /* Whole numbers get a whole shift, which keeps their sums exact. */
-        m->shift[i] = !isfinite(mean) ? 0 : is_whole(sums[i]) ? nearest_whole(mean) : mean;
-    }
-    deviate(m, kernels, cell, reduction);
-    for (int round = 0; round < 2 && refine_shifts(m); round++)
+    if (reduction->reducer != &sm_moments_reducer || reduction->wants & SM_WANT_SUMS) {
+        for (uint64_t i = 0; i < m->slots; i++) m->shift[i] = shift_for(sums[i], m->count[i]);
         deviate(m, kernels, cell, reduction);
-    drop_small_shifts(m, sums);
+        for (int round = 0; round < 2 && refine_shifts(m); round++)
+            deviate(m, kernels, cell, reduction);
+        drop_small_shifts(m, sums);
+    }
 
     if (reduction->wants & SM_WANT_EXTREMES)
         sm_moments_take_extremes(m, kernels, cell, reduction->axes);
@@ -134,18 +140,101 @@ static uint64_t sums_per_slot(const sm_reduction *reduction)
     return reduction->wants & SM_WANT_SQUARES ? 2 : 1;
 }
 
+/* ---- Cells that come in turn are merged as doubles, in the accumulator's words ---- */
+
+/* Arrays that are not wanted take no words, and lie on another. */
+static uint64_t words_per_slot(const sm_reduction *reduction)
+{
+    const unsigned wants = reduction->wants;
+    return 1 + (wants & SM_WANT_SUMS ? 3U : 0) + (wants & SM_WANT_EXTREMES ? 2U : 0);
+}
+
+static sm_moments running_moments(const sm_reducing *state, uint64_t slot)
+{
+    const uint64_t slots = state->slots * state->group_count;
+    const unsigned wants = state->reduction->wants;
+    const uint64_t sums = wants & SM_WANT_SUMS ? slots : 0,
+                   extremes = wants & SM_WANT_EXTREMES ? slots : 0;
+    double *count = (double *)state->accumulator.words + slot, *squares = count + 3 * sums;
+    return (sm_moments){slots,
+                        (double)sm_slot_length(state->reduction, &state->region),
+                        count,
+                        count + sums,
+                        count + 2 * sums,
+                        squares,
+                        squares + extremes,
+                        squares + 2 * extremes,
+                        {0}};
+}
+
+/* Both sides are taken about a new shift near their common mean. */
+static void merge_sums(const sm_moments *into, const sm_moments *m, uint64_t first, uint64_t length)
+{
+#pragma GCC ivdep
+    for (uint64_t i = 0; i < length; i++) {
+        const double count[] = {into->count[i], m->count[first + i]};
+        const double rest[] = {into->rest[i], m->rest[first + i]};
+        const double own = m->shift[first + i], earlier = into->shift[i];
+        const double old = count[0] > 0 ? earlier : own;
+        const double off = rest[0] + rest[1] + count[1] * (own - old);
+        const double shift = fabs(off) <= DBL_MAX ? old + shift_for(off, count[0] + count[1]) : 0;
+        const double moved[] = {count[0] * (old - shift), count[1] * (own - shift)};
+        into->squares[i] += m->squares[first + i] + (old - shift) * (2 * rest[0] + moved[0]) +
+                            (own - shift) * (2 * rest[1] + moved[1]);
+        into->rest[i] = (rest[0] + rest[1]) + (moved[0] + moved[1]);
+        into->shift[i] = shift;
+    }
+}
+
+static void merge_extremes(const sm_moments *into, const sm_moments *m, uint64_t first,
+                           uint64_t length)
+{
+#pragma GCC ivdep
+    for (uint64_t i = 0; i < length; i++) {
+        const double low = m->low[first + i], high = m->high[first + i];
+        const double least = into->low[i], most = into->high[i];
+        into->low[i] = (into->count[i] == 0) | (low < least) ? low : least;
+        into->high[i] = (into->count[i] == 0) | (high > most) ? high : most;
+    }
+}
+
+static void merge_in_turn(const sm_reducing *state, const sm_moments *m, const sm_box *cell)
+{
+    const sm_reduction *reduction = state->reduction;
+    sm_box rows = sm_box_collapse(cell, reduction->axes);
+    uint64_t length = 1, index[SM_MAX_DIMS] = {0};
+    for (int a = rows.ndim - 1; a >= 0; a--) {
+        if (sm_axes_has(reduction->axes, a)) continue;
+        length *= rows.count[a];
+        rows.count[a] = 1;
+        if (cell->count[a] < state->region.count[a]) break;
+    }
+    for (uint64_t first = 0; first < m->slots; first += length) {
+        const sm_moments into = running_moments(state, sm_slot_at(state, &rows, index));
+        if (reduction->wants & SM_WANT_SUMS) merge_sums(&into, m, first, length);
+        if (reduction->wants & SM_WANT_EXTREMES) merge_extremes(&into, m, first, length);
+        for (uint64_t i = 0; i < length; i++) into.count[i] += m->count[first + i];
+        sm_index_next(rows.ndim, index, rows.count);
+    }
+}
+
+/* ---- The reducer ---- */
+
 static sm_accumulator_size size(const sm_reduction *reduction, const sm_box *region, bool one_cell)
 {
     const uint64_t slots = one_cell ? 0 : sm_slot_count(reduction, region);
+    if (reduction->in_turn)
+        return (sm_accumulator_size){.words = sm_mul(slots, words_per_slot(reduction))};
     return (sm_accumulator_size){.sums = sm_mul(slots, sums_per_slot(reduction)), .marks = slots};
 }
 
 static sm_reducer_cost cost(const sm_reduction *reduction, const sm_box *cell, bool one_cell)
 {
     const uint64_t slots = sm_slot_count(reduction, cell);
-    return (sm_reducer_cost){2 * (double)sm_box_volume(cell) * SM_PER_SWEPT_VALUE +
-                                 (double)slots * (one_cell ? SM_PER_SLOT : SM_PER_DEPOSIT),
-                             .bytes = sm_moments_bytes(slots)};
+    return (sm_reducer_cost){
+        2 * (double)sm_box_volume(cell) * SM_PER_SWEPT_VALUE +
+            (double)slots * (one_cell || reduction->in_turn ? SM_PER_SLOT : SM_PER_DEPOSIT),
+        .bytes = sm_moments_bytes(slots)};
 }
 
 static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
@@ -154,7 +243,8 @@ static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
     sm_moments *m = state->work;
     SM_TRY(sm_moments_reserve(m, sm_slot_count(reduction, &cell->box), err));
     sm_moments_take(m, state->kernels, cell, reduction);
-    if (state->one_cell) return SM_OK;
+    if (reduction->in_turn && !state->one_cell) merge_in_turn(state, m, &cell->box);
+    if (reduction->in_turn || state->one_cell) return SM_OK;
 
     const sm_box slots = sm_box_collapse(&cell->box, reduction->axes);
     uint64_t index[SM_MAX_DIMS] = {0};
@@ -164,7 +254,7 @@ static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
         sm_exact *sums = state->accumulator.sums + slot * sums_per_slot(reduction);
         sm_mark *mark = &state->accumulator.marks[slot];
         mark->count += (uint64_t)x.count;
-        sm_add_values(&sums[0], x);
+        if (reduction->wants & SM_WANT_SUMS) sm_add_values(&sums[0], x);
         if (reduction->wants & SM_WANT_SQUARES) sm_add_products(&sums[1], x, x, m->squares[i]);
         if (reduction->wants & SM_WANT_EXTREMES) sm_mark_extremes(mark, m->low[i], m->high[i]);
     }
@@ -175,8 +265,9 @@ static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void 
                         unsigned *why, sm_error *err)
 {
     (void)err;
-    if (state->one_cell) {
-        finish_cell(state->work, statistic, results, why);
+    if (state->one_cell || state->reduction->in_turn) {
+        const sm_moments running = running_moments(state, 0);
+        finish_cell(state->one_cell ? state->work : &running, statistic, results, why);
         return SM_OK;
     }
     const sm_accumulator *accumulator = &state->accumulator;

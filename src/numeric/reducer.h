@@ -5,8 +5,8 @@
 #include "numeric/cell.h"
 #include "numeric/statistic.h"
 
-/* What is gathered beside the count and the sum. */
-enum { SM_WANT_SQUARES = 1, SM_WANT_EXTREMES = 2 };
+/* What is gathered beside the count. */
+enum { SM_WANT_SQUARES = 1, SM_WANT_EXTREMES = 2, SM_WANT_SUMS = 4 };
 
 /* What is gathered of a box. Its positions on the other axes, in C order, are its *slots*. */
 typedef struct {
@@ -16,6 +16,16 @@ typedef struct {
     bool skip; /* leave NaN out, and count the rest */
 
     bool uncentered; /* products of variables are summed as they are */
+
+    /* One rank adds all cells of a slot, and they are few enough for sums that round. */
+    bool in_turn;
+
+    /* For one by groups, whose last input is the labels. The groups count before the slots. */
+    const struct sm_groups *groups;
+    sm_axes label_axes;
+    bool in_runs; /* the one label axis is in the groups' order, and regions hold whole groups */
+
+    sm_narrowing narrowing;
 
     /* For the least or the greatest value, and where it is. */
     bool least;
@@ -32,6 +42,10 @@ typedef struct {
     bool one_cell; /* which is the region, and is finished before the next is added */
     sm_accumulator accumulator;
     void *work; /* the reducer's own */
+
+    /* A plain reduction has one group. Cells are added to `group`, which counts from the first. */
+    uint64_t slots, first_group, group_count, group;
+    sm_bytes group_ends, sorting;
 } sm_reducing;
 
 /* What one cell takes, in nanoseconds and bytes, and what each flush does. */
@@ -41,8 +55,9 @@ typedef struct {
 } sm_reducer_cost;
 
 typedef struct sm_reducer {
-    bool matrix; /* it gives a result for each pair of slots, so cells span them all */
-    bool blocks; /* its box is rows, columns and observations, and it is given both sides */
+    bool matrix;       /* it gives a result for each pair of slots, so cells span them all */
+    bool blocks;       /* its box is rows, columns and observations, and it is given both sides */
+    bool holds_values; /* in its words, which do not merge, and serve all groups */
     uint64_t observations; /* of each slot that a cell should hold, for a matrix product */
     uint64_t run_cells;    /* that are worth adding between flushes */
     size_t work_bytes;
@@ -79,8 +94,16 @@ sm_reduction sm_reduction_for(const sm_statistic *statistic, sm_subject subject)
 /* Makes `reduction` serve `other` too, which is of the same cells, or gives false. */
 bool sm_reduction_absorb(sm_reduction *reduction, const sm_reduction *other);
 
+/* The accumulator for a region that has so many groups. */
+sm_accumulator_size sm_reduction_size(const sm_reduction *reduction, const sm_box *region,
+                                      uint64_t groups, bool one_cell);
+sm_reducer_cost sm_reduction_cost(const sm_reduction *reduction, const sm_box *cell, bool one_cell);
+
 /* Empties the state, for a new region. */
 sm_status sm_reducing_begin(sm_reducing *state, const sm_box *region, bool one_cell, sm_error *err);
+
+/* Takes in one cell of each of the `count` inputs. */
+sm_status sm_reducing_add(sm_reducing *state, const sm_slab *cells, size_t count, sm_error *err);
 
 /* Frees all but the accumulator. Nothing can be added afterwards. */
 void sm_reducing_rest(sm_reducing *state);
@@ -89,8 +112,8 @@ void sm_reducing_free(sm_reducing *state);
 /* For the reducers. */
 
 extern const sm_reducer sm_moments_reducer, sm_comoments_reducer, sm_extremum_reducer,
-    sm_integer_sum_reducer, sm_gram_reducer, sm_pairs_reducer, sm_block_reducer,
-    sm_pairs_block_reducer;
+    sm_integer_sum_reducer, sm_selection_reducer, sm_narrowing_reducer, sm_gram_reducer,
+    sm_pairs_reducer, sm_block_reducer, sm_pairs_block_reducer;
 
 extern const sm_reducer sm_matmul_reducer, sm_linalg_reducer;
 
@@ -119,5 +142,5 @@ static inline uint64_t sm_slot_at(const sm_reducing *state, const sm_box *cell,
         if (!sm_axes_has(state->reduction->axes, a))
             slot =
                 slot * state->region.count[a] + cell->start[a] - state->region.start[a] + index[a];
-    return slot;
+    return state->group * state->slots + slot;
 }

@@ -13,6 +13,10 @@ typedef enum {
     SM_STATISTIC_COUNT,   /* of the values that are not NaN */
     SM_STATISTIC_DIVISOR, /* the standard deviation, or 1 where that is 0 */
 
+    /* Linear between the two nearest values. A median is their mean, which rounds otherwise. */
+    SM_STATISTIC_MEDIAN,
+    SM_STATISTIC_QUANTILE,
+
     /* The first position, in C order over the reduced axes. Without `skipna` a NaN wins, and with
      * it the position is -1 where no value is left. */
     SM_STATISTIC_ARGMIN,
@@ -29,10 +33,18 @@ typedef enum {
     SM_STATISTIC_SOLVE
 } sm_statistic_kind;
 
+/* One of the passes that find a quantile by the bits of its key, from the highest on. */
+typedef struct {
+    int known_bits, bits; /* from the earlier ones, and from this one */
+    bool last;            /* it gives the quantile; the others give the known bits, as uint64 */
+} sm_narrowing;
+
 typedef struct {
     sm_statistic_kind kind;
     bool skipna;
     double ddof;
+    double quantile;        /* from 0 to 1; a median's is 0.5 */
+    sm_narrowing narrowing; /* is the planner's choice */
 } sm_statistic;
 
 /* Whether it follows from sums, and not from the order of the values. */
@@ -41,6 +53,11 @@ static inline bool sm_statistic_is_moment(const sm_statistic *statistic)
     const sm_statistic_kind kind = statistic->kind;
     return kind <= SM_STATISTIC_SUM || kind >= SM_STATISTIC_COV ||
            (kind >= SM_STATISTIC_STD && kind <= SM_STATISTIC_DIVISOR);
+}
+
+static inline bool sm_statistic_is_quantile(const sm_statistic *statistic)
+{
+    return statistic->kind == SM_STATISTIC_MEDIAN || statistic->kind == SM_STATISTIC_QUANTILE;
 }
 
 /* Why a statistic is not an ordinary number. */

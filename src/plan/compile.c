@@ -2,6 +2,7 @@
  * input to the frame, so that a selection anywhere shrinks what is read. */
 #include "base/checked.h"
 #include "graph/windows.h"
+#include "numeric/groups.h"
 #include "plan/compilation.h"
 #include "plan/matmul.h"
 #include "plan/traffic.h"
@@ -11,6 +12,9 @@
 /* A node that lies in a program in more ways than this is computed once and kept: if they overlap,
  * and in any case. */
 enum { MANY_PLACEMENTS = 16, TOO_MANY_PLACEMENTS = 1024 };
+
+/* Values of a slot, so that the roundings of its cells stay small. */
+enum { MOST_IN_TURN = 1 << 18 };
 
 /* One way in which a node lies in a program. */
 struct sm_placed {
@@ -199,10 +203,11 @@ static sm_status place_reduction(sm_compilation *c, const sm_node *node, const s
                                  sm_scope scope, size_t *index)
 {
     const sm_node *input = node->inputs[0];
-    const sm_subject subject = node->kind == SM_NODE_PRODUCT ? SM_OF_VARIABLES
-                               : node->input_count == 2      ? SM_OF_TWO
-                               : input->type == SM_INT64     ? SM_OF_INTEGERS
-                                                             : SM_OF_REALS;
+    const sm_subject subject = node->kind == SM_NODE_PRODUCT              ? SM_OF_VARIABLES
+                               : node->statistic.kind >= SM_STATISTIC_COV ? SM_OF_TWO
+                               : input->type == SM_INT64                  ? SM_OF_INTEGERS
+                                                                          : SM_OF_REALS;
+    const sm_groups *groups = node->groups;
     sm_program_reduction *r;
     SM_TRY(SM_NEW(c->compiler->arena, r, 1, c->err)); /* not on the stack, which is deep here */
     r->reduction = sm_reduction_for(&node->statistic, subject);
@@ -213,7 +218,17 @@ static sm_status place_reduction(sm_compilation *c, const sm_node *node, const s
         r->reduction.axes |= sm_axis_bit(mapping[a].along);
         r->reduction.position_strides[mapping[a].along] = stride;
         stride *= input->shape[a];
+        if (groups && sm_axes_has(groups->axes, a))
+            r->reduction.label_axes |= sm_axis_bit(mapping[a].along);
     }
+    const bool sized = groups && groups->labels;
+    const uint64_t length =
+        sized
+            ? sm_extent_on(input->ndim, input->shape, node->axes & ~groups->axes) * groups->largest
+            : stride;
+    r->reduction.groups = groups;
+    r->reduction.in_runs = scope == SM_SCOPE_RUNS;
+    r->reduction.in_turn = scope != SM_SCOPE_SHARED && length <= MOST_IN_TURN;
     sm_program *p = c->program;
     if (scope == SM_SCOPE_CELL) p->span |= r->reduction.axes;
     if (r->reduction.reducer->matrix)
@@ -221,7 +236,8 @@ static sm_status place_reduction(sm_compilation *c, const sm_node *node, const s
     SM_TRY(domain_of(c, input->ndim, mapping, &r->domain));
     for (size_t i = 0; i < node->input_count; i++) {
         SM_TRY(place(c, node->inputs[i], mapping, &r->inputs[i]));
-        SM_TRY(make_dense(c, &r->domain, &r->inputs[i]));
+        SM_TRY(
+            make_dense(c, groups && i + 1 == node->input_count ? NULL : &r->domain, &r->inputs[i]));
     }
     for (*index = 0; *index < p->reduction_count; ++*index) {
         sm_program_reduction *other = &p->reductions[*index];
@@ -233,7 +249,7 @@ static sm_status place_reduction(sm_compilation *c, const sm_node *node, const s
     p->reductions[*index] = *r;
     return emit(c,
                 &(sm_instruction){SM_DO_ADD, node, .domain = r->domain,
-                                  .operands = {r->inputs[0], r->inputs[1]},
+                                  .operands = {r->inputs[0], r->inputs[1], r->inputs[2]},
                                   .operand_count = node->input_count, .index = *index},
                 &(size_t){0});
 }
@@ -288,7 +304,7 @@ static sm_status place_reduce(sm_compilation *c, const sm_node *node, const sm_m
     uint64_t length = 1;
     for (int a = 0; a < frame->ndim; a++) free |= frame->count[a] > 1 ? sm_axis_bit(a) : 0;
     free &= ~sm_mapping_axes(node->ndim, mapping);
-    bool fits = c->depth == 0 && !c->within;
+    bool fits = c->depth == 0 && !c->within && !node->groups && !node->statistic.narrowing.bits;
     for (int a = 0; a < node->ndim && fits; a++) {
         if (!sm_axes_has(node->axes, a) || input->shape[a] == 1) continue;
         const int along = choose_axis(c, input, a, free);
@@ -587,6 +603,10 @@ static sm_status place_goal(sm_compilation *c, const sm_goal *goal, sm_program_o
     if (sm_node_is_matmul(node)) return place_shared_matmul(c, node, mapping, output);
 
     size_t index;
+    if (goal->scope == SM_SCOPE_RUNS && node->groups->order) {
+        sm_pick *pick = &mapping[__builtin_ctz(node->groups->axes)].pick;
+        *pick = (sm_pick){pick->count, 0, 1, node->groups->order, pick->count};
+    }
     if (goal->scope != SM_SCOPE_CELL) {
         SM_TRY(place_reduction(c, node, mapping, goal->scope, &index));
         output->reduction = (int)index;

@@ -2,10 +2,12 @@
 
 #include "format/handles.h"
 #include "format/spans.h"
+#include "numeric/groups.h"
 #include "plan/matmul.h"
 #include "plan/traffic.h"
 
 #include <math.h>
+#include <string.h>
 
 /* In nanoseconds. Only their proportions matter. */
 #define PER_TILE 40000.0
@@ -45,6 +47,20 @@ double sm_pass_price(const sm_pass *pass)
     double price = pass->cost.work * pass->cost.penalty / excused;
     for (size_t i = 0; i < pass->stage_count; i++) price += sm_pass_price(&pass->stages[i]);
     return price;
+}
+
+/* A unit gets as many groups as fill a tile. */
+static void cut_at_groups(sm_pass *pass, const sm_reduction *runs)
+{
+    const sm_groups *groups = runs->groups;
+    const int a = __builtin_ctz(runs->label_axes);
+    const uint64_t length = pass->program.frame.count[a];
+    pass->unit_groups =
+        sm_max(1, (uint64_t)((double)pass->tile[a] / (double)length * (double)groups->count));
+    pass->unit[a] = length;
+    pass->unit_count = sm_mul(sm_grid_count(&pass->program.frame, pass->unit),
+                              sm_ceil_div(groups->count, pass->unit_groups));
+    pass->unit[a] = sm_min(length, sm_mul(pass->unit_groups, groups->longest));
 }
 
 /* Gives whether some shard takes several tiles. */
@@ -113,6 +129,7 @@ static void hold(sm_cost *cost, uint64_t count, uint64_t item_bytes)
 /* The part of the frame that is worked through. */
 static double share_done(const sm_pass *pass)
 {
+    if (!sm_pass_is_symmetric(pass)) return 1;
     return (double)pass->unit_count / (double)sm_grid_count(&pass->program.frame, pass->unit);
 }
 
@@ -121,14 +138,18 @@ static uint64_t weigh_reduction(sm_pass *pass, const sm_program_reduction *r)
 {
     const sm_program *p = &pass->program;
     const sm_reducer *reducer = r->reduction.reducer;
-    const bool one_cell = r->scope == SM_SCOPE_CELL;
+    const bool one_cell = r->scope == SM_SCOPE_CELL, shared = r->scope == SM_SCOPE_SHARED;
     const sm_box cell = sm_domain_most(p, &r->domain, pass->cell);
     const sm_box region = sm_domain_most(p, &r->domain,
-                                         one_cell                    ? pass->cell
-                                         : r->scope == SM_SCOPE_UNIT ? pass->unit
-                                                                     : p->frame.count);
-    const sm_reducer_cost each = reducer->cost(&r->reduction, &cell, one_cell);
-    const uint64_t bytes = sm_accumulator_bytes(reducer->size(&r->reduction, &region, one_cell));
+                                         one_cell ? pass->cell
+                                         : shared ? p->frame.count
+                                                  : pass->unit);
+    const uint64_t groups = r->reduction.in_runs  ? pass->unit_groups
+                            : r->reduction.groups ? r->reduction.groups->count
+                                                  : 1;
+    const sm_reducer_cost each = sm_reduction_cost(&r->reduction, &cell, one_cell);
+    const uint64_t bytes =
+        sm_accumulator_bytes(sm_reduction_size(&r->reduction, &region, groups, one_cell));
     double cells = share_done(pass);
     for (int a = 0; a < cell.ndim; a++)
         cells *= sm_axes_has(r->reduction.axes, a)
@@ -141,9 +162,11 @@ static uint64_t weigh_reduction(sm_pass *pass, const sm_program_reduction *r)
     if (reducer->flush)
         cost->work +=
             fmax((double)pass->unit_count, cells / (double)reducer->run_cells) * each.flush_work;
-    if (r->scope == SM_SCOPE_SHARED)
-        cost->work += (double)bytes * 4; /* every rank clears, exchanges and finishes it */
-    if (r->scope == SM_SCOPE_UNIT) cost->work += (double)bytes * (double)pass->unit_count * 0.7;
+    if (shared) cost->work += (double)bytes * 4; /* every rank clears, exchanges and finishes it */
+    if (shared && reducer->holds_values) cost->work = INFINITY;
+    if (!shared && !one_cell)
+        cost->work +=
+            (double)bytes * (double)pass->unit_count * (reducer->holds_values ? 0.05 : 0.7);
     return bytes;
 }
 
@@ -221,7 +244,18 @@ static uint64_t weigh_outputs(sm_pass *pass, const sm_sink_ops *sink, double til
 static void weigh_reading(sm_pass *pass, const sm_limits *limits, bool in_order)
 {
     sm_cost *cost = &pass->cost;
-    const uint64_t *tile = pass->in_chunks ? pass->unit : pass->tile;
+    uint64_t tile[SM_MAX_DIMS];
+    memcpy(tile, pass->in_chunks ? pass->unit : pass->tile, sizeof tile);
+    const sm_reduction *runs = sm_pass_runs(pass);
+    if (runs && pass->unit_groups < runs->groups->count) {
+        /* Tiles begin where groups do, so they cannot count on meeting the chunks' edges. */
+        const int a = __builtin_ctz(runs->label_axes);
+        const uint64_t period = pass->program.period[a];
+        tile[a] -= period > 1 && tile[a] > 1 && (tile[a] % period == 0 || period % tile[a] == 0);
+        in_order |=
+            sm_extent_on(pass->program.frame.ndim, tile, ~runs->label_axes) ==
+            sm_extent_on(pass->program.frame.ndim, pass->program.frame.count, ~runs->label_axes);
+    }
     const sm_read_needs needs = sm_program_read_needs(&pass->program, pass->tile);
     pass->chunk_bytes = needs.chunk_bytes;
     hold(cost, 1, needs.work_bytes);
@@ -248,11 +282,13 @@ void sm_pass_weigh(sm_pass *pass, const sm_limits *limits)
     const sm_program *p = &pass->program;
     sm_cost *cost = &pass->cost;
     const bool in_shard = choose_unit(pass);
+    const sm_reduction *runs = sm_pass_runs(pass);
+    if (runs) cut_at_groups(pass, runs);
     sm_program_cell(p, pass->tile, pass->cell);
     const double tiles = (double)sm_pass_tile_count(pass);
     const bool in_order = tiles == (double)pass->unit_count;
     /* The tiles of a shard have to be written one after another. */
-    if (!in_shard && !pass->in_chunks) lengthen_unit(pass);
+    if (!in_shard && !pass->in_chunks && !runs) lengthen_unit(pass);
     *cost = (sm_cost){.work = tiles * PER_TILE +
                               share_done(pass) * sm_program_work(p, pass->tile, pass->cell),
                       .memory_bytes = SM_SPAN_BYTES};

@@ -57,7 +57,7 @@ sm_status sm_plan_blocks(const sm_planning *p, sm_goal goal, sm_pass *pass)
     return SM_OK;
 }
 
-static sm_status price_alone(const sm_planning *p, sm_goal goal, double *price)
+sm_status sm_price_alone(const sm_planning *p, sm_goal goal, double *price)
 {
     sm_pass pass = {.threads = 1};
     const sm_limits limits = sm_planning_limits(p);
@@ -71,7 +71,7 @@ static sm_status price_alone(const sm_planning *p, sm_goal goal, double *price)
 static sm_status choose_blocks(const sm_planning *p, sm_goal *goal)
 {
     double whole, copy = 0;
-    SM_TRY(price_alone(p, *goal, &whole));
+    SM_TRY(sm_price_alone(p, *goal, &whole));
     if (goal->node->shape[0] == 1 ||
         (isfinite(whole) && goal->node->shape[0] <= MOST_SHARED_VARIABLES))
         return SM_OK;
@@ -82,7 +82,7 @@ static sm_status choose_blocks(const sm_planning *p, sm_goal *goal)
     SM_TRY(sm_plan_blocks(p, in_blocks, &pass));
     sm_temporary *variables = pass.program.needs[0];
     if (variables->node->kind < SM_NODE_REDUCE)
-        SM_TRY(price_alone(p, (sm_goal){variables->node, .temporary = variables}, &copy));
+        SM_TRY(sm_price_alone(p, (sm_goal){variables->node, .temporary = variables}, &copy));
     if (sm_pass_price(&pass) + copy > whole) return SM_OK;
     sm_pass_claim_scratch(&pass);
     *goal = in_blocks;
@@ -93,8 +93,8 @@ static sm_status choose_blocks(const sm_planning *p, sm_goal *goal)
 static sm_status choose_sharing(const sm_planning *p, sm_goal *goal)
 {
     double shared, tiled;
-    SM_TRY(price_alone(p, *goal, &shared));
-    SM_TRY(price_alone(p, (sm_goal){goal->node, .temporary = goal->temporary}, &tiled));
+    SM_TRY(sm_price_alone(p, *goal, &shared));
+    SM_TRY(sm_price_alone(p, (sm_goal){goal->node, .temporary = goal->temporary}, &tiled));
     goal->reduces = isfinite(shared) && shared <= fmax(tiled, BRIEF_WORK);
     return SM_OK;
 }
@@ -121,6 +121,8 @@ static sm_status list_goals(sm_planning *p)
         if (p->goals[i].goal.reduces && p->goals[i].goal.node->kind == SM_NODE_PRODUCT)
             SM_TRY((sm_node_is_matmul(p->goals[i].goal.node) ? choose_sharing : choose_blocks)(
                 p, &p->goals[i].goal));
+        if (p->goals[i].goal.reduces && sm_statistic_is_quantile(&p->goals[i].goal.node->statistic))
+            SM_TRY(sm_choose_narrowing(p, &p->goals[i].goal));
         SM_TRY(compile_alone(p, &p->goals[i].goal, &p->goals[i].alone));
         for (size_t n = 0; n < p->goals[i].alone.need_count; n++) {
             sm_temporary *temporary = p->goals[i].alone.needs[n];

@@ -1,5 +1,6 @@
 /* Which goals share a pass. They are laid on one frame by the leaves that they have in common. */
 #include "graph/matrices.h"
+#include "numeric/groups.h"
 #include "plan/planning.h"
 
 #include <math.h>
@@ -140,12 +141,25 @@ static bool is_matrix(const sm_goal *goal)
     return goal->reduces && goal->node->kind == SM_NODE_PRODUCT;
 }
 
+static const sm_groups *groups_of(const sm_goal *goal)
+{
+    return goal->reduces ? goal->node->groups : NULL;
+}
+
+static bool holds_values(const sm_goal *goal)
+{
+    const sm_statistic *statistic = &goal->node->statistic;
+    return goal->reduces && sm_statistic_is_quantile(statistic) && !statistic->narrowing.bits;
+}
+
 /* Goals that are alike are tried together, and get one scope. */
 static bool are_alike(const candidate *a, const candidate *b)
 {
     return a->shares == b->shares && a->goal.reduces == b->goal.reduces &&
            !a->goal.within == !b->goal.within && !a->goal.member == !b->goal.member &&
            is_matrix(&a->goal) == is_matrix(&b->goal) &&
+           groups_of(&a->goal) == groups_of(&b->goal) &&
+           (groups_of(&a->goal) || holds_values(&a->goal) == holds_values(&b->goal)) &&
            reduced_axes(&a->goal) == reduced_axes(&b->goal);
 }
 
@@ -226,11 +240,31 @@ static sm_status lay_out_batch(group *g)
     return SM_OK;
 }
 
+/* Units that are cut at groups serve no output but those of these groups, and shared ones. */
+static bool suits_runs(const sm_program *program)
+{
+    const sm_reduction *runs = NULL;
+    bool regular = false;
+    for (const sm_program_output *o = program->outputs;
+         o < program->outputs + program->output_count; o++) {
+        if (o->goal.scope != SM_SCOPE_RUNS) {
+            regular |= !sm_output_is_shared(o);
+            continue;
+        }
+        const sm_reduction *own = &program->reductions[o->reduction].reduction;
+        if (runs && (own->groups != runs->groups || own->label_axes != runs->label_axes))
+            return false;
+        runs = own;
+    }
+    return !runs || (!regular && !(program->span & runs->label_axes));
+}
+
 /* A goal may lie otherwise in a shared frame than in its own, and then need other temporaries. */
 static bool can_run(const sm_program *program, sm_axes span_before)
 {
     for (size_t i = 0; i < program->need_count; i++)
         if (!program->needs[i]->planned || !program->needs[i]->readers) return false;
+    if (!suits_runs(program)) return false;
     return program->span == span_before ||
            sm_extent_on(program->frame.ndim, program->extent, program->span) <= SM_MOST_SPANNED;
 }
@@ -242,17 +276,36 @@ typedef struct {
     sm_pass pass;
 } trial;
 
+static bool can_have_scope(const sm_goal *goal, sm_scope scope)
+{
+    const sm_groups *groups = groups_of(goal);
+    if (scope == SM_SCOPE_SHARED) return !holds_values(goal);
+    if (!goal->reduces || goal->within || is_matrix(goal)) return false;
+    return scope == SM_SCOPE_UNIT || (scope == SM_SCOPE_CELL ? !groups : groups && groups->starts);
+}
+
+/* Whether a goal outside the batch reads what the pass does. Runs would keep it out. */
+static bool has_rival(const group *g)
+{
+    for (sm_pending *pending = g->p->goals; pending < g->p->goals + g->p->goal_count; pending++) {
+        sm_pick within[SM_MAX_DIMS];
+        candidate c;
+        if (groups_of(&pending->goal) != groups_of(&g->batch->goal) && !pending->refused &&
+            is_sociable(pending) && align(pending, &g->host->alone, within, &c) && c.shares)
+            return true;
+    }
+    return false;
+}
+
 /* The cheapest pass of the goals from `first` on and of the batch, over the batch's scopes. */
 static sm_status try_batch(const group *g, size_t first, trial *best)
 {
     const sm_planning *p = g->p;
     const sm_limits limits = sm_planning_limits(p);
-    const sm_goal *sample = &g->batch->goal;
-    const sm_scope last =
-        sample->reduces && !sample->within && !is_matrix(sample) ? SM_SCOPE_CELL : SM_SCOPE_SHARED;
     const sm_axes span = g->goal_count ? g->unstaged.span : g->host->alone.span;
     best->price = INFINITY;
-    for (sm_scope scope = SM_SCOPE_SHARED; scope <= last; scope++) {
+    for (sm_scope scope = SM_SCOPE_SHARED; scope <= SM_SCOPE_RUNS; scope++) {
+        if (!can_have_scope(&g->batch->goal, scope)) continue;
         trial t = {.scope = scope, .pass.threads = 1};
         for (size_t i = 0; i < g->batch_count; i++) {
             g->goals[g->goal_count + i] = g->batch[i].goal;
@@ -264,7 +317,8 @@ static sm_status try_batch(const group *g, size_t first, trial *best)
         t.pass.program = t.unstaged;
         SM_TRY(sm_pass_fit(&t.pass, p->compiler, &limits, p->err));
         t.price = sm_pass_price(&t.pass);
-        if (t.price < best->price) *best = t;
+        const double odds = scope == SM_SCOPE_RUNS && has_rival(g) ? WORTH_SHARING : 1;
+        if (odds * t.price < best->price) *best = t;
     }
     return SM_OK;
 }

@@ -36,6 +36,7 @@ static void describe(const sm_result *result, const sm_goal *goal, sm_phrase *wh
         [SM_STATISTIC_MIN] = "minima",      [SM_STATISTIC_MAX] = "maxima",
         [SM_STATISTIC_STD] = "deviations",  [SM_STATISTIC_VAR] = "variances",
         [SM_STATISTIC_COUNT] = "counts",    [SM_STATISTIC_DIVISOR] = "deviations",
+        [SM_STATISTIC_MEDIAN] = "medians",  [SM_STATISTIC_QUANTILE] = "quantiles",
         [SM_STATISTIC_ARGMIN] = "minima",   [SM_STATISTIC_ARGMAX] = "maxima",
         [SM_STATISTIC_COV] = "covariances", [SM_STATISTIC_CORRCOEF] = "correlations",
         [SM_STATISTIC_DOT] = "products"};

@@ -1,19 +1,50 @@
 #include "plan/pass.h"
 
+#include "numeric/groups.h"
+
 #include <math.h>
+#include <string.h>
+
+const sm_reduction *sm_pass_runs(const sm_pass *pass)
+{
+    const sm_program *p = &pass->program;
+    for (size_t i = 0; i < p->reduction_count; i++)
+        if (p->reductions[i].scope == SM_SCOPE_RUNS) return &p->reductions[i].reduction;
+    return NULL;
+}
 
 sm_axes sm_pass_unit_span(const sm_pass *pass)
 {
     const sm_program *p = &pass->program;
     sm_axes span = 0;
-    for (size_t i = 0; i < p->reduction_count; i++)
-        if (p->reductions[i].scope == SM_SCOPE_UNIT) span |= p->reductions[i].reduction.axes;
+    for (const sm_program_reduction *r = p->reductions; r < p->reductions + p->reduction_count;
+         r++) {
+        if (r->scope == SM_SCOPE_UNIT) span |= r->reduction.axes;
+        if (r->scope == SM_SCOPE_RUNS) span |= r->reduction.axes & ~r->reduction.label_axes;
+    }
     return span;
+}
+
+static sm_box unit_in_runs(const sm_pass *pass, const sm_reduction *runs, uint64_t index)
+{
+    const int a = __builtin_ctz(runs->label_axes);
+    const uint64_t *starts = runs->groups->starts;
+    sm_box frame = pass->program.frame;
+    uint64_t unit[SM_MAX_DIMS];
+    memcpy(unit, pass->unit, sizeof unit);
+    frame.count[a] = runs->groups->count;
+    unit[a] = pass->unit_groups;
+    sm_box box = sm_grid_piece(&frame, unit, index);
+    box.count[a] = starts[box.start[a] + box.count[a]] - starts[box.start[a]];
+    box.start[a] = starts[box.start[a]];
+    return box;
 }
 
 sm_box sm_pass_unit(const sm_pass *pass, uint64_t index)
 {
     const sm_box *frame = &pass->program.frame;
+    const sm_reduction *runs = sm_pass_runs(pass);
+    if (runs) return unit_in_runs(pass, runs, index);
     if (sm_pass_is_symmetric(pass)) {
         uint64_t row = (uint64_t)sqrt(2 * (double)index);
         while (row * (row + 1) / 2 > index) row--;
@@ -28,8 +59,15 @@ uint64_t sm_pass_tile_count(const sm_pass *pass)
     if (sm_pass_is_symmetric(pass))
         return sm_mul(pass->unit_count, sm_ceil_div(frame->count[2], pass->tile[2]));
     uint64_t count = 1;
-    for (int a = 0; a < frame->ndim; a++)
-        count = sm_mul(count, sm_nested_count(frame->count[a], pass->unit[a], pass->tile[a]));
+    const sm_reduction *runs = sm_pass_runs(pass);
+    for (int a = 0; a < frame->ndim; a++) {
+        const uint64_t length = frame->count[a];
+        const uint64_t unit =
+            runs && sm_axes_has(runs->label_axes, a)
+                ? sm_ceil_div(length, sm_ceil_div(runs->groups->count, pass->unit_groups))
+                : pass->unit[a];
+        count = sm_mul(count, sm_nested_count(length, unit, pass->tile[a]));
+    }
     return count;
 }
 
@@ -98,16 +136,26 @@ uint64_t sm_pass_kept_bytes(const sm_pass *pass)
 
 int sm_output_along(const sm_program_output *output, int a)
 {
-    return output->goal.node->shape[a] == 1 ? -1 : output->goal.along[a];
+    return output->goal.node->shape[a] == 1 || a == sm_goal_group_axis(&output->goal)
+               ? -1
+               : output->goal.along[a];
 }
 
 sm_box sm_output_box(const sm_program_output *output, const sm_box *region)
 {
-    sm_box box = {.ndim = output->goal.node->ndim};
+    const sm_node *node = output->goal.node;
+    sm_box box = {.ndim = node->ndim};
     for (int a = 0; a < box.ndim; a++) {
         const int along = sm_output_along(output, a);
         box.start[a] = along < 0 ? 0 : region->start[along];
-        box.count[a] = along < 0 ? 1 : region->count[along];
+        box.count[a] = along < 0 ? node->shape[a] : region->count[along];
+    }
+    if (output->goal.scope == SM_SCOPE_RUNS) {
+        const int along = output->goal.along[__builtin_ctz(node->groups->axes)];
+        const sm_range groups =
+            sm_groups_at(node->groups, region->start[along], region->count[along]);
+        box.start[node->axis] = groups.begin;
+        box.count[node->axis] = groups.end - groups.begin;
     }
     return box;
 }
@@ -116,7 +164,10 @@ static sm_box output_most(const sm_pass *pass, const sm_program_output *output,
                           const uint64_t *shape)
 {
     const sm_box region = sm_box_whole(pass->program.frame.ndim, shape);
-    return sm_output_box(output, &region);
+    sm_box most = sm_output_box(output, &region);
+    if (output->goal.scope == SM_SCOPE_RUNS)
+        most.count[output->goal.node->axis] = pass->unit_groups;
+    return most;
 }
 
 sm_box sm_output_room(const sm_pass *pass, const sm_program_output *output)
@@ -171,5 +222,6 @@ static void claim_scratch(const sm_program *p, const uint64_t *unit, const uint6
 
 void sm_pass_claim_scratch(const sm_pass *pass)
 {
-    claim_scratch(&pass->program, pass->unit, pass->tile, 0);
+    const sm_reduction *runs = sm_pass_runs(pass);
+    claim_scratch(&pass->program, pass->unit, pass->tile, runs ? runs->label_axes : 0);
 }

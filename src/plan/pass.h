@@ -20,7 +20,8 @@ typedef struct sm_pass {
 
     uint64_t unit[SM_MAX_DIMS], tile[SM_MAX_DIMS], cell[SM_MAX_DIMS];
     uint64_t unit_count;
-    bool in_chunks; /* its units are the chunks of the input */
+    uint64_t unit_groups; /* along an axis in runs, where `unit` is then the most that they span */
+    bool in_chunks;       /* its units are the chunks of the input */
     uint64_t cache_slots, chunk_bytes;
     size_t extra_handles; /* so that each input's file stays open from tile to tile */
     int threads;
@@ -50,6 +51,9 @@ static inline bool sm_pass_calls_lapack(const sm_pass *pass)
     return goal->temporary && goal->node->kind == SM_NODE_LINALG;
 }
 
+/* A reduction in runs, whose groups cut the units along its label axis; or NULL. */
+const sm_reduction *sm_pass_runs(const sm_pass *pass);
+
 /* The axes that units must span. */
 sm_axes sm_pass_unit_span(const sm_pass *pass);
 
@@ -77,7 +81,7 @@ uint64_t sm_pass_bytes(const sm_pass *pass);
 /* The memory that its temporaries take after it. */
 uint64_t sm_pass_kept_bytes(const sm_pass *pass);
 
-/* The frame's axis that an output runs along with its own axis `a`, or -1. */
+/* The frame's axis that an output runs along with its own axis `a`, or -1, as for groups. */
 int sm_output_along(const sm_program_output *output, int a);
 
 /* The part of an output that a box of the frame gives. */

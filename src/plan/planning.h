@@ -42,6 +42,12 @@ sm_status sm_find_goals(sm_planning *p);
 /* Crops the reductions of which the goals read little. They must then be listed again. */
 sm_status sm_crop_goals(const sm_planning *p);
 
+/* Of a pass that makes only this goal. */
+sm_status sm_price_alone(const sm_planning *p, sm_goal goal, double *price);
+
+/* Gives a quantile's goal the last of several rounds as its node, if that is better. */
+sm_status sm_choose_narrowing(const sm_planning *p, sm_goal *goal);
+
 /* The pass of a goal in blocks. */
 sm_status sm_plan_blocks(const sm_planning *p, sm_goal goal, sm_pass *pass);
 

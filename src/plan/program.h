@@ -58,14 +58,16 @@ typedef struct sm_leaf {
 typedef enum {
     SM_SCOPE_SHARED, /* every rank accumulates all slots, and MPI_Allreduce joins them */
     SM_SCOPE_UNIT,   /* units span the reduced axes, and are finished one by one */
-    SM_SCOPE_CELL    /* cells span them, so the results are at hand at once */
+    SM_SCOPE_CELL,   /* cells span them, so the results are at hand at once */
+    SM_SCOPE_RUNS /* as for units, but they hold only some groups, which are put in order for that
+                   */
 } sm_scope;
 
 typedef struct {
     sm_reduction reduction;
     sm_scope scope;
     sm_domain domain;
-    size_t inputs[2];
+    size_t inputs[SM_MAX_OPERANDS];
 } sm_program_reduction;
 
 typedef enum {
@@ -154,6 +156,12 @@ typedef struct {
 static inline const sm_node *sm_goal_domain(const sm_goal *goal)
 {
     return goal->reduces ? goal->node->inputs[0] : goal->node;
+}
+
+/* The axis of its node that has the groups which it reduces by, or -1. */
+static inline int sm_goal_group_axis(const sm_goal *goal)
+{
+    return goal->reduces && goal->node->groups ? goal->node->axis : -1;
 }
 
 /* The goal on a frame of its own. */

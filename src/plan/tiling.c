@@ -110,7 +110,9 @@ static bool find_range_in_chunk(const trial *t, sm_shape_range *range, const uin
 {
     const sm_program *p = &t->pass->program;
     const uint64_t chunk_bytes = sm_program_read_needs(p, NULL).chunk_bytes;
-    if (!chunk_bytes || sm_pass_unit_span(t->pass) || sm_pass_writes_files(t->pass)) return false;
+    if (!chunk_bytes || sm_pass_unit_span(t->pass) || sm_pass_runs(t->pass) ||
+        sm_pass_writes_files(t->pass))
+        return false;
     for (const sm_leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
         if (leaf->part_count || (leaf->reads && sm_reads_list_spans_chunks(leaf->reads)))
             return false;

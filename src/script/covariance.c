@@ -113,7 +113,7 @@ static sm_status matrix(const sm_call *call, sm_object *result)
         /* Where no degree of freedom is left, NumPy divides by 0. */
         const bool none_left = ddof >= (int64_t)x.node->shape[axis];
         const bool is_cov = kind == SM_STATISTIC_COV;
-        const sm_statistic statistic = {kind, false, is_cov && !none_left ? (double)ddof : 0};
+        const sm_statistic statistic = {kind, .ddof = is_cov && !none_left ? (double)ddof : 0};
         node = sm_node_product(graph, x.node, sm_axis_bit(axis), statistic,
                                is_cov ? NULL : "corrcoef");
         if (none_left && is_cov) node = over(graph, node, sm_node_real(graph, 0));

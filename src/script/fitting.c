@@ -31,9 +31,9 @@ typedef struct {
 static line fit_line(sm_graph *graph, const fit *f)
 {
     const sm_axes axes = sm_axis_bit(f->axis);
-    const sm_statistic mean = {SM_STATISTIC_MEAN, f->skipna, 0},
-                       variance = {SM_STATISTIC_VAR, f->skipna, 0},
-                       covariance = {SM_STATISTIC_COV, f->skipna, 0};
+    const sm_statistic mean = {SM_STATISTIC_MEAN, .skipna = f->skipna},
+                       variance = {SM_STATISTIC_VAR, .skipna = f->skipna},
+                       covariance = {SM_STATISTIC_COV, .skipna = f->skipna};
     const sm_node *y = sm_node_cast(graph, f->y, SM_FLOAT64);
     const sm_node *x = f->skipna ? sm_node_where(graph, sm_is_present(graph, y), f->x, y) : f->x;
     line found = {sm_node_reduce(graph, x, axes, mean, NULL),

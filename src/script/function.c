@@ -33,6 +33,11 @@ const sm_function *const sm_function_lists[] = {
     sm_weighting_functions,
     sm_fitting_functions,
     sm_interpolation_functions,
+    sm_groupby_functions,
+    sm_resample_functions,
+    sm_coarsen_functions,
+    sm_quantile_functions,
+    sm_histogram_functions,
     NULL,
 };
 /* clang-format on */

@@ -47,6 +47,8 @@ extern const sm_function sm_time_functions[], sm_labelling_functions[], sm_selec
 extern const sm_function sm_rolling_functions[], sm_difference_functions[], sm_gradient_functions[],
     sm_filter_design_functions[], sm_filter_functions[], sm_spectrum_functions[],
     sm_smoothing_functions[];
+extern const sm_function sm_groupby_functions[], sm_resample_functions[], sm_coarsen_functions[],
+    sm_quantile_functions[], sm_histogram_functions[];
 extern const sm_function *const sm_function_lists[];
 
 /* The row of `owner.name`, or NULL. The owner is a module, a class or "". */

@@ -1,3 +1,6 @@
+# Groups and order.
+sources += files('coarsen.c', 'groupby.c', 'grouping.c', 'histogram.c', 'quantiles.c', 'resample.c')
+
 sources += files(
   'coordinate.c', 'input.c', 'member.c', 'member_coordinates.c', 'result.c', 'result_attrs.c',
   'packing.c', 'steps.c', 'variable.c', 'variable_align.c', 'variable_concat.c', 'variable_pad.c')

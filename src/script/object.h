@@ -89,6 +89,14 @@ static inline bool sm_is_labelled(sm_object object)
     return object.kind == SM_OBJECT_ARRAY && object.array->labelled;
 }
 
+/* The state of an instance of that class, or NULL if the object is something else. */
+static inline const void *sm_instance_of(sm_object object, const char *class_name)
+{
+    const bool is =
+        object.kind == SM_OBJECT_INSTANCE && sm_same_text(object.class_name, class_name);
+    return is ? object.state : NULL;
+}
+
 static inline double sm_number_value(sm_object number)
 {
     return number.kind == SM_OBJECT_FLOAT ? number.real : (double)number.integer;

@@ -1,6 +1,7 @@
 #include "script/operators.h"
 
 #include "base/checked.h"
+#include "script/grouping.h"
 #include "script/indexing.h"
 
 #include <math.h>
@@ -219,6 +220,10 @@ sm_status sm_operate_binary(const sm_call *call, sm_operator op, sm_object x, sm
                             sm_object *result)
 {
     if (sm_is_number(x) && sm_is_number(y)) return operate_on_numbers(call, op, x, y, result);
+    if (op != SM_OPERATOR_MATMUL && sm_instance_of(x, SM_GROUPBY_CLASS))
+        SM_TRY(sm_ungroup_operands(call, &x, &y));
+    if (op != SM_OPERATOR_MATMUL && sm_instance_of(y, SM_GROUPBY_CLASS))
+        SM_TRY(sm_ungroup_operands(call, &y, &x));
     if (op == SM_OPERATOR_ADD && sm_is_sequence(x) && x.kind == y.kind)
         return concatenate(call, x, y, result);
     if (op == SM_OPERATOR_MULTIPLY && sm_is_sequence(x) != sm_is_sequence(y)) {

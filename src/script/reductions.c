@@ -2,6 +2,7 @@
 #include "script/reductions.h"
 
 #include <math.h>
+#include <string.h>
 
 static double count_along(const sm_node *node, sm_axes axes)
 {
@@ -15,51 +16,70 @@ const sm_node *sm_repeat_reduced(sm_graph *graph, double value, const sm_node *x
     return sm_node_broadcast(graph, sm_node_real(graph, value), box.ndim, box.count);
 }
 
-/* For the extremes and their positions, which need only the order of the values. */
-static const sm_node *reduce_in_order(sm_graph *graph, sm_operand x, sm_axes axes,
-                                      sm_statistic statistic)
+static const sm_node *reduce_node(sm_graph *graph, const sm_reduction *asked, const sm_node *x)
 {
-    const sm_type type = sm_working_type(x);
-    const sm_node *node = sm_node_cast(graph, x.node, type);
+    const sm_grouping *grouping = asked->grouping;
+    const sm_statistic statistic = asked->statistic;
+    if (!grouping) return sm_node_reduce(graph, x, asked->axes, statistic, NULL);
+    const sm_node *values = sm_reduce_by(graph, grouping, x, asked->axes, statistic);
+    if (statistic.skipna || statistic.kind == SM_STATISTIC_COUNT ||
+        !sm_type_is_float(asked->x.dtype))
+        return values;
+    const sm_node *numbers =
+        sm_reduce_by(graph, grouping, x, asked->axes, (sm_statistic){.kind = SM_STATISTIC_COUNT});
+    return sm_node_where(
+        graph,
+        sm_node_binary(graph, SM_OP_LESS, numbers, sm_group_sizes(graph, grouping, asked->axes)),
+        sm_node_real(graph, NAN), values);
+}
+
+/* For the extremes and their positions, which need only the order of the values. */
+static const sm_node *reduce_in_order(sm_graph *graph, const sm_reduction *asked)
+{
+    const sm_type type = sm_working_type(sm_operand_of(&asked->x));
+    const sm_node *node = sm_node_cast(graph, asked->x.node, type);
     if (type == SM_UINT64) node = sm_flip_sign_bit(graph, node, SM_INT64);
-    node = sm_node_reduce(graph, node, axes, statistic, NULL);
-    const bool gives_values = statistic.kind <= SM_STATISTIC_MAX;
+    node = reduce_node(graph, asked, node);
+    const bool gives_values = asked->statistic.kind <= SM_STATISTIC_MAX;
     return type == SM_UINT64 && gives_values ? sm_flip_sign_bit(graph, node, SM_UINT64) : node;
 }
 
-sm_operand sm_reduce_operand(sm_graph *graph, sm_operand x, sm_axes axes, sm_statistic statistic)
+sm_operand sm_reduce_as(sm_graph *graph, const sm_reduction *asked, sm_statistic_kind kind)
 {
+    const sm_operand x = sm_operand_of(&asked->x);
     const bool floats = sm_type_is_float(x.dtype);
-    const double count = count_along(x.node, axes);
-    statistic.skipna &= floats;
-    switch (statistic.kind) {
+    const double count = count_along(x.node, asked->axes);
+    sm_reduction own = *asked;
+    own.statistic.kind = kind;
+    own.statistic.skipna &= floats;
+    switch (kind) {
     case SM_STATISTIC_MIN:
-    case SM_STATISTIC_MAX:
-        return (sm_operand){reduce_in_order(graph, x, axes, statistic), x.dtype, x.bound};
+    case SM_STATISTIC_MAX: return (sm_operand){reduce_in_order(graph, &own), x.dtype, x.bound};
     case SM_STATISTIC_ARGMIN:
-    case SM_STATISTIC_ARGMAX:
-        return (sm_operand){reduce_in_order(graph, x, axes, statistic), SM_INT64, count};
+    case SM_STATISTIC_ARGMAX: return (sm_operand){reduce_in_order(graph, &own), SM_INT64, count};
     case SM_STATISTIC_COUNT:
-        return (sm_operand){floats ? sm_node_reduce(graph, x.node, axes, statistic, NULL)
-                                   : sm_repeat_reduced(graph, count, x.node, axes),
+        return (sm_operand){floats         ? reduce_node(graph, &own, x.node)
+                            : own.grouping ? sm_group_sizes(graph, own.grouping, own.axes)
+                                           : sm_repeat_reduced(graph, count, x.node, own.axes),
                             SM_INT64, count};
     case SM_STATISTIC_SUM: {
         const double bound = fmin(x.bound * count, 0x1p63);
         const sm_type type = floats || bound < 0x1p51 ? SM_FLOAT64 : SM_INT64;
-        const sm_node *sum =
-            sm_node_reduce(graph, sm_node_cast(graph, x.node, type), axes, statistic, NULL);
+        const sm_node *sum = reduce_node(graph, &own, sm_node_cast(graph, x.node, type));
         return floats ? (sm_operand){sum, x.dtype, 0} : (sm_operand){sum, SM_INT64, bound};
     }
-    default:
-        return (sm_operand){sm_node_reduce(graph, x.node, axes, statistic, NULL),
-                            sm_float_type(x.dtype), 0};
+    default: return (sm_operand){reduce_node(graph, &own, x.node), sm_float_type(x.dtype), 0};
     }
 }
 
-/* ---- What all reductions have in common ---- */
+sm_operand sm_reduce_operand(sm_graph *graph, sm_operand x, sm_axes axes, sm_statistic statistic)
+{
+    sm_reduction asked = {.axes = axes, .statistic = statistic};
+    sm_variable_set(&asked.x, x);
+    return sm_reduce_as(graph, &asked, statistic.kind);
+}
 
-/* A variant is a statistic, with this added for NumPy's nan forms. */
-enum { SKIPNA = 256 };
+/* ---- What all reductions have in common ---- */
 
 sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna)
 {
@@ -73,17 +93,33 @@ sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna)
 sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked)
 {
     const int variant = call->function->variant;
-    const sm_statistic_kind kind = (sm_statistic_kind)(variant % SKIPNA);
+    const sm_statistic_kind kind = (sm_statistic_kind)(variant % SM_SKIPNA);
     sm_variable *x = &asked->x;
-    SM_TRY(sm_to_array(call, call->arguments[0], x));
+    const sm_object given = call->arguments[0];
+    asked->grouping = sm_instance_of(given, SM_GROUPBY_CLASS);
+    asked->coarsening = sm_instance_of(given, SM_COARSEN_CLASS);
+    if (asked->grouping || asked->coarsening) {
+        if (!strstr(call->function->names, given.class_name))
+            return sm_call_fail(call,
+                                "%s must be reduced by one of its own methods, such as mean()",
+                                sm_show_object(given).text);
+        *x = asked->grouping ? asked->grouping->x : asked->coarsening->blocks;
+    } else {
+        SM_TRY(sm_to_array(call, given, x));
+    }
     const bool suits_times = kind == SM_STATISTIC_MIN || kind == SM_STATISTIC_MAX;
     if (!suits_times || !sm_holds_times(x)) SM_TRY(sm_to_real_array(call, sm_array_object(x), x));
     const sm_object axis = sm_argument(call, "axis");
     if (axis.kind == SM_OBJECT_LIST && !x->labelled)
         return sm_refuse_object(call, axis, "an integer or a tuple");
-    SM_TRY(sm_chosen_axes(call, x, &asked->axes));
+    if (asked->coarsening)
+        asked->axes = asked->coarsening->axes;
+    else
+        SM_TRY(asked->grouping ? sm_grouping_axes(call, &asked->grouping, x, &asked->axes)
+                               : sm_chosen_axes(call, x, &asked->axes));
 
-    const bool by_default = variant >= SKIPNA || (x->labelled && sm_type_is_float(x->dtype));
+    const bool by_default =
+        variant >= SM_SKIPNA || ((x->labelled || asked->coarsening) && sm_type_is_float(x->dtype));
     asked->statistic = (sm_statistic){.kind = kind};
     return sm_skipna_argument(call, by_default, &asked->statistic.skipna);
 }
@@ -92,18 +128,20 @@ sm_status sm_return_reduced(const sm_call *call, sm_reduction *asked, sm_operand
                             sm_operation operation, sm_object *result)
 {
     SM_TRY(sm_graph_check(call->graph, call->err));
-    SM_TRY(sm_variable_reduce(call->graph, &asked->x, values.node, asked->axes,
-                              sm_flag(call, "keepdims"), operation, call->err));
-    asked->x.dtype = values.dtype;
-    asked->x.bound = values.bound;
-    return sm_return_array(call, &asked->x, result);
-}
-
-static sm_operand reduce_as(sm_graph *graph, const sm_reduction *asked, sm_statistic_kind kind)
-{
-    sm_statistic statistic = asked->statistic;
-    statistic.kind = kind;
-    return sm_reduce_operand(graph, sm_operand_of(&asked->x), asked->axes, statistic);
+    sm_variable *x = &asked->x;
+    if (asked->grouping) {
+        SM_TRY(sm_variable_reduce_by(call, asked->grouping, x, values, asked->axes, operation));
+    } else if (asked->coarsening) {
+        *x = asked->coarsening->coarse;
+        values.node = sm_node_reshape(call->graph, values.node, x->node->ndim, x->node->shape);
+        sm_variable_set(x, values);
+        SM_TRY(sm_variable_after(call->graph, x, operation, NULL, call->err));
+    } else {
+        sm_variable_set(x, values);
+        SM_TRY(sm_variable_reduce(call->graph, x, values.node, asked->axes,
+                                  sm_flag(call, "keepdims"), operation, call->err));
+    }
+    return sm_return_array(call, x, result);
 }
 
 /* xarray leaves the values as they are if it is given an empty list of dimensions. */
@@ -140,12 +178,12 @@ static sm_status sum(const sm_call *call, sm_object *result)
         asked.x.dtype = dtype;
     }
 
-    sm_operand total = reduce_as(graph, &asked, SM_STATISTIC_SUM);
+    sm_operand total = sm_reduce_as(graph, &asked, SM_STATISTIC_SUM);
     if (total.dtype != dtype) total = sm_astype(graph, total, dtype);
     if (asked.statistic.skipna && (sm_type_is_float(dtype) || !sm_is_none(least))) {
         const sm_operand needed = sm_scalar(graph, min_count > 0 ? min_count : 1, SM_INT64);
-        const sm_node *enough = sm_compare_operands(graph, SM_OP_LESS_EQUAL, needed,
-                                                    reduce_as(graph, &asked, SM_STATISTIC_COUNT));
+        const sm_node *enough = sm_compare_operands(
+            graph, SM_OP_LESS_EQUAL, needed, sm_reduce_as(graph, &asked, SM_STATISTIC_COUNT));
         total = sm_where(graph, enough, total,
                          sm_scalar(graph, min_count > 0 ? NAN : 0, sm_float_type(dtype)));
     }
@@ -157,7 +195,7 @@ static sm_status mean(const sm_call *call, sm_object *result)
     sm_reduction asked;
     SM_TRY(sm_reduction_read(call, &asked));
     if (is_idle(call, &asked)) return sm_return_array(call, &asked.x, result);
-    sm_operand values = reduce_as(call->graph, &asked, SM_STATISTIC_MEAN);
+    sm_operand values = sm_reduce_as(call->graph, &asked, SM_STATISTIC_MEAN);
     SM_TRY(read_float_dtype(call, &values.dtype));
     return sm_return_reduced(call, &asked, values, SM_AVERAGED, result);
 }
@@ -175,7 +213,7 @@ static sm_status spread(const sm_call *call, sm_object *result)
     const bool skips = asked.statistic.skipna && sm_type_is_float(asked.x.dtype);
     const bool none_left = !skips && ddof >= count_along(asked.x.node, asked.axes);
     asked.statistic.ddof = none_left ? 0 : ddof;
-    sm_operand values = reduce_as(graph, &asked, asked.statistic.kind);
+    sm_operand values = sm_reduce_as(graph, &asked, asked.statistic.kind);
     if (none_left)
         values.node = sm_node_binary(graph, SM_OP_DIVIDE, values.node, sm_node_real(graph, 0));
     SM_TRY(read_float_dtype(call, &values.dtype));
@@ -188,7 +226,7 @@ static sm_status count(const sm_call *call, sm_object *result)
 {
     sm_reduction asked;
     SM_TRY(sm_reduction_read(call, &asked));
-    return sm_return_reduced(call, &asked, reduce_as(call->graph, &asked, SM_STATISTIC_COUNT),
+    return sm_return_reduced(call, &asked, sm_reduce_as(call->graph, &asked, SM_STATISTIC_COUNT),
                              SM_REDUCED, result);
 }
 
@@ -198,9 +236,8 @@ static sm_status reduce_truth(const sm_call *call, sm_object *result)
     sm_reduction asked;
     SM_TRY(sm_reduction_read(call, &asked));
     SM_TRY(sm_to_real_array(call, sm_array_object(&asked.x), &asked.x));
-    const sm_operand truth = sm_bool_operand(sm_truth(call->graph, sm_operand_of(&asked.x)));
-    return sm_return_reduced(call, &asked,
-                             sm_reduce_operand(call->graph, truth, asked.axes, asked.statistic),
+    sm_variable_set(&asked.x, sm_bool_operand(sm_truth(call->graph, sm_operand_of(&asked.x))));
+    return sm_return_reduced(call, &asked, sm_reduce_as(call->graph, &asked, asked.statistic.kind),
                              SM_REDUCED, result);
 }
 
@@ -210,7 +247,7 @@ static sm_status extreme(const sm_call *call, sm_object *result)
 {
     sm_reduction asked;
     SM_TRY(sm_reduction_read(call, &asked));
-    return sm_return_reduced(call, &asked, reduce_as(call->graph, &asked, asked.statistic.kind),
+    return sm_return_reduced(call, &asked, sm_reduce_as(call->graph, &asked, asked.statistic.kind),
                              SM_EXTREME, result);
 }
 
@@ -220,8 +257,8 @@ static sm_status ptp(const sm_call *call, sm_object *result)
     SM_TRY(sm_reduction_read(call, &asked));
     if (asked.x.dtype == SM_BOOL)
         return sm_call_fail(call, "bools cannot be subtracted; use astype");
-    const sm_operand most = reduce_as(call->graph, &asked, SM_STATISTIC_MAX);
-    const sm_operand least = reduce_as(call->graph, &asked, SM_STATISTIC_MIN);
+    const sm_operand most = sm_reduce_as(call->graph, &asked, SM_STATISTIC_MAX);
+    const sm_operand least = sm_reduce_as(call->graph, &asked, SM_STATISTIC_MIN);
     return sm_return_reduced(call, &asked, sm_arithmetic(call->graph, SM_OP_SUBTRACT, most, least),
                              SM_DEVIATION, result);
 }
@@ -240,7 +277,7 @@ static sm_status position_of_extreme(const sm_call *call, sm_object *result)
         return sm_refuse_object(call, dim, "one name or None");
     sm_reduction asked;
     SM_TRY(sm_reduction_read(call, &asked));
-    sm_operand position = reduce_as(graph, &asked, asked.statistic.kind);
+    sm_operand position = sm_reduce_as(graph, &asked, asked.statistic.kind);
     if (asked.statistic.skipna && sm_type_is_float(asked.x.dtype))
         position.node = sm_node_require(graph, is_found(graph, position), position.node,
                                         "a slice has only NaN, and so no position of an extreme");
@@ -275,7 +312,7 @@ static sm_status label_of_extreme(const sm_call *call, sm_object *result)
     sm_variable labels;
     SM_TRY(sm_reduction_read(call, &asked));
     SM_TRY(read_labels(call, &asked, &labels));
-    const sm_operand position = reduce_as(graph, &asked, asked.statistic.kind);
+    const sm_operand position = sm_reduce_as(graph, &asked, asked.statistic.kind);
     sm_operand values = sm_operand_of(&labels);
     values.node =
         sm_node_lookup(graph, labels.node,
@@ -312,6 +349,11 @@ static sm_status label_of_extreme(const sm_call *call, sm_object *result)
 #define BY_DIM(more) "a, /, dim=None, *, " more "axis=None, keepdims=False"
 #define POSITIONS "a, /, dim=None, *, skipna=None, axis=None"
 #define LABELS "a, /, dim=None, *, skipna=None, fill_value=nan"
+#define OF_PARTS(name, more, builder, statistic)                                             \
+    {SM_GROUPBY_CLASS "." name, "a, /, dim=None" more, builder, statistic, SM_KEEPS_LABELS}, \
+    {                                                                                        \
+        SM_COARSEN_CLASS "." name, "a, /" more, builder, statistic, SM_KEEPS_LABELS          \
+    }
 
 const sm_function sm_reduction_functions[] = {
     {"np.sum ndarray.sum", SUMS, sum, SM_STATISTIC_SUM, SM_KEEPS_LABELS},
@@ -327,14 +369,14 @@ const sm_function sm_reduction_functions[] = {
     {"np.argmax ndarray.argmax", ALONG, position_of_extreme, SM_STATISTIC_ARGMAX,
      SM_REFUSES_LABELS},
 
-    {"np.nansum", SUMS, sum, SM_STATISTIC_SUM + SKIPNA, SM_DROPS_LABELS},
-    {"np.nanmean", SUMS, mean, SM_STATISTIC_MEAN + SKIPNA, SM_DROPS_LABELS},
-    {"np.nanstd", SPREADS, spread, SM_STATISTIC_STD + SKIPNA, SM_DROPS_LABELS},
-    {"np.nanvar", SPREADS, spread, SM_STATISTIC_VAR + SKIPNA, SM_DROPS_LABELS},
-    {"np.nanmin", ALONG, extreme, SM_STATISTIC_MIN + SKIPNA, SM_DROPS_LABELS},
-    {"np.nanmax", ALONG, extreme, SM_STATISTIC_MAX + SKIPNA, SM_DROPS_LABELS},
-    {"np.nanargmin", ALONG, position_of_extreme, SM_STATISTIC_ARGMIN + SKIPNA, SM_DROPS_LABELS},
-    {"np.nanargmax", ALONG, position_of_extreme, SM_STATISTIC_ARGMAX + SKIPNA, SM_DROPS_LABELS},
+    {"np.nansum", SUMS, sum, SM_STATISTIC_SUM + SM_SKIPNA, SM_DROPS_LABELS},
+    {"np.nanmean", SUMS, mean, SM_STATISTIC_MEAN + SM_SKIPNA, SM_DROPS_LABELS},
+    {"np.nanstd", SPREADS, spread, SM_STATISTIC_STD + SM_SKIPNA, SM_DROPS_LABELS},
+    {"np.nanvar", SPREADS, spread, SM_STATISTIC_VAR + SM_SKIPNA, SM_DROPS_LABELS},
+    {"np.nanmin", ALONG, extreme, SM_STATISTIC_MIN + SM_SKIPNA, SM_DROPS_LABELS},
+    {"np.nanmax", ALONG, extreme, SM_STATISTIC_MAX + SM_SKIPNA, SM_DROPS_LABELS},
+    {"np.nanargmin", ALONG, position_of_extreme, SM_STATISTIC_ARGMIN + SM_SKIPNA, SM_DROPS_LABELS},
+    {"np.nanargmax", ALONG, position_of_extreme, SM_STATISTIC_ARGMAX + SM_SKIPNA, SM_DROPS_LABELS},
 
     {"DataArray.sum", BY_DIM("skipna=None, min_count=None, dtype=None, "), sum, SM_STATISTIC_SUM,
      SM_KEEPS_LABELS},
@@ -353,6 +395,16 @@ const sm_function sm_reduction_functions[] = {
     {"DataArray.argmax", POSITIONS, position_of_extreme, SM_STATISTIC_ARGMAX, SM_KEEPS_LABELS},
     {"DataArray.idxmin", LABELS, label_of_extreme, SM_STATISTIC_ARGMIN, SM_KEEPS_LABELS},
     {"DataArray.idxmax", LABELS, label_of_extreme, SM_STATISTIC_ARGMAX, SM_KEEPS_LABELS},
+
+    OF_PARTS("sum", ", *, skipna=None, min_count=None", sum, SM_STATISTIC_SUM),
+    OF_PARTS("mean", ", *, skipna=None", mean, SM_STATISTIC_MEAN),
+    OF_PARTS("std", ", *, skipna=None, ddof=0", spread, SM_STATISTIC_STD),
+    OF_PARTS("var", ", *, skipna=None, ddof=0", spread, SM_STATISTIC_VAR),
+    OF_PARTS("min", ", *, skipna=None", extreme, SM_STATISTIC_MIN),
+    OF_PARTS("max", ", *, skipna=None", extreme, SM_STATISTIC_MAX),
+    OF_PARTS("count", "", count, SM_STATISTIC_COUNT),
+    OF_PARTS("any", "", reduce_truth, SM_STATISTIC_MAX),
+    OF_PARTS("all", "", reduce_truth, SM_STATISTIC_MIN),
 
     {"np.count_nonzero", ALONG, reduce_truth, SM_STATISTIC_SUM, SM_DROPS_LABELS},
     {"np.ptp", ALONG, ptp, 0, SM_REFUSES_LABELS},

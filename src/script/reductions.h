@@ -1,7 +1,7 @@
 /* NumPy's reductions on nodes, which keep track of dtypes. */
 #pragma once
 
-#include "script/convert.h"
+#include "script/grouping.h"
 
 /* As sm_node_reduce, for any statistic of one array. It is exact for integers. */
 sm_operand sm_reduce_operand(sm_graph *graph, sm_operand x, sm_axes axes, sm_statistic statistic);
@@ -20,13 +20,21 @@ typedef struct {
     sm_variable x;
     sm_axes axes;
     sm_statistic statistic;
+    const sm_grouping *grouping;     /* or NULL */
+    const sm_coarsening *coarsening; /* or NULL; x is its blocks */
 } sm_reduction;
 
 /* The argument skipna, which is `by_default` where it is None. */
 sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna);
 
+/* Added to a row's variant for NumPy's nan forms. */
+enum { SM_SKIPNA = 256 };
+
 /* Reads the array and the arguments axis, dim and skipna. The row's variant is the statistic. */
 sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked);
+
+/* The values of what is asked, or of another statistic along the same axes. */
+sm_operand sm_reduce_as(sm_graph *graph, const sm_reduction *asked, sm_statistic_kind kind);
 
 /* Gives the values the labels that are left, by the argument keepdims. */
 sm_status sm_return_reduced(const sm_call *call, sm_reduction *asked, sm_operand values,

@@ -77,8 +77,8 @@ static sm_status move(sm_graph *graph, const sm_step_spec *step, sm_variable *x,
 static sm_status subtract(sm_graph *graph, const sm_step_spec *step, const sm_outline *outline,
                           const sm_node **x, sm_error *err)
 {
-    const sm_statistic mean = {SM_STATISTIC_MEAN, step->skipna, 0},
-                       divisor = {SM_STATISTIC_DIVISOR, step->skipna, step->ddof};
+    const sm_statistic mean = {SM_STATISTIC_MEAN, .skipna = step->skipna},
+                       divisor = {SM_STATISTIC_DIVISOR, step->skipna, .ddof = step->ddof};
     const sm_node *values = *x, *level = values;
     sm_axes axes;
     bool averaged = true;
@@ -178,7 +178,7 @@ static sm_status make_statistic(const sm_result *result, const sm_stat_spec *spe
     sm_graph *graph = result->graph;
     sm_variable *x = &stored->variable;
     const sm_outline outline = sm_variable_outline(x);
-    const sm_statistic statistic = {statistics[spec->kind].kind, spec->skipna, spec->ddof};
+    const sm_statistic statistic = {statistics[spec->kind].kind, spec->skipna, .ddof = spec->ddof};
     sm_axes axes;
     SM_TRY(sm_resolve_axes(&spec->axes, &outline, &axes, err));
     SM_TRY(name_axes(result, x, err));

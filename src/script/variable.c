@@ -173,7 +173,7 @@ sm_status sm_variable_expand(sm_graph *graph, sm_variable *x, int axis, const ch
     return sm_variable_after(graph, x, SM_MOVED, NULL, err);
 }
 
-static sm_status drop_coordinates(sm_graph *graph, sm_variable *x, sm_axes axes, sm_error *err)
+sm_status sm_variable_drop_coordinates(sm_graph *graph, sm_variable *x, sm_axes axes, sm_error *err)
 {
     sm_coordinates kept = {0};
     for (size_t i = 0; i < x->coordinate_count; i++) {
@@ -189,7 +189,7 @@ static sm_status drop_coordinates(sm_graph *graph, sm_variable *x, sm_axes axes,
 /* Leaves out `axes`, but for their first position, and the coordinates that run along them. */
 static sm_status drop_axes(sm_graph *graph, sm_variable *x, sm_axes axes, sm_error *err)
 {
-    SM_TRY(drop_coordinates(graph, x, axes, err));
+    SM_TRY(sm_variable_drop_coordinates(graph, x, axes, err));
     sm_pick picks[SM_MAX_DIMS];
     for (int a = 0; a < x->node->ndim; a++)
         picks[a] = sm_pick_range(0, sm_axes_has(axes, a) ? 1 : x->node->shape[a]);
@@ -242,7 +242,7 @@ sm_status sm_variable_reduce(sm_graph *graph, sm_variable *x, const sm_node *red
     axes &= sm_axes_all(reduced->ndim);
     x->node = reduced;
     x->kept |= axes;
-    SM_TRY((keepdims ? drop_coordinates : drop_axes)(graph, x, axes, err));
+    SM_TRY((keepdims ? sm_variable_drop_coordinates : drop_axes)(graph, x, axes, err));
     return sm_variable_after(graph, x, operation, NULL, err);
 }
 

@@ -96,6 +96,10 @@ sm_status sm_variable_transpose(sm_graph *graph, sm_variable *x, int ndim, const
 sm_status sm_variable_expand(sm_graph *graph, sm_variable *x, int axis, const char *dim,
                              uint64_t length, const sm_variable *labels, sm_error *err);
 
+/* Leaves out the coordinates that run along any of `axes`. */
+sm_status sm_variable_drop_coordinates(sm_graph *graph, sm_variable *x, sm_axes axes,
+                                       sm_error *err);
+
 /* Gives x the values `reduced`, in which `axes` have length 1, as sm_node_reduce leaves them. */
 sm_status sm_variable_reduce(sm_graph *graph, sm_variable *x, const sm_node *reduced, sm_axes axes,
                              bool keepdims, sm_operation operation, sm_error *err);

@@ -53,9 +53,9 @@ static const sm_node *sum_of_squares(sm_graph *graph, sm_operand x, sm_operand w
 
     /* The mean of a constant is that constant, so that its deviation is exactly 0. */
     const sm_node *low =
-        sm_reduce_operand(graph, x, axes, (sm_statistic){SM_STATISTIC_MIN, true, 0}).node;
+        sm_reduce_operand(graph, x, axes, (sm_statistic){SM_STATISTIC_MIN, .skipna = true}).node;
     const sm_node *high =
-        sm_reduce_operand(graph, x, axes, (sm_statistic){SM_STATISTIC_MAX, true, 0}).node;
+        sm_reduce_operand(graph, x, axes, (sm_statistic){SM_STATISTIC_MAX, .skipna = true}).node;
     const sm_node *constant = sm_node_multiply(graph, sm_node_binary(graph, SM_OP_EQUAL, low, high),
                                                sm_is_present(graph, mean));
     x.node = sm_node_subtract(graph, x.node, sm_node_where(graph, constant, low, mean));
