@@ -4,17 +4,22 @@ import re
 import subprocess
 import warnings
 
+import elementwise_lines
 import numpy as np
 import pytest
+import reduction_lines
+import shape_lines
 import xarray as xr
 import zarr
-from compute_lines import CASES, DATAARRAYS, NDARRAYS, program, write_inputs
+from compute_lines import DATAARRAYS, NDARRAYS, program, write_inputs
 from group_lines import CASES as GROUP_CASES
 from label_lines import CASES as LABEL_CASES
 from support import PROGRAM, ROOT
 from window_lines import CASES as WINDOW_CASES
 
 pytestmark = pytest.mark.sanitize
+
+CASES = elementwise_lines.CASES | shape_lines.CASES | reduction_lines.CASES
 
 
 def python_gives(case):

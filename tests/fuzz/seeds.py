@@ -56,7 +56,8 @@ def job():
 
 def compute():
     sys.path.append(str(ROOT / "tests"))
-    from compute_lines import CASES, program
+    from compute_lines import program
+    from test_compute_functions import CASES
 
     for cases in CASES.values():
         yield from (b"\0" + program(case.split(" => ")[0]).encode() for case in cases)
