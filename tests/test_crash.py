@@ -30,9 +30,12 @@ def kill_everywhere(mill, name, ranks=1, rank=0, most=None, calls=CALLS, lacks="
     may_lack = ["out/o.zarr/g/x", "out/o.zarr/g/x_std"] if "exchange" in lacks else []
     for at, call in trial.points(rank, most):
         print(at, call)
-        result = trial.run(
-            ranks=ranks, status=None, action="kill", calls=calls, rank=rank, at=at, lacks=lacks
-        )
+        kill = {"action": "kill", "calls": calls, "rank": rank, "lacks": lacks}
+        while (result := trial.run(ranks=ranks, status=None, at=at, **kill)).returncode == 0:
+            assert ranks > 1 and at > 1  # another rank took over some of this one's work
+            trial.assert_done()
+            trial.reset()
+            at = at * 2 // 3
         assert result.returncode in KILLED, result.stderr
         trial.assert_whole(may_lack)
         finish(trial, lacks=lacks)
