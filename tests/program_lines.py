@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
-from program_model import SMOOTH, Expected, Refused, is_array, kind, words
+from program_model import SMOOTH, Expected, Refused, kind, words
 
 # What NumPy and xarray raise for a line that makes no sense.
 WRONG = (Refused, ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
@@ -358,7 +358,7 @@ class Writer:
             family = self.dice.choices(families, self.weights)[0] if x.ndim else self.elementwise
             step = family(x)
             x = self.model.exact.run(f"X = {step}", X=x)["X"]
-            if not is_array(x) or not 0 < x.size <= self.most or x.ndim > 6:
+            if kind(x) not in tuple("biuf") or not 0 < x.size <= self.most or x.ndim > 6:
                 raise Refused("no array of a useful size")
             if x.size > 1 and is_dull(np.asarray(x)) and self.chance(0.8):
                 raise Refused("too few values differ to show a fault")

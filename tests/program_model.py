@@ -11,6 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 import xarray as xr
+from scipy import signal
 
 OPERATORS = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -106,7 +107,7 @@ class Rewriter(ast.NodeTransformer):
         if isinstance(node.func, ast.Name):
             return self.applied(node.func.id, node.func, *node.args, keywords=node.keywords)
         name, owner = node.func.attr, node.func.value
-        if ast.unparse(owner) in ("np", "da", "xr", "np.linalg"):
+        if ast.unparse(owner) in ("np", "da", "xr", "np.linalg", "signal"):
             return self.applied(name, node.func, *node.args, keywords=node.keywords)
         method = ast.Call(ast.Name("method", ast.Load()), [ast.Constant(name)], [])
         return self.applied(name, method, owner, *node.args, keywords=node.keywords)
@@ -190,7 +191,7 @@ class Session:
     def __init__(self, inputs, typed=False, sign=0):
         self.typed, self.sign, self.draws = typed, sign, 0
         self.names = {"np": np, "da": np, "xr": xr, "operator": operator, "method": method}
-        self.names |= {"apply": self.apply, "apply_to_kept": self.apply_to_kept}
+        self.names |= {"signal": signal, "apply": self.apply, "apply_to_kept": self.apply_to_kept}
         self.names |= {name: self.held(x) for name, x in inputs.items()}
 
     def held(self, x):
@@ -273,10 +274,10 @@ class Expected:
 class Model:
     """Runs each line four times: for its types, for its values, and with noise of either sign."""
 
-    def __init__(self, inputs):
-        self.exact = Session(inputs)
-        noisy = [Session(inputs, sign=sign) for sign in (1, -1)]
-        self.sessions = [Session(inputs, typed=True), self.exact, *noisy]
+    def __init__(self, inputs, session=Session):
+        self.exact = session(inputs)
+        noisy = [session(inputs, sign=sign) for sign in (1, -1)]
+        self.sessions = [session(inputs, typed=True), self.exact, *noisy]
 
     def run(self, line, name):
         """Gives what `name` then holds. A line that raises an exception changes nothing."""

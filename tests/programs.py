@@ -96,7 +96,7 @@ def coordinates_for(sizes):
     return {name: pair for name, pair in every.items() if pair[0] in sizes}
 
 
-def write_dataarray(dice, name, sizes):
+def write_dataarray(dice, name, sizes, coordinates=None):
     if name != "a" and dice.random() < 0.5:
         sizes = dict(dice.sample(list(sizes.items()), dice.randint(1, len(sizes))))
     shape = list(sizes.values())
@@ -104,9 +104,11 @@ def write_dataarray(dice, name, sizes):
     values = draw_values(dice, shape, {"filled": "f4", "packed": "f8"}.get(dtype, dtype))
     encoding = {"_FillValue": -9999} if dtype == "filled" else {}
     if dtype == "packed":
-        values = np.round(values * 8) / 8
+        values = np.round(values * 8) / 8 + 0  # no integer stands for -0
         encoding = {"dtype": "i2", "scale_factor": 0.125, "add_offset": 4.0, "_FillValue": -32768}
-    x = xr.DataArray(values, coordinates_for(sizes), list(sizes), name)
+    coordinates = coordinates or coordinates_for(sizes)
+    own = {key: pair for key, pair in coordinates.items() if pair[0] in sizes}
+    x = xr.DataArray(values, own, list(sizes), name)
     form = dice.choice(["netcdf4", "netcdf4", "netcdf4", "zarr2", "zarr3"])
     chunks = draw_chunks(dice, shape, 100 if form == "netcdf4" else 12)
     if form == "netcdf4":
@@ -135,6 +137,7 @@ def draw_case(
     weights=(10, 7, 5, 1),
     ndims=(1, 2, 2, 3, 3, 4),
     writer=Writer,
+    write_input=None,
 ):
     """Writes inputs of about `volume` values. `weights` are as in Writer."""
     dice = random.Random(seed)
@@ -144,7 +147,7 @@ def draw_case(
     labelled = dice.choice([0, 0, 1, 1, 0.5])
     arrays, inputs, described = {}, {}, {}
     for name in "abcd"[: dice.randint(2, 4 if programs > 1 else 3)]:
-        write = write_dataarray if dice.random() < labelled else write_ndarray
+        write = write_input or (write_dataarray if dice.random() < labelled else write_ndarray)
         arrays[name], inputs[name], described[name] = write(dice, name, sizes)
 
     format = dice.choice(["hdf5", "hdf5", "netcdf4", "zarr2", "zarr3", "zarr3"])
@@ -169,7 +172,11 @@ def draw_case(
 def variable(values, dims, attrs):
     """As xarray would decode it. Axes with made-up names have none."""
     real = [d if d and not re.match(r"dim\d+_len\d+|phony_dim", d) else None for d in dims]
-    if {"scale_factor", "_FillValue", "dtype"} & set(attrs) and values.dtype.kind != "f":
+    if values.dtype.kind in "OTU":
+        texts = [text.decode() if isinstance(text, bytes) else text for text in values.flat]
+        return tuple(real), np.array(texts, object).reshape(values.shape)
+    packed = {"scale_factor", "_FillValue", "dtype"} & set(attrs) and values.dtype.kind != "f"
+    if packed or "calendar" in attrs:
         attrs = {
             k: v.decode() if isinstance(v, bytes) else np.ravel(v)[0] for k, v in attrs.items()
         }
@@ -199,7 +206,7 @@ def read_groups(path, names):
             }
             for name in names
         }
-    packing = ["scale_factor", "add_offset", "_FillValue", "dtype"]
+    packing = ["scale_factor", "add_offset", "_FillValue", "dtype", "units", "calendar"]
     with h5py.File(path) as file:
         return {
             name: {
@@ -247,8 +254,8 @@ def compare(group, name, expected):
         return f"has the coordinates {sorted(set(group) - {name})}, not {sorted(coordinates)}"
     for key, wanted in coordinates.items():
         dims, found = group[key]
-        same = dims == wanted.dims and np.array_equal(found, wanted, equal_nan=True)
-        if not same or found.dtype != wanted.dtype:
+        same = dims == wanted.dims and wanted.variable.equals(xr.Variable(dims, found))
+        if not same or (found.dtype != wanted.dtype and wanted.dtype.kind not in "MOU"):
             return f"has the coordinate {key} {dims} {found!r}, not {wanted.variable}"
     return compare_values(values, expected)
 

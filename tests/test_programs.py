@@ -4,6 +4,7 @@ SLABMILL_SEEDS=FIRST:LAST draws other ones, or more. Each seed of the first test
 `SLABMILL_SEEDS=0:500 pytest -n 2 tests/test_programs.py -k small` runs 10,000."""
 
 import pytest
+from label_programs import LabelWriter, input_writer
 from programs import check, draw_case
 from test_properties import seeds
 
@@ -24,3 +25,11 @@ def test_programs_beyond_the_budget(mill, seed):
 @pytest.mark.parametrize("seed", seeds(3))
 def test_products_beyond_the_budget(mill, seed):
     check(mill, draw_case(f"product {seed}", 400_000, 1, TIGHT, (3, 1, 0, 3), (2,)))
+
+
+@pytest.mark.parametrize("seed", seeds(5))
+def test_programs_with_labels(mill, seed):
+    volume, programs = [(60, 8), (300, 8), (2000, 8), (40, 8), (300_000, 1)][seed % 5]
+    budgets = TIGHT if programs == 1 else [None]
+    drawing = {"write_input": input_writer(), "writer": LabelWriter}
+    check(mill, draw_case(f"labels {seed}", volume, programs, budgets, (3, 12, 2, 0), **drawing))

@@ -247,6 +247,9 @@ static sm_status label_coefficients(const sm_call *call, const fit *f, int degre
                                               f->y->ndim, order);
         degrees[degree - j] = j;
     }
+    const char *dim = "degree";
+    while (sm_variable_axis(y, dim) >= 0)
+        SM_TRY(sm_arena_print(graph->arena, &dim, call->err, "_%s", dim));
     SM_TRY(sm_variable_reduce(graph, y, coefficients[0], sm_axis_bit(f->axis), false, SM_REDUCED,
                               call->err));
     sm_coordinates kept = {0};
@@ -258,7 +261,7 @@ static sm_status label_coefficients(const sm_call *call, const fit *f, int degre
     const uint64_t count = (uint64_t)degree + 1;
     const sm_variable labels =
         sm_variable_of(sm_node_constant(graph, SM_INT64, 1, &count, degrees), SM_INT64);
-    SM_TRY(sm_variable_expand(graph, y, 0, "degree", count, &labels, call->err));
+    SM_TRY(sm_variable_expand(graph, y, 0, dim, count, &labels, call->err));
     sm_variable_set(y, (sm_operand){sm_node_join(graph, parts, count, 0), SM_FLOAT64, 0});
     y->name = "polyfit_coefficients";
     return SM_OK;
