@@ -129,7 +129,7 @@ class LabelWriter(Writer):
             f"X.sortby({self.pick(dim, other, [other, dim])!r}, ascending={self.chance(0.5)})",
             f"X.rename({other}={self.word('u v w')!r})",
             f"X.drop_vars({other!r})",
-            f"X.assign_coords({dim}={self.small_value(length)})",
+            f"X.assign_coords({dim}=np.arange({length}) * {self.word('3 -1 0.5')} + 1)",
             f"X.assign_coords(k=({dim!r}, np.arange({length}) % 3), s='one')",
             f"X.assign_coords(m=X['{dim}.{self.pick(*FIELDS, 'season')}'])",
             f"X * X[{dim!r}].dt.{self.pick(*FIELDS)}",

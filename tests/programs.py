@@ -178,7 +178,9 @@ def variable(values, dims, attrs):
     packed = {"scale_factor", "_FillValue", "dtype"} & set(attrs) and values.dtype.kind != "f"
     if packed or "calendar" in attrs:
         attrs = {
-            k: v.decode() if isinstance(v, bytes) else np.ravel(v)[0] for k, v in attrs.items()
+            k: v.decode() if isinstance(v, bytes) else np.ravel(v)[0]
+            for k, v in attrs.items()
+            if np.size(v)
         }
         stored = xr.Variable([f"d{a}" for a in range(values.ndim)], values, attrs)
         values = xr.decode_cf(xr.Dataset({"x": stored}))["x"].values

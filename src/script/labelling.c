@@ -3,7 +3,6 @@
 #include "script/indexing.h"
 #include "script/labels.h"
 
-#include <math.h>
 #include <string.h>
 
 /* ---- Coordinates ---- */
@@ -241,6 +240,21 @@ static sm_status rename_one(const sm_call *call, sm_object names, const char **n
     return found ? sm_to_name(call, *found, name) : SM_OK;
 }
 
+/* "lat_bnds" follows "lat", so that both it and the old one can be stored. */
+static sm_status rename_bounds(const sm_call *call, const char *old, sm_coordinate *c)
+{
+    sm_graph *graph = call->graph;
+    if (!c->bounds || strncmp(c->bounds->name, old, strlen(old)) != 0) return SM_OK;
+    sm_coordinate *bounds;
+    SM_TRY(sm_coordinate_edit_bounds(graph, c, &bounds, call->err));
+    SM_TRY(sm_arena_print(graph->arena, &bounds->name, call->err, "%s%s", c->name,
+                          bounds->name + strlen(old)));
+    SM_TRY(sm_attrs_after(&c->attrs, SM_COPIED, NULL, graph->arena, &c->attrs, call->err));
+    return sm_attrs_put_text(&c->attrs, graph->arena,
+                             sm_attrs_find(&c->attrs, "climatology") ? "climatology" : "bounds",
+                             bounds->name, call->err);
+}
+
 static sm_status rename_all(const sm_call *call, sm_object names, sm_variable *x)
 {
     for (size_t i = 0; i < names.count; i += 2) {
@@ -253,8 +267,10 @@ static sm_status rename_all(const sm_call *call, sm_object names, sm_variable *x
     sm_coordinates list = {0};
     for (size_t i = 0; i < x->coordinate_count; i++) {
         sm_coordinate c = x->coordinates[i];
+        const char *old = c.name;
         SM_TRY(rename_one(call, names, &c.name));
-        if (c.role == SM_SERIES_MAPPING && c.name != x->coordinates[i].name)
+        if (c.name != old) SM_TRY(rename_bounds(call, old, &c));
+        if (c.role == SM_SERIES_MAPPING && c.name != old)
             sm_attrs_remove(&x->attrs, "grid_mapping"); /* it is set anew when x is stored */
         SM_TRY(sm_coordinates_add(call->graph, &list, &c, call->err));
     }
