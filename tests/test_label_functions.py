@@ -53,6 +53,7 @@ def compare(found, expected):
         assert_values(found[key], wanted, key)
 
 
+@pytest.mark.filterwarnings("ignore:Polyfit may be poorly conditioned")
 @pytest.mark.parametrize("family", CASES)
 def test_lines_mean_what_xarray_computes(mill, family):
     cases = {f"r{number}": case for number, case in enumerate(CASES[family])}

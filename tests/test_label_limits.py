@@ -3,6 +3,7 @@
 from fractions import Fraction
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import xarray as xr
@@ -111,8 +112,8 @@ def test_a_fit_far_from_zero_loses_no_digits(mill):
 
 
 def test_a_trend_reads_its_input_once(mill):
-    data = xr.Dataset({"x": (("time", "cell"), np.zeros((1000, 2000), "f4"))})
-    source = {"files": save(data, "a.nc", encoding={"x": {"chunksizes": (10, 2000)}})}
+    data = xr.Dataset({"x": (("time", "cell"), np.zeros((10_000, 200), "f4"))})
+    source = {"files": save(data, "a.nc", encoding={"x": {"chunksizes": (100, 200)}})}
     job = {"input": source, "output": {"path": "out.nc"}, "resources": {"memory": "6MiB"}}
     for line in [
         "x.polyfit('time', 1).polyfit_coefficients",
@@ -144,3 +145,20 @@ d = x.polyfit("time", 1).polyfit_coefficients"""
     np.testing.assert_array_equal(found["y_bnds"], [[-35, -25], [-5, 5]])
     np.testing.assert_array_equal(found["z"], [10.5, 20, 40])
     assert [str(at) for at in found["at"].values] == ["2001-01-02 00:00:00", "2001-03-01 06:00:00"]
+
+
+def test_inputs_become_the_coordinates_of_a_stack(mill):
+    values = np.arange(24.0).reshape(3, 2, 4)
+    for i, snapshot in enumerate(values):
+        with h5py.File(f"snap_{i}.h5", "w") as file:
+            file["u"], file["y"], file.attrs["time"] = snapshot, [0.1, 0.2, 0.4, 0.8], 2.5 * i
+    stack = {"files": "snap_*.h5", "combine": "stack"}
+    inputs = {
+        "u": stack | {"dataset": "u", "dims": ["x", "y"], "axis": "time"},
+        "heights": {"files": "snap_0.h5", "dataset": "y"},
+        "times": stack | {"attribute": "time"},
+    }
+    text = "v = u.assign_coords(y=heights, time=times).sel(time=slice(1, None), y=0.4)"
+    mill.run({"inputs": inputs, "compute": text, "output": {"path": "out.nc"}}, ranks=4)
+    wanted = xr.Dataset({"v": (("time", "x"), values[1:, :, 2])}, {"time": [2.5, 5], "y": 0.4})
+    xr.testing.assert_equal(opened("out.nc"), wanted)

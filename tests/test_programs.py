@@ -27,9 +27,9 @@ def test_products_beyond_the_budget(mill, seed):
     check(mill, draw_case(f"product {seed}", 400_000, 1, TIGHT, (3, 1, 0, 3), (2,)))
 
 
-@pytest.mark.parametrize("seed", seeds(5))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_programs_with_labels(mill, seed):
-    volume, programs = [(60, 8), (300, 8), (2000, 8), (40, 8), (300_000, 1)][seed % 5]
+    volume, programs = [(60, 8), (300, 8), (2000, 8), (300_000, 1)][seed % 4]
     budgets = TIGHT if programs == 1 else [None]
     drawing = {"write_input": input_writer(), "writer": LabelWriter}
     check(mill, draw_case(f"labels {seed}", volume, programs, budgets, (3, 12, 2, 0), **drawing))

@@ -3,21 +3,6 @@
 
 #include <math.h>
 
-static const sm_node *times(sm_graph *graph, const sm_node *x, const sm_node *y)
-{
-    return sm_node_binary(graph, SM_OP_MULTIPLY, x, y);
-}
-
-static const sm_node *over(sm_graph *graph, const sm_node *x, const sm_node *y)
-{
-    return sm_node_binary(graph, SM_OP_DIVIDE, x, y);
-}
-
-static const sm_node *minus(sm_graph *graph, const sm_node *x, const sm_node *y)
-{
-    return sm_node_binary(graph, SM_OP_SUBTRACT, x, y);
-}
-
 /* ---- NumPy's matrices ---- */
 
 /* Gives a matrix whose observations run along `axis`. */
@@ -63,15 +48,18 @@ static const sm_node *weighted_covariances(sm_graph *graph, const sm_node *x, in
     const sm_axes axes = sm_axis_bit(axis);
     const sm_node *zero = sm_node_real(graph, 0), *one = sm_node_real(graph, 1);
     if (!reliabilities) reliabilities = one;
-    const sm_node *w = times(graph, frequencies ? frequencies : one, reliabilities);
+    const sm_node *w = sm_node_multiply(graph, frequencies ? frequencies : one, reliabilities);
     const sm_node *total = sm_sum(graph, w, axes);
     total =
         sm_node_require(graph, sm_not(graph, sm_not(graph, total)), total, "the weights sum to 0");
-    const sm_node *lost = over(graph, sm_sum(graph, times(graph, w, reliabilities), axes), total);
-    const sm_node *freedom = minus(graph, total, times(graph, sm_node_real(graph, ddof), lost));
-    const sm_node *mean = over(graph, sm_sum(graph, times(graph, x, w), axes), total);
-    const sm_node *scaled =
-        times(graph, minus(graph, x, mean), sm_node_unary(graph, SM_OP_SQRT, w));
+    const sm_node *lost = sm_node_divide(
+        graph, sm_sum(graph, sm_node_multiply(graph, w, reliabilities), axes), total);
+    const sm_node *freedom =
+        sm_node_subtract(graph, total, sm_node_multiply(graph, sm_node_real(graph, ddof), lost));
+    const sm_node *mean =
+        sm_node_divide(graph, sm_sum(graph, sm_node_multiply(graph, x, w), axes), total);
+    const sm_node *scaled = sm_node_multiply(graph, sm_node_subtract(graph, x, mean),
+                                             sm_node_unary(graph, SM_OP_SQRT, w));
 
     /* A product node centers its input, which does nothing to values beside their negatives. */
     const sm_node *halves[] = {scaled, sm_node_unary(graph, SM_OP_NEGATIVE, scaled)};
@@ -79,8 +67,8 @@ static const sm_node *weighted_covariances(sm_graph *graph, const sm_node *x, in
         sm_node_product(graph, sm_node_join(graph, halves, 2, axis), axes,
                         (sm_statistic){.kind = SM_STATISTIC_COV}, NULL);
     const sm_node *count = sm_node_real(graph, (double)x->shape[axis]);
-    return over(graph, times(graph, mean_products, count),
-                sm_node_binary(graph, SM_OP_MAXIMUM, freedom, zero));
+    return sm_node_divide(graph, sm_node_multiply(graph, mean_products, count),
+                          sm_node_binary(graph, SM_OP_MAXIMUM, freedom, zero));
 }
 
 static sm_status matrix(const sm_call *call, sm_object *result)
@@ -116,7 +104,7 @@ static sm_status matrix(const sm_call *call, sm_object *result)
         const sm_statistic statistic = {kind, .ddof = is_cov && !none_left ? (double)ddof : 0};
         node = sm_node_product(graph, x.node, sm_axis_bit(axis), statistic,
                                is_cov ? NULL : "corrcoef");
-        if (none_left && is_cov) node = over(graph, node, sm_node_real(graph, 0));
+        if (none_left && is_cov) node = sm_node_divide(graph, node, sm_node_real(graph, 0));
     }
     SM_TRY(sm_graph_check(graph, call->err));
     SM_TRY(sm_variable_pair_up(graph, &x, node, sm_axis_bit(axis), call->err));
@@ -136,11 +124,14 @@ typedef struct {
 static const sm_node *weighted_mean(sm_graph *graph, const weighting *by, const sm_node *x)
 {
     const sm_node *zero = sm_node_real(graph, 0);
-    const sm_node *valid = times(graph, by->valid, sm_node_binary(graph, SM_OP_EQUAL, x, x));
+    const sm_node *valid =
+        sm_node_multiply(graph, by->valid, sm_node_binary(graph, SM_OP_EQUAL, x, x));
     const sm_node *total = sm_sum(graph, sm_node_where(graph, valid, by->weights, zero), by->axes);
-    const sm_node *terms = times(graph, sm_node_where(graph, valid, x, zero), by->weights);
-    return over(graph, sm_sum(graph, terms, by->axes),
-                sm_node_where(graph, sm_not(graph, total), sm_node_real(graph, NAN), total));
+    const sm_node *terms =
+        sm_node_multiply(graph, sm_node_where(graph, valid, x, zero), by->weights);
+    return sm_node_divide(
+        graph, sm_sum(graph, terms, by->axes),
+        sm_node_where(graph, sm_not(graph, total), sm_node_real(graph, NAN), total));
 }
 
 static const sm_node *weighted_pair(sm_graph *graph, const sm_operand operands[3], sm_axes axes,
@@ -149,23 +140,27 @@ static const sm_node *weighted_pair(sm_graph *graph, const sm_operand operands[3
     const sm_node *present[3], *deviations[2];
     for (size_t i = 0; i < 3; i++)
         present[i] = sm_compare_operands(graph, SM_OP_EQUAL, operands[i], operands[i]);
-    weighting by = {times(graph, present[0], present[1]), .axes = axes};
+    weighting by = {sm_node_multiply(graph, present[0], present[1]), .axes = axes};
     by.weights =
         sm_node_require(graph, present[2], sm_node_cast(graph, operands[2].node, SM_FLOAT64),
                         "a weight is NaN; use fillna(0)");
     for (size_t i = 0; i < 2; i++)
-        deviations[i] = minus(graph, operands[i].node, weighted_mean(graph, &by, operands[i].node));
-    const sm_node *node = weighted_mean(graph, &by, times(graph, deviations[0], deviations[1]));
+        deviations[i] =
+            sm_node_subtract(graph, operands[i].node, weighted_mean(graph, &by, operands[i].node));
+    const sm_node *node =
+        weighted_mean(graph, &by, sm_node_multiply(graph, deviations[0], deviations[1]));
 
     if (statistic.kind == SM_STATISTIC_COV) {
         const sm_node *count = sm_sum(graph, by.valid, axes);
-        return times(graph, node,
-                     over(graph, count, minus(graph, count, sm_node_real(graph, statistic.ddof))));
+        return sm_node_multiply(
+            graph, node,
+            sm_node_divide(graph, count,
+                           sm_node_subtract(graph, count, sm_node_real(graph, statistic.ddof))));
     }
     for (size_t i = 0; i < 2; i++) {
         const sm_node *variance =
-            weighted_mean(graph, &by, times(graph, deviations[i], deviations[i]));
-        node = over(graph, node, sm_node_unary(graph, SM_OP_SQRT, variance));
+            weighted_mean(graph, &by, sm_node_multiply(graph, deviations[i], deviations[i]));
+        node = sm_node_divide(graph, node, sm_node_unary(graph, SM_OP_SQRT, variance));
     }
     return node;
 }

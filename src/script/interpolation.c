@@ -62,13 +62,6 @@ static sm_status nearest_pick(const sm_call *call, const stencil *s, int tie, sm
     return SM_OK;
 }
 
-static const sm_node *take(sm_graph *graph, const sm_node *x, int axis, sm_pick pick)
-{
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->ndim; a++) picks[a] = a == axis ? pick : sm_pick_range(0, x->shape[a]);
-    return sm_node_cast(graph, sm_node_select(graph, x, picks, 0), SM_FLOAT64);
-}
-
 static const sm_node *table_along(sm_graph *graph, const double *values, uint64_t count, int axis,
                                   int ndim)
 {
@@ -81,7 +74,8 @@ static sm_status interpolate(const sm_call *call, const stencil *s, const option
                              const sm_node **node)
 {
     sm_graph *graph = call->graph;
-    const sm_node *x = *node, *terms[2];
+    const sm_node *x = sm_node_cast(graph, *node, SM_FLOAT64), *terms[2];
+    SM_TRY(sm_graph_check(graph, call->err));
     sm_pick pick;
     /* A single series goes to numpy.interp, where a neighbour without weight does not count. */
     const bool series = x->ndim == 1 && !asked->extrapolate;
@@ -90,12 +84,12 @@ static sm_status interpolate(const sm_call *call, const stencil *s, const option
     for (int side = 0; side < 2 && !nearest; side++) {
         const sm_node *weights = table_along(graph, s->weights[side], s->count, axis, x->ndim);
         pick = (sm_pick){.count = s->count, .step = 1, .list = s->sides[side]};
-        terms[side] = sm_node_multiply(graph, weights, take(graph, x, axis, pick));
+        terms[side] = sm_node_multiply(graph, weights, sm_node_along(graph, x, axis, pick));
         if (series)
             terms[side] =
                 sm_node_where(graph, sm_not(graph, weights), sm_node_real(graph, 0), terms[side]);
     }
-    *node = nearest ? take(graph, x, axis, pick) : sm_node_add(graph, terms[0], terms[1]);
+    *node = nearest ? sm_node_along(graph, x, axis, pick) : sm_node_add(graph, terms[0], terms[1]);
     for (reach where = OUTSIDE; where <= MISSING; where++) {
         if (where == MISSING ? !s->any_missing : !s->any_outside || asked->extrapolate) continue;
         const sm_node *there = sm_node_binary(graph, SM_OP_EQUAL,
