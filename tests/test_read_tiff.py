@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image, TiffImagePlugin
 from support import read
 
 GREY = {"photometric": "minisblack"}
@@ -200,6 +201,21 @@ def test_what_is_left_out_draws_a_warning(mill):
         path = write(stack, description=description, **PLAIN)
         assert cause in mill.run({"input": {"files": path}, "output": {"path": "{stem}.h5"}}).stderr
         np.testing.assert_array_equal(read(Path(path).with_suffix(".h5"), "data"), stack)
+
+
+def test_pages_of_another_writer_with_tables_of_their_own(mill):
+    smooth = np.indices((3, 40, 50, 3)).sum(axis=0).astype("u1")
+    images = [Image.fromarray(page) for page in smooth]
+    paths = []
+    for codec in "raw", "tiff_lzw", "jpeg", "group4":
+        paths.append(f"{codec}.tif")
+        with TiffImagePlugin.AppendingTiffWriter(paths[-1], True) as file:
+            for i, image in enumerate(images):
+                quality = {"quality": 30 + 30 * i} if codec == "jpeg" else {}
+                page = image.convert("1") if codec == "group4" else image
+                page.save(file, "tiff", compression=codec, **quality)
+                file.newFrame()
+    assert_as_imread(mill, paths)
 
 
 def test_tiles_that_gdal_left_out(mill):

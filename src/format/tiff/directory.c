@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tiff.h>
+#include <tiffio.h>
 
 #define TEXT_LIMIT_BYTES (64 * SM_MIB)
 
@@ -25,16 +25,18 @@ sm_status sm_tiff_read(sm_tiff_stream *stream, void *data, uint64_t bytes, uint6
                        sm_error *err)
 {
     SM_TRY(sm_tiff_check_inside(stream, bytes, offset, err));
-    if (bytes > sizeof stream->window) return sm_blob_read(stream->blob, data, bytes, offset, err);
-    if (offset < stream->window_start ||
-        offset + bytes > stream->window_start + stream->window_bytes) {
-        const uint64_t wanted = sm_min(sizeof stream->window, stream->blob->stat.bytes - offset);
-        stream->window_bytes = 0;
-        SM_TRY(sm_blob_read(stream->blob, stream->window, wanted, offset, err));
-        stream->window_start = offset;
-        stream->window_bytes = wanted;
+    if (bytes > SM_TIFF_WINDOW_BYTES) return sm_blob_read(stream->blob, data, bytes, offset, err);
+    sm_tiff_window *w = stream->windows, *const end = w + SM_TIFF_WINDOWS;
+    while (w < end && (offset < w->start || offset + bytes > w->start + w->bytes)) w++;
+    if (w == end) {
+        const uint64_t wanted = sm_min(SM_TIFF_WINDOW_BYTES, stream->blob->stat.bytes - offset);
+        w = &stream->windows[stream->refills++ % SM_TIFF_WINDOWS];
+        w->bytes = 0;
+        SM_TRY(sm_blob_read(stream->blob, w->data, wanted, offset, err));
+        w->start = offset;
+        w->bytes = wanted;
     }
-    memcpy(data, stream->window + (offset - stream->window_start), bytes);
+    memcpy(data, w->data + (offset - w->start), bytes);
     return SM_OK;
 }
 
@@ -74,19 +76,28 @@ sm_status sm_tiff_stream_begin(const sm_blob *blob, sm_tiff_stream *stream, sm_e
     return sm_fail(err, SM_INVALID, "it holds no image; was it written to the end?");
 }
 
-sm_status sm_tiff_read_text(sm_tiff_stream *stream, sm_tiff_text where, sm_arena *arena,
+sm_status sm_tiff_read_item(sm_tiff_stream *stream, sm_tiff_tag tag, uint64_t index,
+                            uint64_t *number, sm_error *err)
+{
+    if (index >= tag.count || tag.item_bytes == 0)
+        return sm_fail(err, SM_INVALID, "it is damaged: a tag lacks values");
+    return read_number(stream, tag.item_bytes, sm_add(tag.offset, index * tag.item_bytes), number,
+                       err);
+}
+
+sm_status sm_tiff_read_text(sm_tiff_stream *stream, sm_tiff_tag tag, sm_arena *arena,
                             const char **text, sm_error *err)
 {
     *text = "";
-    if (where.bytes == 0) return SM_OK;
-    SM_TRY(sm_tiff_check_inside(stream, where.bytes, where.offset, err));
-    if (where.bytes > TEXT_LIMIT_BYTES)
+    if (tag.count == 0) return SM_OK;
+    SM_TRY(sm_tiff_check_inside(stream, tag.count, tag.offset, err));
+    if (tag.count > TEXT_LIMIT_BYTES)
         return sm_fail(err, SM_INVALID, "its description takes over %s",
                        sm_show_bytes(TEXT_LIMIT_BYTES).text);
-    char *stored = malloc(where.bytes);
+    char *stored = malloc(tag.count);
     if (!stored) return sm_fail_memory(err);
-    sm_status rc = sm_tiff_read(stream, stored, where.bytes, where.offset, err);
-    if (rc == SM_OK) rc = sm_copy_as_utf8(stored, where.bytes, arena, text, err);
+    sm_status rc = sm_tiff_read(stream, stored, tag.count, tag.offset, err);
+    if (rc == SM_OK) rc = sm_copy_as_utf8(stored, tag.count, arena, text, err);
     free(stored);
     return rc;
 }
@@ -121,36 +132,79 @@ static void note_maker(uint64_t tag, sm_tiff_directory *directory)
     }
 }
 
+static bool shapes_decoding(uint64_t id)
+{
+    static const uint16_t ids[] = {
+        TIFFTAG_SUBFILETYPE,      TIFFTAG_IMAGEWIDTH,      TIFFTAG_IMAGELENGTH,
+        TIFFTAG_BITSPERSAMPLE,    TIFFTAG_COMPRESSION,     TIFFTAG_PHOTOMETRIC,
+        TIFFTAG_FILLORDER,        TIFFTAG_SAMPLESPERPIXEL, TIFFTAG_ROWSPERSTRIP,
+        TIFFTAG_PLANARCONFIG,     TIFFTAG_GROUP3OPTIONS,   TIFFTAG_GROUP4OPTIONS,
+        TIFFTAG_PREDICTOR,        TIFFTAG_TILEWIDTH,       TIFFTAG_TILELENGTH,
+        TIFFTAG_EXTRASAMPLES,     TIFFTAG_SAMPLEFORMAT,    TIFFTAG_JPEGTABLES,
+        TIFFTAG_YCBCRSUBSAMPLING, TIFFTAG_MATTEING,        TIFFTAG_DATATYPE,
+        TIFFTAG_IMAGEDEPTH,       TIFFTAG_TILEDEPTH,       TIFFTAG_LERC_PARAMETERS};
+    for (size_t i = 0; i < SM_COUNT(ids); i++)
+        if (ids[i] == id) return true;
+    return false;
+}
+
+/* Values that are too many to compare count as equal only if they are in the same place. */
+static sm_status sign(sm_tiff_stream *stream, uint64_t id, sm_tiff_tag tag, uint64_t *signature,
+                      sm_error *err)
+{
+    unsigned char values[SM_TIFF_WINDOW_BYTES];
+    const uint64_t bytes = sm_mul(tag.count, tag.item_bytes),
+                   head[] = {id, tag.count, bytes > sizeof values ? tag.offset : 0};
+    *signature = sm_hash(*signature, head, sizeof head);
+    if (bytes > sizeof values) return SM_OK;
+    SM_TRY(sm_tiff_read(stream, values, bytes, tag.offset, err));
+    *signature = sm_hash(*signature, values, bytes);
+    return SM_OK;
+}
+
+static sm_status read_entry(sm_tiff_stream *stream, uint64_t at, sm_tiff_directory *directory,
+                            sm_error *err)
+{
+    const uint64_t word = word_bytes(stream);
+    unsigned char entry[20];
+    SM_TRY(sm_tiff_read(stream, entry, 4 + 2 * word, at, err));
+    const uint64_t id = number_at(stream, entry, 2);
+    sm_tiff_tag tag = {.offset = at + 4 + word,
+                       .count = number_at(stream, entry + 4, word),
+                       .item_bytes =
+                           (uint64_t)TIFFDataWidth((TIFFDataType)number_at(stream, entry + 2, 2))};
+    if (sm_mul(tag.count, tag.item_bytes) > word)
+        tag.offset = number_at(stream, entry + 4 + word, word);
+
+    switch (id) {
+    case TIFFTAG_STRIPOFFSETS:
+    case TIFFTAG_TILEOFFSETS: directory->offsets = tag; break;
+    case TIFFTAG_STRIPBYTECOUNTS:
+    case TIFFTAG_TILEBYTECOUNTS: directory->sizes = tag; break;
+    case TIFFTAG_IMAGEDESCRIPTION:
+        directory->descriptions[directory->descriptions[0].offset != 0] = tag;
+        break;
+    case TAG_GDAL_NODATA: directory->nodata = tag; break;
+    case TIFFTAG_PREDICTOR:
+        SM_TRY(sm_tiff_read_item(stream, tag, 0, &directory->predictor, err));
+        break;
+    default: note_maker(id, directory);
+    }
+    return shapes_decoding(id) ? sign(stream, id, tag, &directory->signature, err) : SM_OK;
+}
+
 sm_status sm_tiff_read_directory(sm_tiff_stream *stream, uint64_t offset,
                                  sm_tiff_directory *directory, sm_error *err)
 {
-    const uint64_t word = word_bytes(stream), entry_bytes = 4 + 2 * word;
-    uint64_t at, end, offsets = 0, sizes = UINT64_MAX;
+    if (directory->offset == offset) return SM_OK;
+    const uint64_t word = word_bytes(stream);
+    uint64_t at, end;
     *directory = (sm_tiff_directory){.predictor = PREDICTOR_NONE};
     SM_TRY(find_entries(stream, offset, &at, &end, err));
-    for (; at < end; at += entry_bytes) {
-        unsigned char entry[20];
-        SM_TRY(sm_tiff_read(stream, entry, entry_bytes, at, err));
-        const unsigned char *value = entry + 4 + word;
-        const uint64_t tag = number_at(stream, entry, 2), type = number_at(stream, entry + 2, 2),
-                       count = number_at(stream, entry + 4, word);
-        const sm_tiff_text text = {count <= word ? at + 4 + word : number_at(stream, value, word),
-                                   count};
-        if (tag == TIFFTAG_STRIPOFFSETS || tag == TIFFTAG_TILEOFFSETS)
-            offsets = count;
-        else if (tag == TIFFTAG_STRIPBYTECOUNTS || tag == TIFFTAG_TILEBYTECOUNTS)
-            sizes = count;
-        else if (tag == TIFFTAG_PREDICTOR)
-            directory->predictor = number_at(stream, value, type == TIFF_SHORT ? 2 : 4);
-        else if (tag == TIFFTAG_IMAGEDESCRIPTION)
-            directory->descriptions[directory->descriptions[0].offset != 0] = text;
-        else if (tag == TAG_GDAL_NODATA)
-            directory->nodata = text;
-        else
-            note_maker(tag, directory);
-    }
-    directory->segments = sm_min(offsets, sizes);
-    return read_number(stream, word, end, &directory->next, err);
+    for (; at < end; at += 4 + 2 * word) SM_TRY(read_entry(stream, at, directory, err));
+    SM_TRY(read_number(stream, word, end, &directory->next, err));
+    directory->offset = offset;
+    return SM_OK;
 }
 
 sm_status sm_tiff_walk(sm_tiff_stream *stream, sm_text *offsets, sm_error *err)

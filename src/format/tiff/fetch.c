@@ -54,8 +54,8 @@ static uint64_t work_bytes(const sm_tiff_layout *layout, const sm_array_info *in
                          codec == COMPRESSION_ADOBE_DEFLATE || codec == COMPRESSION_DEFLATE ||
                          codec == COMPRESSION_PACKBITS;
     const uint64_t segment = segment_bytes(form), codec_bytes = streams ? 0 : 3 * segment;
-    /* Fetches and hints each have a directory, with an offset and a size for each segment. */
-    const uint64_t each_file = LIBRARY_BYTES + places + 32 * sm_tiff_segment_count(form) +
+    /* libtiff holds an offset and a size for each segment of a page. */
+    const uint64_t each_file = LIBRARY_BYTES + places + 16 * sm_tiff_segment_count(form) +
                                (segment > IDLE_CODEC_BYTES ? 0 : codec_bytes);
     return sm_add(sm_mul(layout->most_bytes, segments_in_chunk(layout, info)),
                   (needs_spare(layout) ? segment : 0) + SM_OPEN_FILES * each_file +
@@ -138,18 +138,24 @@ static sm_status read_plain(const sm_tiff_layout *layout, const chunk_place *c, 
     return SM_OK;
 }
 
-/* Gives the end of the segments from `first` on that follow each other in the file. */
-static uint64_t find_run(const sm_tiff_page *page, uint64_t first, uint64_t end, uint64_t *offset,
-                         uint64_t *bytes)
+/* Segments that follow each other in the file. */
+typedef struct {
+    uint64_t end, offset, bytes;
+} segment_run;
+
+/* The longest run from `first` that ends by `end`. A segment that was left out is one by itself. */
+static sm_status find_run(sm_tiff_stream *stream, const sm_tiff_directory *directory,
+                          const sm_tiff_form *form, uint64_t first, uint64_t end, segment_run *run,
+                          sm_error *err)
 {
-    sm_tiff_page_locate(page, first, offset, bytes);
-    while (*bytes && ++first < end) {
-        uint64_t next, more;
-        sm_tiff_page_locate(page, first, &next, &more);
-        if (next != *offset + *bytes || !more) break;
-        *bytes = sm_add(*bytes, more);
+    SM_TRY(sm_tiff_locate(stream, directory, form, first, &run->offset, &run->bytes, err));
+    for (run->end = first + 1; run->bytes && run->end < end; run->end++) {
+        uint64_t offset, bytes;
+        SM_TRY(sm_tiff_locate(stream, directory, form, run->end, &offset, &bytes, err));
+        if (offset != run->offset + run->bytes) break;
+        run->bytes += bytes;
     }
-    return first + !*bytes;
+    return SM_OK;
 }
 
 /* Values of fewer bits than their type lie one after another, the highest bit first. */
@@ -182,10 +188,10 @@ static sm_status fill_absent(sm_tiff_page *page, sm_type type, void *values, uin
     return rc;
 }
 
-/* Decodes a segment to its rows of the chunk, and gives its stored size. */
+/* Decodes a segment to its rows of the chunk. */
 static sm_status decode_segment(const sm_tiff_layout *layout, const chunk_place *c,
                                 sm_tiff_page *page, uint64_t segment, void *stored,
-                                uint64_t *stored_bytes, sm_fetch *fetch, sm_error *err)
+                                uint64_t stored_bytes, sm_fetch *fetch, sm_error *err)
 {
     const sm_tiff_form *form = &layout->form;
     const sm_type type = (sm_type)layout->type;
@@ -195,15 +201,13 @@ static sm_status decode_segment(const sm_tiff_layout *layout, const chunk_place 
                    to_bytes = c->row_values * sm_type_bytes(type),
                    bytes = from_bytes * sm_tiff_segment_rows(form, segment);
     unsigned char *to = (unsigned char *)fetch->room + above * to_bytes;
-    uint64_t offset;
-    sm_tiff_page_locate(page, segment, &offset, stored_bytes);
-    if (*stored_bytes == 0) return fill_absent(page, type, to, rows * c->row_values, err);
+    if (stored_bytes == 0) return fill_absent(page, type, to, rows * c->row_values, err);
     if (!needs_spare(layout))
-        return sm_tiff_page_decode(page, segment, stored, *stored_bytes, to, bytes, err);
+        return sm_tiff_page_decode(page, segment, stored, stored_bytes, to, bytes, err);
 
     SM_TRY(sm_bytes_reserve(&fetch->decoder->spare, bytes, err));
     unsigned char *from = fetch->decoder->spare.data;
-    SM_TRY(sm_tiff_page_decode(page, segment, stored, *stored_bytes, from, bytes, err));
+    SM_TRY(sm_tiff_page_decode(page, segment, stored, stored_bytes, from, bytes, err));
     for (uint64_t r = 0; r < rows; r++, from += from_bytes, to += to_bytes) {
         if (form->bits % 8)
             widen_row(from, form->bits, c->row_values, to);
@@ -213,28 +217,27 @@ static sm_status decode_segment(const sm_tiff_layout *layout, const chunk_place 
     return SM_OK;
 }
 
-static sm_status go_to_page(const sm_tiff_layout *layout, const chunk_place *c, sm_tiff_page *page,
-                            sm_error *err)
-{
-    SM_TRY(sm_tiff_page_go(page, layout->places[c->page], err));
-    if (memcmp(&page->form, &layout->form, sizeof page->form) == 0) return SM_OK;
-    return sm_fail(err, SM_FAILED, "it changed while the job was running");
-}
-
 static sm_status decode_chunk(const sm_tiff_layout *layout, const chunk_place *c,
                               sm_tiff_page *page, sm_fetch *fetch, sm_error *err)
 {
     sm_bytes *stored = &fetch->decoder->stored;
-    SM_TRY(go_to_page(layout, c, page, err));
+    SM_TRY(sm_tiff_page_go(page, layout->places[c->page], err));
+    if (memcmp(&page->form, &layout->form, sizeof page->form) != 0)
+        return sm_fail(err, SM_FAILED, "it changed while the job was running");
     for (uint64_t segment = c->first; segment < c->end;) {
-        uint64_t offset, bytes;
-        const uint64_t end = find_run(page, segment, c->end, &offset, &bytes);
-        SM_TRY(sm_tiff_check_inside(&page->stream, bytes, offset, err));
-        SM_TRY(sm_bytes_reserve(stored, sm_max(1, bytes), err));
-        SM_TRY(sm_blob_read(page->stream.blob, stored->data, bytes, offset, err));
-        fetch->read_bytes += bytes;
-        for (uint64_t at = 0, used; segment < end; segment++, at += used)
-            SM_TRY(decode_segment(layout, c, page, segment, stored->data + at, &used, fetch, err));
+        segment_run run;
+        SM_TRY(find_run(&page->stream, &page->directory, &page->form, segment, c->end, &run, err));
+        SM_TRY(sm_bytes_reserve(stored, sm_max(1, run.bytes), err));
+        SM_TRY(sm_blob_read(page->stream.blob, stored->data, run.bytes, run.offset, err));
+        fetch->read_bytes += run.bytes;
+        for (uint64_t at = 0, bytes; segment < run.end; segment++, at += bytes) {
+            uint64_t offset;
+            SM_TRY(sm_tiff_locate(&page->stream, &page->directory, &page->form, segment, &offset,
+                                  &bytes, err));
+            if (bytes > run.bytes - at)
+                return sm_fail(err, SM_FAILED, "it changed while the job was running");
+            SM_TRY(decode_segment(layout, c, page, segment, stored->data + at, bytes, fetch, err));
+        }
     }
     if (segment_bytes(&layout->form) > IDLE_CODEC_BYTES) sm_tiff_page_release(page);
     return SM_OK;
@@ -257,14 +260,16 @@ sm_status sm_tiff_fetch(const sm_tiff_layout *layout, const sm_array_info *info,
     return err->code = SM_FAILED;
 }
 
-void sm_tiff_hint(const sm_tiff_layout *layout, const sm_array_info *info, sm_tiff_page *page,
-                  const uint64_t *index)
+void sm_tiff_hint(const sm_tiff_layout *layout, const sm_array_info *info, sm_tiff_stream *stream,
+                  sm_tiff_directory *directory, const uint64_t *index)
 {
     const chunk_place c = place_of(layout, info, index);
     sm_error ignored; /* the fetch will meet it again */
-    if (layout->plain || go_to_page(layout, &c, page, &ignored) != SM_OK) return;
-    for (uint64_t segment = c.first, offset, bytes; segment < c.end;) {
-        segment = find_run(page, segment, c.end, &offset, &bytes);
-        if (bytes) sm_blob_hint(page->stream.blob, bytes, offset);
-    }
+    if (layout->plain ||
+        sm_tiff_read_directory(stream, layout->places[c.page], directory, &ignored) != SM_OK)
+        return;
+    segment_run run = {.end = c.first};
+    while (run.end < c.end &&
+           find_run(stream, directory, &layout->form, run.end, c.end, &run, &ignored) == SM_OK)
+        if (run.bytes) sm_blob_hint(stream->blob, run.bytes, run.offset);
 }

@@ -89,15 +89,11 @@ static sm_status survey_page(search *s, uint64_t *values)
                  form->fill_order == FILLORDER_MSB2LSB && form->bits == 8 * sm_type_bytes(type);
     for (uint64_t i = 0, count = sm_tiff_segment_count(form), next = 0; i < count; i++) {
         uint64_t offset, bytes;
-        sm_tiff_page_locate(s->page, i, &offset, &bytes);
-        SM_TRY(sm_tiff_check_inside(&s->page->stream, bytes, offset, s->err));
-        const uint64_t decoded = sm_tiff_row_bytes(form) * sm_tiff_segment_rows(form, i),
-                       least = form->compression == COMPRESSION_NONE ? decoded : 1;
-        if ((offset || bytes) && (!offset || bytes < least))
-            return sm_fail(s->err, SM_INVALID, "it is damaged: a strip or tile is incomplete");
+        SM_TRY(sm_tiff_locate(&s->page->stream, &s->page->directory, form, i, &offset, &bytes,
+                              s->err));
         if (i == 0) next = *values = offset;
         plain &= offset && offset == next;
-        next += decoded;
+        next += bytes;
         layout->stored_bytes += bytes;
         layout->most_bytes = sm_max(layout->most_bytes, bytes);
     }
@@ -110,7 +106,7 @@ static sm_status survey_page(search *s, uint64_t *values)
 static sm_status find_one_run(search *s)
 {
     sm_tiff_layout *layout = s->layout;
-    const uint64_t first = s->page->offset, second = s->page->directory.next,
+    const uint64_t first = s->page->directory.offset, second = s->page->directory.next,
                    bytes = page_bytes(&layout->form), all = sm_mul(pages_of(layout), bytes);
     uint64_t values, next_values = 0;
     SM_TRY(survey_page(s, &values));
@@ -227,7 +223,7 @@ static sm_status visit_pages(search *s)
 static sm_status read_description(search *s)
 {
     sm_tiff_page *page = s->page;
-    sm_tiff_directory first;
+    sm_tiff_directory first = {0};
     const char *texts[2];
     SM_TRY(sm_tiff_read_directory(&page->stream, page->stream.first_directory, &first, s->err));
     if (first.foreign)

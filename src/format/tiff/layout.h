@@ -40,5 +40,5 @@ void sm_tiff_describe(const sm_tiff_layout *layout, bool big_endian, sm_array_in
 
 sm_status sm_tiff_fetch(const sm_tiff_layout *layout, const sm_array_info *info, sm_tiff_page *page,
                         sm_fetch *fetch, sm_error *err);
-void sm_tiff_hint(const sm_tiff_layout *layout, const sm_array_info *info, sm_tiff_page *page,
-                  const uint64_t *index);
+void sm_tiff_hint(const sm_tiff_layout *layout, const sm_array_info *info, sm_tiff_stream *stream,
+                  sm_tiff_directory *directory, const uint64_t *index);

@@ -97,7 +97,7 @@ void sm_tiff_page_release(sm_tiff_page *page)
 {
     if (page->library) TIFFClose(page->library);
     page->library = NULL;
-    page->offset = page->position = page->visits = 0;
+    page->position = page->visits = 0;
 }
 
 static uint16_t short_field(TIFF *library, uint32_t tag)
@@ -144,10 +144,9 @@ static void read_form(sm_tiff_page *page)
 
 sm_status sm_tiff_page_go(sm_tiff_page *page, uint64_t offset, sm_error *err)
 {
-    if (page->offset == offset) return SM_OK;
-    page->offset = 0;
-    page->failure.code = SM_OK;
     SM_TRY(sm_tiff_read_directory(&page->stream, offset, &page->directory, err));
+    if (page->library && page->signature == page->directory.signature) return SM_OK;
+    page->failure.code = SM_OK;
     if (!page->library || ++page->visits == MOST_VISITS) SM_TRY(start_library(page, err));
     /* The library goes on without a tag that it could not read, but storage may not fail. */
     if (!TIFFSetSubDirectory(page->library, offset) || page->failure.code == SM_FAILED)
@@ -155,7 +154,7 @@ sm_status sm_tiff_page_go(sm_tiff_page *page, uint64_t offset, sm_error *err)
     read_form(page);
     if (page->form.compression == COMPRESSION_JPEG && page->form.photometric == PHOTOMETRIC_YCBCR)
         TIFFSetField(page->library, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-    page->offset = offset;
+    page->signature = page->directory.signature;
     return SM_OK;
 }
 
@@ -208,17 +207,28 @@ sm_status sm_tiff_page_check(sm_tiff_page *page, sm_type *type, sm_error *err)
         return sm_fail(err, SM_INVALID, "it is damaged: its size is impossible");
     if (bytes != (form->tiled ? TIFFTileSize64 : TIFFStripSize64)(page->library))
         return sm_fail(err, SM_INVALID, "its colours are subsampled, which only JPEG's may be");
-    if (page->directory.segments >= sm_tiff_segment_count(form)) return SM_OK;
+    if (page->directory.offsets.count >= sm_tiff_segment_count(form)) return SM_OK;
     return sm_fail(err, SM_INVALID, "it is damaged: it lists %" PRIu64 " of its %" PRIu64 " %s",
-                   page->directory.segments, sm_tiff_segment_count(form),
+                   page->directory.offsets.count, sm_tiff_segment_count(form),
                    form->tiled ? "tiles" : "strips");
 }
 
-void sm_tiff_page_locate(const sm_tiff_page *page, uint64_t segment, uint64_t *offset,
-                         uint64_t *bytes)
+sm_status sm_tiff_locate(sm_tiff_stream *stream, const sm_tiff_directory *directory,
+                         const sm_tiff_form *form, uint64_t segment, uint64_t *offset,
+                         uint64_t *bytes, sm_error *err)
 {
-    *offset = TIFFGetStrileOffset(page->library, (uint32_t)segment);
-    *bytes = TIFFGetStrileByteCount(page->library, (uint32_t)segment);
+    const bool compressed = form->compression != COMPRESSION_NONE;
+    const uint64_t least =
+        compressed ? 1 : sm_tiff_row_bytes(form) * sm_tiff_segment_rows(form, segment);
+    SM_TRY(sm_tiff_read_item(stream, directory->offsets, segment, offset, err));
+    /* Some writers give no size, or a wrong one, for a single strip that needs none. */
+    *bytes = *offset ? least : 0;
+    if (compressed || directory->offsets.count > 1)
+        SM_TRY(sm_tiff_read_item(stream, directory->sizes, segment, bytes, err));
+    if ((*offset || *bytes) && (!*offset || *bytes < least))
+        return sm_fail(err, SM_INVALID, "it is damaged: a strip or tile is incomplete");
+    if (!compressed && *bytes) *bytes = least;
+    return sm_tiff_check_inside(stream, *bytes, *offset, err);
 }
 
 sm_status sm_tiff_page_decode(sm_tiff_page *page, uint64_t segment, void *stored,

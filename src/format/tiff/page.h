@@ -17,12 +17,12 @@ typedef struct {
 /* Starts zeroed, but for its stream. */
 typedef struct {
     sm_tiff_stream stream;
-    uint64_t offset; /* of the current directory, or 0 */
     sm_tiff_directory directory;
     sm_tiff_form form;
     bool reduced; /* a thumbnail, a mask, or a level of a pyramid */
 
-    struct tiff *library;
+    struct tiff *library; /* is at a directory with this signature, if it is not NULL */
+    uint64_t signature;
     uint64_t position, visits; /* the library's in the file, and to directories */
     bool decoding;
     sm_error failure; /* the first in the current call to the library */
@@ -34,9 +34,10 @@ sm_status sm_tiff_page_go(sm_tiff_page *page, uint64_t offset, sm_error *err);
 /* Fails unless the current page can be decoded, and gives the type of its values. */
 sm_status sm_tiff_page_check(sm_tiff_page *page, sm_type *type, sm_error *err);
 
-/* Where a segment is stored. One that was left out has an offset and a size of 0. */
-void sm_tiff_page_locate(const sm_tiff_page *page, uint64_t segment, uint64_t *offset,
-                         uint64_t *bytes);
+/* Where a segment of a page of that form is stored. One that was left out has a size of 0. */
+sm_status sm_tiff_locate(sm_tiff_stream *stream, const sm_tiff_directory *directory,
+                         const sm_tiff_form *form, uint64_t segment, uint64_t *offset,
+                         uint64_t *bytes, sm_error *err);
 
 /* Gives whole rows in the machine's byte order. It may change `stored` for a while. */
 sm_status sm_tiff_page_decode(sm_tiff_page *page, uint64_t segment, void *stored,

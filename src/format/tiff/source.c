@@ -9,8 +9,9 @@ typedef struct {
     sm_source base;
     sm_array array;
     sm_blob blob;
-    sm_tiff_page page, ahead; /* for fetches, and for hints */
-    sm_tiff_layout *layout;   /* or NULL */
+    sm_tiff_page page;
+    sm_tiff_directory hinted;
+    sm_tiff_layout *layout; /* or NULL */
     sm_array_info info;
 } tiff_file;
 
@@ -23,7 +24,6 @@ static void tiff_close(sm_source *source)
 {
     tiff_file *file = (tiff_file *)source;
     sm_tiff_page_release(&file->page);
-    sm_tiff_page_release(&file->ahead);
     sm_stamps_free(&file->array.stamps);
     sm_blob_close(&file->blob);
     free(file->layout);
@@ -99,7 +99,7 @@ static sm_status tiff_fetch(sm_array *array, sm_fetch *fetch, sm_error *err)
 static void tiff_hint(sm_array *array, const uint64_t *index)
 {
     tiff_file *file = file_of(array);
-    sm_tiff_hint(file->layout, &file->info, &file->ahead, index);
+    sm_tiff_hint(file->layout, &file->info, &file->page.stream, &file->hinted, index);
 }
 
 static const sm_source_ops tiff_ops = {.close = tiff_close,
@@ -125,7 +125,6 @@ sm_status sm_tiff_source_open(sm_blob *blob, sm_source **source, sm_error *err)
     sm_stamps_add(&file->array.stamps, file->blob.path, file->blob.stat.stamp);
     sm_status rc = sm_tiff_stream_begin(&file->blob, &file->page.stream, err);
     rc = sm_in_array(rc, file->blob.path, "", err);
-    file->ahead.stream = file->page.stream;
     if (rc == SM_OK)
         *source = &file->base;
     else
