@@ -1,6 +1,7 @@
 """The Python package's lazy arrays, and the jobs that it writes of them."""
 
 import copy
+import datetime
 import json
 import operator
 import os
@@ -12,6 +13,7 @@ from pathlib import Path
 import h5py
 import jsonschema
 import numpy as np
+import pandas as pd
 import pytest
 import slabmill as sm
 import xarray as xr
@@ -40,10 +42,6 @@ def temperatures(path="tas.nc", name="tas", calendar="noleap", **attrs):
     x = xr.DataArray(values, {"time": days, "lat": [-10.0, 0, 10]}, name=name, attrs=attrs)
     x.to_netcdf(path)
     return sm.open(path), xr.load_dataarray(path)
-
-
-def lines_of(arrays):
-    return yaml.safe_load(sm.job("out.zarr", arrays).text)["compute"]
 
 
 def test_the_main_job_is_written_as_by_hand_and_runs(mill):
@@ -149,6 +147,38 @@ def test_a_dataarray_comes_back_with_its_labels(calendar):
     xr.testing.assert_identical(lat, expected.lat)
     assert warm.dtype == bool and warm.dims == () and warm
     assert_array_equal(bare, expected.values, strict=True)
+
+
+LABELLED = """
+x.sel(time=np.datetime64("2000-02"))
+x.sel(time=slice(datetime.datetime(2000, 1, 3, 12), pd.Timestamp("2000-01-09")), lat=known.lat[1:])
+x.sel(time=pd.date_range("2000-01-05", periods=3))
+x.where(x.time > np.datetime64("2000-03-01T06"), drop=True)
+round(x[x.time.dt.month == 2] * 7, 1)
+x - known.mean("time") + known[0] - known.T
+""".strip().splitlines()
+
+
+def test_dates_and_dataarrays_in_memory_are_operands():
+    x, known = temperatures(calendar="standard")
+    names = {"np": np, "pd": pd, "datetime": datetime, "known": known, "round": round}
+    lazy = [eval(text, names | {"x": x}) for text in LABELLED]
+    for text, found in zip(LABELLED, sm.compute(*lazy)):
+        xr.testing.assert_allclose(found, eval(text, names | {"x": known, "round": np.round}))
+    with pytest.raises(sm.Error, match="differ in their coordinate 'lat'"):
+        x - known[0, ::-1]
+
+
+def test_inputs_of_one_name_keep_it():
+    (first, u), (second, v) = temperatures("a.nc"), temperatures("other.nc")
+    job = sm.job("out.zarr", {"tas": first + 1, "both": sm.xr.concat([first, second], "run")})
+    names = {
+        name: xr.load_dataarray(keys["files"]).rename(name)
+        for name, keys in yaml.safe_load(job.text)["inputs"].items()
+    }
+    exec(yaml.safe_load(job.text)["compute"], {"xr": xr}, names)
+    xr.testing.assert_identical(names["both"], xr.concat([u, v], "run"))
+    xr.testing.assert_identical(names["tas"], u + 1)
 
 
 REFUSED = {

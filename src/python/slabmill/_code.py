@@ -162,8 +162,12 @@ def type_name(dtype: np.dtype[Any]) -> str:
     return f"np.{dtype.name}"
 
 
+def date_code(text: str) -> Code:
+    return call(Code.of("np.datetime64"), [text], {})
+
+
 def array_code(x: np.ndarray[Any, Any]) -> Code:
-    """Dates and strings become lists of strings, as labels are written."""
+    """Dates and strings become lists, as labels are written."""
     if x.size > MOST_VALUES:
         raise Error(
             f"an array of {x.size} values is too large to write into a job, which takes "
@@ -197,7 +201,7 @@ def labelled_code(x: Any) -> Code:
 
 def code_of(value: Any) -> Code:
     """The text that means a value in the lines, or an error."""
-    xarray, cftime = sys.modules.get("xarray"), sys.modules.get("cftime")
+    xarray, pandas, cftime = map(sys.modules.get, ["xarray", "pandas", "cftime"])
     match value:
         case Code():
             return value
@@ -206,9 +210,7 @@ def code_of(value: Any) -> Code:
         case str():
             return Code.of(quoted(value))
         case np.datetime64():
-            exact = value.astype(np.promote_types(value.dtype, "datetime64[s]"))
-            whole = exact.astype("datetime64[s]")
-            return code_of(str(whole if whole == exact else exact))
+            return date_code(str(np.datetime_as_string(value, unit="auto")))
         case np.ndarray() | np.number() | np.bool_() if not np.ma.isMaskedArray(value):
             if value.dtype.kind in "biufMUTO":
                 return array_code(np.asarray(value))
@@ -232,14 +234,14 @@ def code_of(value: Any) -> Code:
             return Code.of(type_name(value))
         case type() if value in (bool, int, float) or issubclass(value, np.generic):
             return Code.of(type_name(np.dtype(value)))
-        case datetime.datetime():
-            return code_of(value.isoformat())
         case datetime.date():
-            return code_of(f"{value.isoformat()}T00:00:00")
+            return date_code(value.isoformat())
         case _ if value is ...:
             return Code.of("...")
         case _ if cftime and isinstance(value, cftime.datetime):
-            return code_of(value.isoformat())
+            return code_of(value.isoformat())  # np.datetime64 has no 30 February
+        case _ if pandas and isinstance(value, pandas.Index):
+            return code_of(np.asarray(value))
         case _ if xarray and isinstance(value, xarray.DataArray):
             return labelled_code(value)
     raise Error(f"a job cannot hold a value of type {type(value).__name__}")

@@ -183,29 +183,36 @@ def job(path: Path, arrays: Array | Mapping[str, Stored], **keys: Any) -> Job:
     return Job(text)
 
 
-def load(store: str, group: str, name: str, x: Array) -> np.ndarray[Any, Any] | xarray.DataArray:
+def load_ndarray(store: str, group: str, name: str) -> np.ndarray[Any, Any]:
     import zarr
 
-    if x.dims is None:
-        values = np.asarray(zarr.open_array(store, path=f"{group}/{name}", mode="r")[...])
-    else:
-        import xarray
+    return np.asarray(zarr.open_array(store, path=f"{group}/{name}", mode="r")[...])
 
-        # The values are what the lines gave, even where their attributes tell of packing.
-        data = xarray.load_dataset(
-            store,
-            engine="zarr",
-            group=group,
-            consolidated=False,
-            mask_and_scale={name: False},
-            decode_timedelta=False,
-        )[name].drop_encoding()
-        if np.isnan(data.attrs.get("_FillValue", 0)):
-            del data.attrs["_FillValue"]
-        for part in (data, *data.coords.values()):
-            part.attrs = {k: v for k, v in part.attrs.items() if not k.startswith("slabmill_")}
-        data.name = x.name
-    result = values if x.dims is None else data
+
+def load_dataarray(store: str, group: str, name: str) -> xarray.DataArray:
+    """The values are what the lines gave, even where their attributes tell of packing."""
+    import xarray
+
+    data = xarray.load_dataset(
+        store,
+        engine="zarr",
+        group=group,
+        consolidated=False,
+        mask_and_scale={name: False},
+        decode_timedelta=False,
+    )[name].drop_encoding()
+    if np.isnan(data.attrs.get("_FillValue", 0)):
+        del data.attrs["_FillValue"]
+    for part in (data, *data.coords.values()):
+        part.attrs = {k: v for k, v in part.attrs.items() if not k.startswith("slabmill_")}
+    order = dict.fromkeys([*data.dims, *sorted(map(str, data.coords))])  # a store's is by chance
+    coordinates = {key: data[key].variable for key in order if key in data.coords}
+    return xarray.DataArray(data.variable, coordinates, attrs=data.attrs)
+
+
+def load(store: str, group: str, name: str, x: Array) -> np.ndarray[Any, Any] | xarray.DataArray:
+    place = (store, group, name)
+    result = load_ndarray(*place) if x.dims is None else load_dataarray(*place).rename(x.name)
     if result.shape != x.shape:
         raise Error("the files have changed since they were opened; open them again")
     return result

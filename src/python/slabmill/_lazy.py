@@ -256,6 +256,10 @@ class Array(Lazy):
         result: Array = record(call(Code.of("abs"), [self], {}), "abs")
         return result
 
+    def __round__(self, decimals: int = 0) -> Array:
+        result: Array = self.round(decimals)
+        return result
+
     def __setitem__(self, key: Any, value: Any) -> None:
         """Arrays that were made from this one keep their values."""
         brackets, symbol, new = index(key), "", code_of(value)
