@@ -67,7 +67,7 @@ explain_missing() {
     [[ -z $missing ]] && return
     cat >&2 <<END
 slabmill is built against this machine's MPI, HDF5 and other libraries, and some are missing.
-  Debian, Ubuntu:  apt-get install $missing
+  Debian, Ubuntu:  apt-get install $missing $(missing_options | xargs)
   without root:    micromamba create -f environment.yml && micromamba activate slabmill
   on a cluster:    load the modules that have them, so that mpicc and pkg-config find them
 Then install again; see docs/install.md.

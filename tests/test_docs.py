@@ -57,15 +57,18 @@ def test_tutorial(mill):
             exec(code, names)
         elif language == "yaml":
             Path("job.yaml").write_text(code)
-        else:
+        elif language == "console":
             for exchange in re.split(r"^\$ ", code, flags=re.M)[1:]:
                 command, shown = re.split(r"(?<!\\)\n", exchange, maxsplit=1)
                 result = shell(command)
-                assert steady_words(result.stdout) == steady_words(shown), result.stdout
+                parts = [" ".join(steady_words(part)) for part in shown.split("...\n")]
+                pattern = ".*".join(map(re.escape, parts))
+                assert re.fullmatch(pattern, " ".join(steady_words(result.stdout))), result.stdout
                 assert result.returncode == (2 if "error:" in shown else 0)
                 commands += 1
     assert commands == text_of("docs/tutorial.md").count("\n$ ")
-    assert_allclose(read("clean.nc", "voltage"), names["x"], atol=1e-4)
+    assert_allclose(read("anomaly.nc", "anomaly"), names["stored"].anomaly, atol=1e-6)
+    mill("verify", "south.yaml")
 
 
 @pytest.mark.parametrize(

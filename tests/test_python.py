@@ -20,6 +20,7 @@ import xarray as xr
 import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 from programs import Case, check, draw_case
+from scipy import ndimage, signal
 from support import ROOT, read
 from test_docs import blocks, text_of
 from test_properties import seeds
@@ -167,6 +168,36 @@ def test_dates_and_dataarrays_in_memory_are_operands():
         xr.testing.assert_allclose(found, eval(text, names | {"x": known, "round": np.round}))
     with pytest.raises(sm.Error, match="differ in their coordinate 'lat'"):
         x - known[0, ::-1]
+
+
+FAMILIES = """
+months = t.groupby("time.month")
+scaled = (months - months.mean()).groupby("time.month") / months.std()
+smooth = t.rolling(time=5, center=True).mean().resample(time="W").max()
+trend = t.polyfit("lat", 1).polyfit_coefficients.sel(degree=1)
+offset = t.polyfit("lat", 1)["polyfit_coefficients"][1] + t.coarsen(lat=3).sum().median("lat")
+counts, edges = np.histogram(x, bins=7, range=(-99, 99))
+w, v = np.linalg.eigh(np.cov(x))
+white = v / np.sqrt(w) @ v.T @ x
+mixed = np.ones((2, 5)) @ x + np.linalg.eigh(np.cov(x))[0][0]
+ba = signal.butter(2, 0.3)
+filtered = ndimage.gaussian_filter(signal.filtfilt(*ba, x), 1) - np.quantile(x, 0.3, axis=0)
+_, power = signal.welch(x * 1.0, nperseg=16)
+"""
+
+
+def test_intermediate_objects_and_tuples_are_recorded():
+    (x, values), (t, known) = recording(), temperatures()
+    lazy = {"np": np, "signal": sm.signal, "ndimage": sm.ndimage, "x": x, "t": t}
+    eager = {"np": np, "signal": signal, "ndimage": ndimage, "x": values, "t": known}
+    exec(FAMILIES, lazy)
+    exec(FAMILIES, eager)
+    names = "scaled smooth trend offset counts edges w white mixed filtered power".split()
+    for name, found in zip(names, sm.compute(*(lazy[name] for name in names))):
+        assert getattr(found, "dims", None) == getattr(eager[name], "dims", None)
+        assert_allclose(found, eager[name], rtol=1e-9, atol=1e-7, err_msg=name)
+    written = sm.job("out.zarr", {"w": lazy["w"], "v": lazy["v"]}).text
+    assert "  w, v = np.linalg.eigh(np.cov(x))\n" in written
 
 
 def test_inputs_of_one_name_keep_it():
@@ -360,3 +391,21 @@ def test_the_manual_begins_with_a_script_and_shows_its_job():
     assert names["job"].text == blocks(page, "yaml")[0]
     for found in names["std"], read("result.zarr", "std"):
         assert_allclose(found, (x - x[2]).std(axis=1))
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+@pytest.mark.parametrize("script", [pytest.param(0, marks=pytest.mark.long), 1])
+def test_the_scripts_for_those_who_come_from_dask(script):
+    if script == 0:
+        pytest.importorskip("dask.array")
+    days = xr.date_range("2001-01-01", periods=730)
+    values = np.random.default_rng(0).normal(280, 5, (730, 3, 2))
+    tas = xr.DataArray(values, {"time": days, "lat": [0.0, 30, 60], "lon": [0, 1]}, name="tas")
+    for year in "2001", "2002":
+        tas.sel(time=year).to_netcdf(f"tas_{year}.nc")
+    names = {}
+    exec(blocks(text_of("docs/from-dask.md"), "python")[script], names)
+    anomaly = tas.groupby("time.month") - tas.groupby("time.month").mean()
+    series = anomaly.weighted(np.cos(np.deg2rad(tas.lat))).mean(["lat", "lon"])
+    xr.testing.assert_allclose(names["series"], series)
+    assert_allclose(read("anomaly.zarr", "anomaly"), anomaly, atol=1e-12)

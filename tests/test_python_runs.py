@@ -8,9 +8,12 @@ import sys
 import time
 from pathlib import Path
 
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 import slabmill as sm
+import xarray as xr
 from rigs.trouble import rig
 from support import ROOT, read
 from test_cluster import slurm, write_main_job  # noqa: F401
@@ -116,3 +119,28 @@ def test_an_allocation_gets_srun_also_from_within_a_step(slurm):  # noqa: F811
     printed = slurm(f"{allocate} {python}\n{allocate} srun --mpi=pmix --ntasks=1 {python}")
     assert printed == ["2", "2", "3", "2", "2", "1"]
     np.testing.assert_array_equal(read("y.zarr", "data"), read("rec_0.h5", "x") * 2)
+
+
+def test_the_example_notebook_plots_the_anomaly_and_writes_its_job(mill, monkeypatch):
+    monkeypatch.setenv("IPYTHONDIR", os.path.abspath("ipython"))
+    notebook = nbformat.read(ROOT / "configs/anomaly.ipynb", as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell("july.to_netcdf('july.nc')"))
+    shown = []
+
+    class Client(nbclient.NotebookClient):
+        def process_message(self, msg, cell, cell_index):
+            shown.append(msg["content"].get("data", {}))
+            return super().process_message(msg, cell, cell_index)
+
+    Client(notebook, timeout=120).execute()
+    pages = "".join(data.get("text/html", "") for data in shown)
+    assert "lazy DataArray" in pages and "<progress" in pages
+    assert any("image/png" in data for data in shown)
+
+    tas = xr.concat(map(xr.load_dataarray, sorted(Path("samples").iterdir())), "time").astype("f8")
+    anomaly = tas.groupby("time.month") - tas.groupby("time.month").mean()
+    np.testing.assert_allclose(read("out/anomaly.zarr", "anomaly"), anomaly, atol=1e-5)
+    july = anomaly.sel(time="2005-07").mean("time")
+    np.testing.assert_allclose(xr.load_dataarray("july.nc"), july, atol=1e-5)
+    assert july.sel(lat=47.5, lon=100) > 4
+    mill("verify", "out/anomaly.yaml")
