@@ -173,7 +173,7 @@ def test_dates_and_dataarrays_in_memory_are_operands():
 FAMILIES = """
 months = t.groupby("time.month")
 scaled = (months - months.mean()).groupby("time.month") / months.std()
-smooth = t.rolling(time=5, center=True).mean().resample(time="W").max()
+smooth = t.rolling(time=5, center=True).mean().resample(time="7D").max()
 trend = t.polyfit("lat", 1).polyfit_coefficients.sel(degree=1)
 offset = t.polyfit("lat", 1)["polyfit_coefficients"][1] + t.coarsen(lat=3).sum().median("lat")
 counts, edges = np.histogram(x, bins=7, range=(-99, 99))
