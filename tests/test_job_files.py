@@ -72,6 +72,14 @@ def test_saved_job(mill, kind):
     assert_result()
 
 
+def test_utf16_with_pairs_of_surrogates_and_with_a_lone_one(mill):
+    Path("job.yaml").write_bytes(JOB.replace("out.h5", "\U0001f30d.h5").encode("utf-16"))
+    mill("run", "job.yaml")
+    assert_result("\U0001f30d.h5")
+    Path("job.yaml").write_bytes(f"{JOB}# \ud83c\n".encode("utf-16", "surrogatepass"))
+    assert "not UTF-8 or UTF-16" in mill("plan", "job.yaml", status=2).stderr
+
+
 def test_job_made_of_arguments(mill):
     mill(
         "run",

@@ -110,22 +110,6 @@ bool sm_is_axis_name(const char *name)
     return name && *name && strncmp(name, phony, strlen(phony)) != 0;
 }
 
-sm_status sm_copy_as_utf8(const char *text, size_t bytes, sm_arena *arena, const char **copy,
-                          sm_error *err)
-{
-    const char *at = *copy = sm_arena_copy(arena, text, strnlen(text, bytes));
-    if (!at) return sm_fail_memory(err);
-    while (*at && sm_utf8_length(at)) at += sm_utf8_length(at);
-    if (!*at) return SM_OK;
-
-    sm_text repaired = {0};
-    sm_text_append_utf8(&repaired, *copy);
-    sm_status rc = sm_text_check(&repaired, err);
-    if (rc == SM_OK) rc = sm_arena_print(arena, copy, err, "%s", repaired.data);
-    sm_text_free(&repaired);
-    return rc;
-}
-
 sm_status sm_fail_text_limit(uint64_t limit_bytes, sm_error *err)
 {
     return sm_fail(

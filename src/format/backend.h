@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/checked.h"
+#include "base/unicode.h"
 #include "format/source.h"
 #include "storage/storage.h"
 
@@ -51,10 +52,6 @@ void sm_names_sort(sm_names *names);
 
 /* Whether a stored name says anything of its axis: netCDF makes up "phony_dim_0". Accepts NULL. */
 bool sm_is_axis_name(const char *name);
-
-/* Copies at most `bytes` bytes, up to a NUL, as UTF-8. Stray bytes count as Latin-1. */
-sm_status sm_copy_as_utf8(const char *text, size_t bytes, sm_arena *arena, const char **copy,
-                          sm_error *err);
 
 sm_status sm_fail_text_limit(uint64_t limit_bytes, sm_error *err);
 

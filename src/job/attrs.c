@@ -1,5 +1,6 @@
 /* The attributes that a job sets and removes. No key says what type a value has, so YAML's quotes
  * do: 2 is a number, and "2" is text. */
+#include "base/unicode.h"
 #include "job/number.h"
 #include "job/read.h"
 #include "job/resolve.h"
@@ -45,13 +46,8 @@ static sm_status read_value(const sm_parser *in, sm_yaml *node, sm_type type, vo
 {
     long double whole = 0;
     if (type == SM_TEXT) {
-        sm_text text = {0};
-        sm_text_append_utf8(&text, node->text);
-        sm_status rc = sm_text_check(&text, in->err);
-        if (rc == SM_OK) rc = sm_arena_print(in->arena, &node->text, in->err, "%s", text.data);
-        sm_text_free(&text);
+        SM_TRY(sm_copy_as_utf8(node->text, strlen(node->text), in->arena, &node->text, in->err));
         *(const char **)value = node->text;
-        SM_TRY(rc);
     } else if (type == SM_BOOL) {
         SM_TRY(sm_read_bool(in, node, value));
     } else if (type == SM_INT64) {
