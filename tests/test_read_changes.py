@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import tifffile
 import xarray as xr
 import zarr
 from rigs.trouble import leftovers, rig
@@ -144,6 +145,46 @@ def test_a_change_is_named(mill, make, change, path, named, ranks):
         change(path)
     assert named in run.messages and "while the job was running" in run.messages
     assert not Path("out.zarr").exists() and not leftovers()
+
+
+def raw():
+    X.tofile("in.bin")
+    return {"files": "in.bin", "raw": {"dtype": "float64", "shape": [-1, 8]}}
+
+
+def attribute():
+    with h5py.File("in.h5", "w") as file:
+        file.attrs["x"] = X
+    return {"files": "in.h5", "attribute": "x"}
+
+
+def classic():
+    data = xr.Dataset({"x": (("t", "y"), X)})
+    data.to_netcdf("in.nc", format="NETCDF3_64BIT", engine="netcdf4", unlimited_dims="t")
+    return {"files": "in.nc"}
+
+
+def tiff():
+    tifffile.imwrite("in.tif", X, compression="zlib", rowsperstrip=2)
+    return {"files": "in.tif"}
+
+
+@pytest.mark.parametrize("make", [raw, attribute, classic, tiff])
+def test_other_inputs_resume_unless_they_change(mill, make):
+    job = {"input": make(), "output": {"path": "out.zarr", "dataset": "x", "chunks": [2, 8]}}
+    path = job["input"]["files"]
+    with paused(mill, job, 1) as run:
+        os.utime(path)
+    assert f"the input {path} changed" in run.messages
+    for changed in False, True:
+        mill.run(
+            job, status=-signal.SIGKILL, env=rig(action="kill", calls="write", path="/x/c/", at=3)
+        )
+        if changed:
+            os.utime(path)
+        assert ("continuing" in mill.run(job).stderr) != changed
+        assert (read("out.zarr", "x") == X).all()
+        os.rename("out.zarr", f"{changed}.zarr")
 
 
 @pytest.mark.parametrize("row, status", [(0, 0), (1, 1), (4, 0), (10, 1)])

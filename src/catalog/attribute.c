@@ -75,6 +75,6 @@ sm_status sm_describe_attribute(sm_handles *handles, const char *path, const cha
                             .kept = attr->values,
                             .kept_bytes = attr->count * sm_type_bytes(attr->type)};
     for (int a = 0; a < attr->ndim; a++) info->shape[a] = attr->shape[a];
-    info->stamp = sm_hash(info->type, info->kept, info->kept_bytes);
+    info->stamp = sm_hash(array->file_stamp + info->type, info->kept, info->kept_bytes);
     return SM_OK;
 }

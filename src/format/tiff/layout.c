@@ -108,7 +108,7 @@ static sm_status find_one_run(search *s)
     sm_tiff_layout *layout = s->layout;
     const uint64_t first = s->page->directory.offset, second = s->page->directory.next,
                    bytes = page_bytes(&layout->form), all = sm_mul(pages_of(layout), bytes);
-    uint64_t values, next_values = 0;
+    uint64_t values = 0, next_values = 0;
     SM_TRY(survey_page(s, &values));
     const uint64_t end = sm_add(values, all);
     if (!values || all == bytes || (first > values && first < end)) return SM_OK;
