@@ -152,7 +152,8 @@ static double complex take_nearest(root_set *set, const double complex *to, bool
         if (distance < least && !(real && cimag(set->roots[i]) != 0)) best = i, least = distance;
     }
     const double complex root = set->roots[best];
-    memmove(set->roots + best, set->roots + best + 1, (--set->count - best) * sizeof root);
+    for (size_t i = best + 1; i < set->count; i++) set->roots[i - 1] = set->roots[i];
+    set->count--;
     return root;
 }
 
