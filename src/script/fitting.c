@@ -347,7 +347,7 @@ static sm_status polyval(const sm_call *call, sm_object *result)
     SM_TRY(sm_to_dim(call, sm_argument(call, "degree_dim"), coefficients, &axis));
     SM_TRY(find_powers(call, coefficients, axis, positions, &degree));
 
-    sm_aligned pair;
+    sm_aligned pair = {0};
     sm_operand sum = {0};
     for (int j = degree; j >= 0; j--) {
         if (j < degree) sum = sm_arithmetic(graph, SM_OP_MULTIPLY, sum, pair.operands[0]);
