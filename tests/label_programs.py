@@ -56,6 +56,8 @@ class LabelSession(Session):
     def apply(self, name, function, /, *args, **options):
         if name == "polyfit":
             check_fit(*args)
+        if name == "detrend" and args[0].shape[options["axis"]] < 3:
+            raise Refused("nothing is left but rounding errors")
         if name == "weighted" and kind(args[0]) == "b":
             raise Refused("xarray adds bools by or")
         if name == "interp" and np.isinf(args[0]).any():

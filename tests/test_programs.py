@@ -32,4 +32,6 @@ def test_programs_with_labels(mill, seed):
     volume, programs = [(60, 8), (300, 8), (2000, 8), (300_000, 1)][seed % 4]
     budgets = TIGHT if programs == 1 else [None]
     drawing = {"write_input": input_writer(), "writer": LabelWriter}
+    if programs == 1:
+        drawing["ndims"] = (2, 3, 4)  # so that each coordinate fits the budget
     check(mill, draw_case(f"labels {seed}", volume, programs, budgets, (3, 12, 2, 0), **drawing))
