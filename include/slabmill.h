@@ -48,11 +48,13 @@ SM_API void sm_job_free(sm_job *job);
 SM_API sm_status sm_plan(const sm_job *job, int ranks, char **json, sm_error *err);
 
 typedef struct {
-    const char *what; /* what is being done, in words */
-    int pass, passes; /* counted from 1 */
-    double fraction;  /* of this pass, from 0 to 1 */
-    double bytes;     /* of values that all ranks have been through in this pass */
-    double seconds;   /* since this pass began */
+    const char *what;    /* what is being done, in words */
+    int pass, passes;    /* counted from 1 */
+    double fraction;     /* of this pass, from 0 to 1 */
+    double bytes;        /* of values that all ranks have been through in this pass */
+    double seconds;      /* since this pass began */
+    double job_fraction; /* of the planned work of all passes and results, from 0 to 1 */
+    double seconds_left; /* of the whole job; negative until it can be estimated */
 } sm_progress;
 
 typedef enum {

@@ -200,7 +200,7 @@ def test_info_shows_shards_and_dimension_names(mill):
     zarr.create_array("a.zarr", shape=(8, 8), dtype="f4", **layout)[:] = 1
     (array,) = json.loads(mill("info", "a.zarr", "--json").stdout)["arrays"]
     assert (array["chunks"], array["shards"], array["dims"]) == ([2, 2], [4, 4], ["y", "x"])
-    assert "y, x" in mill("info", "a.zarr").stdout
+    assert "(y: 8, x: 8)" in mill("info", "a.zarr").stdout
 
 
 @pytest.mark.parametrize("ranks", [1, 2])

@@ -232,7 +232,7 @@ def test_many_bad_files_are_counted(mill):
     for i in range(1, 31):
         Path(f"{i}.h5").touch()
     message = refusal(mill, 3, files="*.h5", combine="stack")
-    assert message.count("is empty") == 20 and "and 10 more" in message
+    assert message.count("is empty") == 1 and "the same for 29 more files, up to 30.h5" in message
 
 
 def test_store_without_chunks_draws_a_warning(mill):

@@ -166,7 +166,7 @@ def test_each_warning_comes_once_whichever_rank_finds_its_cause(mill):
     job = job_for(write("in.h5", x), [{"standardize": {"axis": 1}}], statistics, memory="4MiB")
     assert "blocks" in routes(mill.plan(job))
     said = mill.run(job, ranks=3).stderr
-    for words in "cannot be standardized", "'std' has NaN", "'corrcoef' has NaN":
+    for words in "cannot be standardized", "'std' of 'x' has", "'corrcoef' of 'x' has":
         assert said.count(words) == 1, said
 
 

@@ -117,7 +117,8 @@ static sm_status scan_share(scan *s, sm_error *err)
                           .file = f,
                           .stamp = sm_hash_text(f, files->paths[f])};
         sm_error fault;
-        if (visit_file(s, &visit, &fault) != SM_OK) sm_faults_add(&s->faults, &fault);
+        if (visit_file(s, &visit, &fault) != SM_OK)
+            sm_faults_add(&s->faults, &fault, files->paths[f]);
         s->stamp += visit.stamp >> 24; /* short enough that the sum of all cannot saturate */
         sm_stamps_free(&visit.stamps);
         sm_arena_free(&visit.arena);
@@ -307,7 +308,7 @@ sm_status sm_catalog_scan(const sm_comm *comm, const sm_scan_options *options, s
     for (size_t i = 0; s.variants && i < s.series_count; i++) sm_text_free(&s.variants[i]);
     sm_text_free(&s.stream);
     sm_text_free(&s.stamps);
-    sm_text_free(&s.faults.messages);
+    sm_faults_free(&s.faults);
     sm_arena_free(&arena);
     return sm_as_invalid(rc, err);
 }

@@ -5,12 +5,13 @@
 
 /* Starts zeroed. */
 typedef struct {
-    sm_text messages;
+    sm_text kinds, messages;
     uint64_t count;
 } sm_faults;
 
-/* Local. */
-void sm_faults_add(sm_faults *faults, const sm_error *fault);
+/* Local. Faults that differ only in their `path` are reported as one. It may be NULL. */
+void sm_faults_add(sm_faults *faults, const sm_error *fault, const char *path);
+void sm_faults_free(sm_faults *faults);
 
 /* Collective. Counts the faults of all ranks, and frees them. If there are any, the first few are
  * left in err->message, each on a new line. */

@@ -98,7 +98,7 @@ static sm_status find_own_outputs(own_outputs *own, sm_files files, sm_error *er
 
 /* The files of one input that are being looked for. */
 typedef struct {
-    const sm_spec *spec;
+    const sm_spec *spec; /* or NULL */
     const sm_input_spec *input;
     sm_files main_files;
 } file_search;
@@ -111,7 +111,9 @@ static sm_status add_matches(const file_search *s, const char *pattern, glob_t *
     sm_sort_natural((const char **)matches->gl_pathv, matches->gl_pathc);
     const sm_files matched = {(const char *const *)matches->gl_pathv, matches->gl_pathc};
     const sm_status rc =
-        find_own_outputs(&own, s->input == &s->spec->input ? matched : s->main_files, err);
+        !s->spec
+            ? SM_OK
+            : find_own_outputs(&own, s->input == &s->spec->input ? matched : s->main_files, err);
     for (size_t i = 0; rc == SM_OK && i < matches->gl_pathc; i++) {
         const char *path = matches->gl_pathv[i];
         const uint64_t found = own.count ? identity(path) : 0;
@@ -279,6 +281,17 @@ sm_status sm_files_find(const sm_comm *comm, const sm_spec *spec, const sm_input
     if (rc == SM_OK) rc = sm_agree(comm, index_paths(input, &paths, arena, files, err), err);
     sm_text_free(&paths);
     return sm_as_invalid(rc, err);
+}
+
+sm_status sm_files_match(const char **patterns, size_t count, const char *where, sm_arena *arena,
+                         sm_files *files, sm_error *err)
+{
+    const sm_input_spec input = {.files = patterns, .file_count = count, .files_where = where};
+    sm_text paths = {0};
+    sm_status rc = list_paths(&(file_search){.input = &input}, &paths, err);
+    if (rc == SM_OK) rc = index_paths(&input, &paths, arena, files, err);
+    sm_text_free(&paths);
+    return rc;
 }
 
 sm_status sm_files_check_count(const sm_input_spec *input, sm_files files, sm_error *err)

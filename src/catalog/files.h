@@ -20,5 +20,9 @@ sm_files sm_files_none(void);
 sm_status sm_files_find(const sm_comm *comm, const sm_spec *spec, const sm_input_spec *input,
                         sm_files main_files, sm_arena *arena, sm_files *files, sm_error *err);
 
+/* Local. The files that some patterns match, outside any job. Messages begin with `where`. */
+sm_status sm_files_match(const char **patterns, size_t count, const char *where, sm_arena *arena,
+                         sm_files *files, sm_error *err);
+
 /* Local. Fails if there are several, and the input does not say how they meet. */
 sm_status sm_files_check_count(const sm_input_spec *input, sm_files files, sm_error *err);

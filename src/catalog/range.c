@@ -18,24 +18,32 @@ static uint64_t keep_ends(sm_view *view)
     return count;
 }
 
-/* Gives whether it has become a date. */
-static bool show_value(const sm_view *view, sm_type stored, const void *value, sm_phrase *text)
+/* `values` has one or two. */
+static sm_status word_numbers(const sm_attrs *attrs, sm_type stored, const sm_slab *values,
+                              sm_arena *arena, sm_coordinate_range *range, sm_error *err)
 {
-    const sm_attrs *attrs = &view->series->attrs;
     const char *units = sm_attrs_text(attrs, "units");
-    const long double x = sm_value_get(view->type, value);
-    *text = (sm_phrase){""};
-    if (isnan(x) || (view->type == SM_INT64 && x == SM_NO_TIME)) {
-        sm_phrase_append(text, "missing");
-        return sm_units_are_time(units);
+    const int digits = sm_type_kind(values->type) != 'f' ? 20 : sm_type_bytes(stored) < 8 ? 7 : 12;
+    for (uint64_t end = 0; end < 2; end++) {
+        const uint64_t at = end * (sm_box_volume(&values->box) - 1) * sm_type_bytes(values->type);
+        const long double x = sm_value_get(values->type, values->data + at);
+        sm_phrase text = {""};
+        bool date = sm_units_are_time(units);
+        if (isnan(x) || (values->type == SM_INT64 && x == SM_NO_TIME))
+            sm_phrase_append(&text, "missing");
+        else if (!(date = sm_show_time(x, units, sm_attrs_text(attrs, "calendar"), &text)))
+            sm_phrase_append(&text, "%.*Lg", digits, x);
+        if (!date && !sm_same_text(units, "1")) range->units = units; /* "1" is CF's none */
+        SM_TRY(sm_arena_print(arena, end ? &range->last : &range->first, err, "%s", text.text));
     }
-    if (sm_show_time(x, units, sm_attrs_text(attrs, "calendar"), text)) return true;
-    sm_phrase_append(text, "%.*Lg",
-                     sm_type_kind(view->type) != 'f' ? 20
-                     : sm_type_bytes(stored) < 8     ? 7
-                                                     : 12,
-                     x);
-    return false;
+    return SM_OK;
+}
+
+static sm_status word_texts(const char *const *texts, uint64_t count, sm_arena *arena,
+                            sm_coordinate_range *range, sm_error *err)
+{
+    SM_TRY(sm_arena_print(arena, &range->last, err, "%.60s", texts[count - 1]));
+    return sm_arena_print(arena, &range->first, err, "%.60s", texts[0]);
 }
 
 sm_status sm_view_range(sm_reader *reader, const sm_view *view, sm_arena *arena,
@@ -47,31 +55,47 @@ sm_status sm_view_range(sm_reader *reader, const sm_view *view, sm_arena *arena,
     const uint64_t count = keep_ends(&ends);
     if (count == 0 || (ends.type > SM_FLOAT64 && ends.type != SM_TEXT)) return SM_OK;
 
-    sm_phrase shown[2] = {{""}, {""}};
-    bool dates = true;
-    sm_status rc;
     if (ends.type == SM_TEXT) {
         sm_arena all = {0}; /* text is read a file at a time */
         const char **texts;
-        rc = sm_view_texts(reader, &ends, &all, &texts, err);
-        for (uint64_t i = 0; rc == SM_OK && i < count; i++)
-            sm_phrase_append(&shown[i], "%.60s", texts[i]);
+        sm_status rc = sm_view_texts(reader, &ends, &all, &texts, err);
+        if (rc == SM_OK) rc = word_texts(texts, count, arena, range, err);
         sm_arena_free(&all);
-    } else {
-        const sm_view_traits traits = sm_view_survey(view);
-        const sm_box box = sm_view_box(&ends);
-        uint64_t values[2];
-        ends.unpacked = true;
-        ends.type = traits.unpacked;
-        const sm_slab slab = sm_slab_in(values, ends.type, &box, box.count);
-        rc = sm_view_fill(reader, &ends, &slab, err);
-        for (uint64_t i = 0; rc == SM_OK && i < count; i++)
-            dates &= show_value(&ends, traits.stored, slab.data + i * sm_type_bytes(ends.type),
-                                &shown[i]);
+        return rc;
     }
-    SM_TRY(rc);
-    const char *units = sm_attrs_text(&view->series->attrs, "units");
-    range->units = dates || sm_same_text(units, "1") ? NULL : units; /* CF's way to say none */
-    SM_TRY(sm_arena_print(arena, &range->last, err, "%s", shown[count - 1].text));
-    return sm_arena_print(arena, &range->first, err, "%s", shown[0].text);
+    const sm_view_traits traits = sm_view_survey(view);
+    const sm_box box = sm_view_box(&ends);
+    uint64_t values[2];
+    ends.unpacked = true;
+    ends.type = traits.unpacked;
+    const sm_slab slab = sm_slab_in(values, ends.type, &box, box.count);
+    SM_TRY(sm_view_fill(reader, &ends, &slab, err));
+    return word_numbers(&view->series->attrs, traits.stored, &slab, arena, range, err);
+}
+
+sm_status sm_array_range(sm_reader *reader, const sm_description *array, sm_arena *arena,
+                         sm_coordinate_range *range, sm_error *err)
+{
+    enum { MOST_TEXTS = 10000 }; /* as all of them have to be read */
+    const sm_array_info *info = &array->info;
+    const uint64_t length = sm_product(info->ndim, info->shape);
+    *range = (sm_coordinate_range){0};
+    if (info->ndim > 1 || length == 0) return SM_OK;
+    if (info->type == SM_TEXT && length <= MOST_TEXTS) {
+        sm_open_array *open;
+        const char **texts;
+        SM_TRY(sm_handles_array(&reader->handles, array->path, array->name, &open, err));
+        SM_TRY(open->array->source->ops->read_text(open->array, SM_GIB, arena, &texts, err));
+        return word_texts(texts, length, arena, range, err);
+    }
+    if (info->type > SM_FLOAT64) return SM_OK;
+    const sm_pick ends = {.count = sm_min(length, 2), .step = (int64_t)sm_max(1, length - 1)};
+    const sm_box box = sm_box_whole(info->ndim, &ends.count);
+    uint64_t values[2];
+    const sm_slab slab =
+        sm_slab_in(values, sm_unpacked_type(&array->unpacking, info->type), &box, box.count);
+    const sm_origin origin = {array->path, array->name, .info = *info,
+                              .unpacking = &array->unpacking};
+    SM_TRY(sm_reader_read(reader, &origin, &ends, &slab, err));
+    return word_numbers(&array->labels.attrs, info->type, &slab, arena, range, err);
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/console.h"
+#include "job/yaml.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +64,7 @@ static sm_status take_option(char ***next, sm_arguments *args, const char **rank
                               {"--quiet", RUN | VERIFY, &args->quiet, NULL},
                               {"-q", RUN | VERIFY, &args->quiet, NULL},
                               {"--ranks", PLAN, NULL, ranks},
+                              {"--attrs", INFO, &args->attrs, NULL},
                               {"--json", RUN | VERIFY | PLAN | INFO, &args->json, NULL}};
     const char *word = **next, *command = command_names[args->command];
     const size_t length = strcspn(word, "=");
@@ -84,21 +86,24 @@ static sm_status take_option(char ***next, sm_arguments *args, const char **rank
 /* A word with `=` in it sets a key, unless it can only be meant as the job file. */
 static bool is_setting(const sm_arguments *args, const char *word)
 {
-    if (args->command == SM_COMMAND_INFO || word[strcspn(word, "=/")] != '=') return false;
+    if (word[strcspn(word, "=/")] != '=') return false;
     return args->path || !sm_path_exists(word);
 }
 
 static sm_status take_word(const char *word, sm_arguments *args, sm_error *err)
 {
+    if (args->command == SM_COMMAND_INFO) {
+        args->patterns[args->pattern_count++] = word;
+        return SM_OK;
+    }
     if (is_setting(args, word)) {
         args->settings[args->setting_count++] = word;
         return word[0] == '=' ? sm_fail(err, SM_INVALID, "%s has no key before its =", word)
                               : SM_OK;
     }
     if (args->path)
-        return sm_fail(err, SM_INVALID, "%s takes one %s, but got both %s and %s",
-                       command_names[args->command],
-                       args->command == SM_COMMAND_INFO ? "path" : "job file", args->path, word);
+        return sm_fail(err, SM_INVALID, "%s takes one job file, but got both %s and %s",
+                       command_names[args->command], args->path, word);
     args->path = word;
     return SM_OK;
 }
@@ -119,7 +124,7 @@ static sm_status parse_words(char **words, sm_arguments *args, sm_error *err)
     const char *ranks = "1";
     bool options_ended = false;
     for (char **next = words; *next; next++) {
-        if (options_ended || **next != '-')
+        if (options_ended || **next != '-' || !(*next)[1])
             SM_TRY(take_word(*next, args, err));
         else if (strcmp(*next, "--") == 0)
             options_ended = true;
@@ -128,7 +133,8 @@ static sm_status parse_words(char **words, sm_arguments *args, sm_error *err)
     }
     if (args->command == SM_COMMAND_SESSION)
         return *words ? sm_fail(err, SM_INVALID, "session takes no arguments") : SM_OK;
-    if (args->path || args->setting_count) return parse_ranks(ranks, &args->ranks, err);
+    if (args->path || args->setting_count || args->pattern_count)
+        return parse_ranks(ranks, &args->ranks, err);
     if (args->command == SM_COMMAND_INFO)
         return sm_fail(err, SM_INVALID, "info needs the path of a file or store");
     return sm_fail(err, SM_INVALID, "%s needs a job file, or KEY=VALUE settings",
@@ -159,6 +165,7 @@ sm_status sm_arguments_parse(int argc, char **argv, sm_arena *arena, sm_argument
                        argv[1]);
 
     SM_TRY(SM_NEW(arena, args->settings, (uint64_t)argc, err));
+    SM_TRY(SM_NEW(arena, args->patterns, (uint64_t)argc, err));
     const sm_status rc = parse_words(argv + 2, args, err);
     if (rc != SM_OK) sm_error_append(err, "; see slabmill %s --help", argv[1]);
     return rc;
@@ -190,11 +197,29 @@ static void warn_of_braces(const sm_arguments *args)
     }
 }
 
+static sm_status load_standard_input(sm_job **job, sm_error *err)
+{
+    char *text = calloc(SM_JOB_MAX_BYTES + 2, 1); /* one byte too many has it refused */
+    if (!text) return sm_fail_memory(err);
+    const size_t bytes = fread(text, 1, SM_JOB_MAX_BYTES + 1, stdin);
+    const sm_status rc =
+        ferror(stdin) ? sm_as_invalid(sm_fail_errno(err, "cannot read standard input"), err)
+        : bytes == 0
+            ? sm_fail(err, SM_INVALID, "standard input is empty, and - means the job in it")
+        : strlen(text) < bytes
+            ? sm_fail(err, SM_INVALID, "standard input is not UTF-8 text, as a job must be")
+            : sm_job_parse(text, job, err);
+    free(text);
+    return rc;
+}
+
 sm_status sm_arguments_load_job(const sm_arguments *args, sm_job **job, sm_error *err)
 {
     *job = NULL;
     warn_of_braces(args);
-    SM_TRY(args->path ? sm_job_load(args->path, job, err) : sm_job_parse("", job, err));
+    SM_TRY(!args->path                    ? sm_job_parse("", job, err)
+           : strcmp(args->path, "-") == 0 ? load_standard_input(job, err)
+                                          : sm_job_load(args->path, job, err));
     for (size_t i = 0; i < args->setting_count; i++)
         SM_TRY(apply_setting(*job, args->settings[i], err));
     return args->overwrite ? sm_job_set(*job, "output.overwrite", "true", err) : SM_OK;

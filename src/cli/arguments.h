@@ -18,12 +18,14 @@ typedef enum {
 /* The texts are borrowed from argv. */
 typedef struct {
     sm_command command;
-    const char *path;      /* the job file, or what `info` describes; may be NULL */
+    const char *path;      /* the job file, which is - for standard input; may be NULL */
+    const char **patterns; /* what `info` describes */
+    size_t pattern_count;
     const char **settings; /* each KEY=VALUE */
     size_t setting_count;
     const char *report;
     int ranks;
-    bool help, version, overwrite, restart, quiet, json;
+    bool help, version, overwrite, restart, quiet, json, attrs;
 } sm_arguments;
 
 /* After a failure, `args->command` is still set if the command itself was understood. */

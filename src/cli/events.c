@@ -14,10 +14,11 @@ bool sm_event_print(json_t *json)
 
 void sm_event_progress(const sm_progress *progress)
 {
-    sm_event_print(json_pack("{s{so si si sf sf sf}}", "progress", "what",
+    sm_event_print(json_pack("{s{so si si sf sf sf sf sf}}", "progress", "what",
                              sm_json_string(progress->what), "pass", progress->pass, "passes",
                              progress->passes, "fraction", progress->fraction, "bytes",
-                             progress->bytes, "seconds", progress->seconds));
+                             progress->bytes, "seconds", progress->seconds, "job_fraction",
+                             progress->job_fraction, "seconds_left", progress->seconds_left));
 }
 
 void sm_event_message(sm_message_kind kind, const char *text)

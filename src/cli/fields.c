@@ -97,6 +97,22 @@ void sm_describe_dims(sm_text *out, const json_t *array, sm_quoter *escape)
     }
 }
 
+void sm_describe_axes(sm_text *out, const json_t *array, sm_quoter *escape)
+{
+    const json_t *dims = json_object_get(array, "dims"), *shape = json_object_get(array, "shape");
+    if (!sm_has_dims(array)) {
+        sm_text_print(out, "%s", sm_field_shape(array, "shape", "").text);
+        return;
+    }
+    for (size_t a = 0; a < json_array_size(shape); a++) {
+        sm_text_print(out, "%s", a ? ", " : "(");
+        escape(out, sm_item_text(dims, a));
+        sm_text_print(out, "%s%" JSON_INTEGER_FORMAT, *sm_item_text(dims, a) ? ": " : "",
+                      json_integer_value(json_array_get(shape, a)));
+    }
+    sm_text_print(out, ")");
+}
+
 void sm_describe_ranges(sm_text *out, const json_t *plan, const char *indent, sm_quoter *escape)
 {
     const json_t *coordinates = json_object_get(plan, "coordinates");

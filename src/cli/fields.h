@@ -31,6 +31,9 @@ typedef void sm_quoter(sm_text *out, const char *string);
 void sm_describe_place(sm_text *out, const json_t *array, sm_quoter *escape);
 void sm_describe_dims(sm_text *out, const json_t *array, sm_quoter *escape);
 
+/* "(time: 12, lat: 90)", or "[12, 90]" if no axis has a name. */
+void sm_describe_axes(sm_text *out, const json_t *array, sm_quoter *escape);
+
 /* Appends a line for each coordinate of a plan: "lat: -30 to 45 degrees_north". */
 void sm_describe_ranges(sm_text *out, const json_t *plan, const char *indent, sm_quoter *escape);
 

@@ -11,7 +11,7 @@ static const char overview[] =
     "  run     run a job, or continue one that was interrupted\n"
     "  plan    show what a job would read, write and need, without running it\n"
     "  verify  compute a job again and compare it with its stored output\n"
-    "  info    list the arrays in a file or store\n"
+    "  info    list the arrays in a file or store, or compare several\n"
     "\n"
     "Options:\n"
     "  -h, --help  show this help, or after a command, that command's\n"
@@ -29,7 +29,9 @@ static const char overview[] =
     "  2   the job or its inputs are wrong, and nothing was written\n"
     "  75  stopped by a signal, with its progress saved\n";
 
-#define SETTING_HELP "  KEY=VALUE      set a key of the job; enough of them need no job file\n"
+#define SETTING_HELP                                                            \
+    "  -              in place of JOB.yaml, read the job from standard input\n" \
+    "  KEY=VALUE      set a key of the job; enough of them need no job file\n"
 #define REPORTING_HELP                                                            \
     "  --report FILE  write a report: FILE.json, or FILE.html with pictures\n"    \
     "  --json         print progress, messages and the report as lines of JSON\n" \
@@ -72,15 +74,18 @@ static const char plan[] =
     "  slabmill plan job.yaml resources.memory=256MiB --json\n";
 
 static const char info[] =
-    "Usage: slabmill info PATH [--json]\n"
+    "Usage: slabmill info PATH ... [OPTION ...]\n"
     "\n"
-    "Lists the arrays in an HDF5, netCDF, TIFF or .npy file or a Zarr store, each\n"
-    "with its shape, type, dimensions, chunks, shards, compression and stored size.\n"
+    "Lists the arrays of a file or store with their types, axes, units and storage,\n"
+    "and its coordinates with their ranges. Given several paths or a pattern, it\n"
+    "lists the first and says how the others differ.\n"
     "\n"
+    "  --attrs        also show all attributes\n"
     "  --json         print JSON\n"
     "\n"
     "Examples:\n"
-    "  slabmill info rec_0.h5\n"
+    "  slabmill info rec_0.h5 --attrs\n"
+    "  slabmill info 'day_*.nc'\n"
     "  slabmill info result.zarr --json\n";
 
 static const char session[] =

@@ -15,20 +15,17 @@ static const char erase_line_above[] = "\033[A\r\033[K";
 sm_display sm_display_make(int columns)
 {
     const double now = sm_seconds();
-    return (sm_display){.columns = columns, .pass = -1, .began = now, .shown = now};
+    return (sm_display){.columns = columns, .began = now, .shown = now};
 }
 
-static void add_figures(sm_text *line, const sm_display *display, const sm_progress *progress)
+static void add_figures(sm_text *line, const sm_progress *progress)
 {
-    const double gained = progress->fraction - display->fraction;
-    const double spent = progress->seconds - display->seconds;
     sm_text_print(line, "%.0f%%", floor(100 * progress->fraction));
     if (progress->bytes > 0 && progress->seconds > 1e-3)
         sm_text_print(line, ", %s/s",
                       sm_show_bytes((uint64_t)(progress->bytes / progress->seconds)).text);
-    if (gained > 0 && spent > 0 && progress->fraction < 1)
-        sm_text_print(line, ", %s left",
-                      sm_show_seconds(spent * (1 - progress->fraction) / gained).text);
+    if (progress->seconds_left > 0)
+        sm_text_print(line, "; %s left in all", sm_show_seconds(progress->seconds_left).text);
 }
 
 /* How many bytes of `text` are sure to fit. A wrapped line could not be erased. */
@@ -51,7 +48,7 @@ static void draw_bar(sm_display *display, const sm_progress *progress)
     for (int cell = 0; cell < BAR_CELLS; cell++)
         sm_text_append(&line, cell + 1 <= progress->fraction * BAR_CELLS ? "#" : ".", 1);
     sm_text_print(&line, "] ");
-    add_figures(&line, display, progress);
+    add_figures(&line, progress);
     sm_text_print(&line, "  ");
     sm_console_append(&line, progress->what);
     if (!line.failed) {
@@ -62,13 +59,13 @@ static void draw_bar(sm_display *display, const sm_progress *progress)
     sm_text_free(&line);
 }
 
-static void print_line(const sm_display *display, const sm_progress *progress)
+static void print_line(const sm_progress *progress)
 {
     sm_text line = {0};
     sm_text_print(&line, "pass %d/%d, ", progress->pass, progress->passes);
     sm_console_append(&line, progress->what);
     sm_text_print(&line, ": ");
-    add_figures(&line, display, progress);
+    add_figures(&line, progress);
     if (!line.failed) sm_console_say("", line.data);
     sm_text_free(&line);
 }
@@ -81,16 +78,11 @@ static bool line_is_due(const sm_display *display, double now)
 
 void sm_display_update(sm_display *display, const sm_progress *progress)
 {
-    if (progress->pass != display->pass || progress->seconds < display->seconds) {
-        display->pass = progress->pass;
-        display->fraction = progress->fraction;
-        display->seconds = progress->seconds;
-    }
     const double now = sm_seconds();
     if (display->columns) {
         draw_bar(display, progress);
     } else if (line_is_due(display, now)) {
-        print_line(display, progress);
+        print_line(progress);
         display->shown = now;
     }
 }

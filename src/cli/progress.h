@@ -7,13 +7,10 @@
 #include <stdbool.h>
 
 typedef struct {
-    int columns;     /* of the terminal; 0 for a log */
-    bool bar_drawn;  /* the line above the cursor is the bar */
-    int pass;        /* that was shown last */
-    double began;    /* the clock when the display was made */
-    double shown;    /* the clock at the last line */
-    double fraction; /* of the pass when it was first seen; above 0 in a resumed run */
-    double seconds;  /* of the pass at that time */
+    int columns;    /* of the terminal; 0 for a log */
+    bool bar_drawn; /* the line above the cursor is the bar */
+    double began;   /* the clock when the display was made */
+    double shown;   /* the clock at the last line */
 } sm_display;
 
 sm_display sm_display_make(int columns);

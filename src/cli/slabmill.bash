@@ -11,7 +11,7 @@ _slabmill_words() {
     run) echo "--overwrite --restart --report --json --quiet --help $keys" ;;
     verify) echo "--report --json --quiet --help $keys" ;;
     plan) echo "--ranks --overwrite --json --help $keys" ;;
-    info) echo "--json --help" ;;
+    info) echo "--attrs --json --help" ;;
     esac
 }
 

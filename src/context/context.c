@@ -68,28 +68,30 @@ void sm_context_note(const sm_context *context, const char *format, ...)
     say(context, SM_MESSAGE_NOTE, text);
 }
 
-static void show(const sm_context *context, const sm_progress *progress)
+static void show(sm_context *context, sm_portion portion, sm_progress progress)
 {
-    if (context->world.rank == 0 && context->options.progress)
-        context->options.progress(context->options.user, progress);
+    if (context->world.rank != 0 || !context->options.progress) return;
+    sm_pace_update(&context->pace, portion, &progress);
+    context->options.progress(context->options.user, &progress);
 }
 
-void sm_context_farm_progress(const sm_context *context)
+void sm_context_farm_progress(sm_context *context)
 {
     const sm_farm *farm = context->farm;
     const double bytes = (double)farm->pulse.progress;
-    show(context, &(sm_progress){farm->what, 1, 1, bytes / (double)farm->total, bytes,
-                                 sm_seconds() - farm->began});
+    show(context, farm->portion,
+         (sm_progress){farm->what, 1, 1, farm->total ? bytes / (double)farm->total : 1, bytes,
+                       .seconds = sm_seconds() - farm->began});
 }
 
 void sm_context_progress(sm_context *context, const sm_progress *progress)
 {
     sm_farm *farm = context->farm;
     if (!farm) {
-        show(context, progress);
+        show(context, context->portion, *progress);
         return;
     }
-    const double fraction = (progress->pass - 1 + progress->fraction) / progress->passes;
+    const double fraction = context->portion.start + context->portion.size * progress->fraction;
     if (sm_pulse_poll(&farm->pulse, farm->done + (uint64_t)(fraction * (double)farm->current)))
         sm_context_farm_progress(context);
 }

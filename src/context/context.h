@@ -4,6 +4,7 @@
 #include "catalog/faults.h"
 #include "catalog/named.h"
 #include "comm/pulse.h"
+#include "context/pace.h"
 #include "job/placement.h"
 
 #include <jansson.h>
@@ -25,6 +26,7 @@ typedef struct {
     sm_pulse pulse;
     const char *what;
     double began;
+    sm_portion portion;            /* of the job, that all its batches are */
     uint64_t total, done, current; /* bytes: of all ranks, of this one so far, and of its batch */
 } sm_farm;
 
@@ -46,7 +48,9 @@ typedef struct {
 
     sm_kernels kernels;
     sm_reader reader;
-    sm_farm *farm; /* or NULL */
+    sm_farm *farm;      /* or NULL */
+    sm_portion portion; /* that is being worked on: of the job, or in a farm of the batch */
+    sm_pace pace;
 
     sm_notes notes, told;
     sm_faults differences; /* that verifying has found */
@@ -82,7 +86,7 @@ void sm_context_note(const sm_context *context, const char *format, ...) SM_PRIN
 void sm_context_progress(sm_context *context, const sm_progress *progress);
 
 /* Local. Passes on the progress of all ranks that work alone. */
-void sm_context_farm_progress(const sm_context *context);
+void sm_context_farm_progress(sm_context *context);
 
 /* Collective over the world. Passes on the warnings of all ranks, each once. */
 void sm_context_tell_warnings(sm_context *context);

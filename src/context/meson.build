@@ -1,1 +1,1 @@
-sources += files('allowance.c', 'context.c')
+sources += files('allowance.c', 'context.c', 'pace.c')

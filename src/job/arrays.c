@@ -132,8 +132,8 @@ static sm_status check_name(const sm_parser *in, const sm_yaml *node, const char
         if (strcmp(defined[i], name) == 0) return SM_OK;
     if (strchr(name, ','))
         return sm_refuse(in, node, "several arrays need brackets, as in arrays: [%s]", shown.text);
-    return sm_refuse(in, node, "no line of compute assigns to \"%s\"; did you mean \"%s\"?",
-                     shown.text, sm_word_nearest(defined, name));
+    return sm_refuse(in, node, "no line of compute assigns to \"%s\"%s (its names: %s)", shown.text,
+                     sm_show_nearest(defined, name).text, sm_show_words(defined).text);
 }
 
 /* A key of the output that every array replaces would be ignored. */

@@ -99,19 +99,23 @@ static uint64_t distance(const char *typed, const char *word)
     return cost[rows][columns];
 }
 
-const char *sm_word_nearest(const char *const *words, const char *word)
+/* A word is near with at most one edit in three letters, and if it is only cut short or has another
+ * ending. */
+sm_phrase sm_show_nearest(const char *const *words, const char *word)
 {
-    const char *nearest = words[0];
-    uint64_t least = UINT64_MAX;
-    for (; *words; words++) {
-        /* An abbreviation is as near as a slip of one letter, however much it leaves out. */
-        const bool shortened = strlen(word) >= 3 && strncasecmp(*words, word, strlen(word)) == 0;
-        const uint64_t edits = shortened ? 1 : distance(word, *words);
-        if (edits >= least) continue;
+    enum { LEAST_ABBREVIATION = 3, STEM = 5 };
+    const size_t length = strlen(word), most = sm_max(1, length / 3);
+    sm_phrase hint = {""};
+    for (uint64_t least = UINT64_MAX; *words; words++) {
+        const bool akin =
+            length >= LEAST_ABBREVIATION && strncasecmp(*words, word, sm_min(length, STEM)) == 0;
+        const uint64_t edits = distance(word, *words);
+        if (edits >= least || (edits > most && !akin)) continue;
         least = edits;
-        nearest = *words;
+        hint = (sm_phrase){""};
+        sm_phrase_append(&hint, "; did you mean \"%s\"?", *words);
     }
-    return nearest;
+    return hint;
 }
 
 static void extend(sm_phrase *phrase, const char *separator, const char *word)
@@ -150,15 +154,13 @@ static const char *explain(const sm_yaml *item)
 static sm_status refuse_unknown(const sm_parser *in, const section *here, const sm_yaml *item)
 {
     const sm_phrase owners = show_owners(here, item->key), valid = sm_show_words(here->keys);
-    const char *nearest = sm_word_nearest(here->keys, item->key);
+    const sm_phrase hint = sm_show_nearest(here->keys, item->key);
     if (*owners.text)
-        return sm_refuse(in, item,
-                         "unknown key \"%s\" in %s; it belongs in %s, and the nearest key here is "
-                         "\"%s\" (valid keys: %s)",
-                         item->key, here->name, owners.text, nearest, valid.text);
-    return sm_refuse(in, item, "unknown key \"%s\" in %s%s; did you mean \"%s\"? (valid keys: %s)",
+        return sm_refuse(in, item, "unknown key \"%s\" in %s; it belongs in %s%s (valid keys: %s)",
+                         item->key, here->name, owners.text, hint.text, valid.text);
+    return sm_refuse(in, item, "unknown key \"%s\" in %s%s%s (valid keys: %s)",
                      sm_show_excerpt(item->key, strlen(item->key)).text, here->name, explain(item),
-                     nearest, valid.text);
+                     hint.text, valid.text);
 }
 
 sm_status sm_read_keys(const sm_parser *in, sm_yaml *map, const char *name)

@@ -4,3 +4,4 @@ sources += files('arrays.c', 'attrs.c', 'compute.c', 'document.c', 'encoding.c',
                  'set.c', 'spec.c', 'statement.c', 'statistics.c', 'steps.c', 'storage.c',
                  'syntax.c', 'template.c', 'yaml.c')
 sources += files('placement.c')
+sources += files('recipes.c')

@@ -74,8 +74,8 @@ sm_status sm_read_bool(const sm_parser *in, sm_yaml *node, bool *value)
 
 static sm_status refuse_word(const sm_parser *in, const sm_yaml *node, const char *const *words)
 {
-    return sm_refuse(in, node, "%s cannot be %s; did you mean \"%s\"? (valid values: %s)",
-                     node->key, sm_show_yaml(node).text, sm_word_nearest(words, node->text),
+    return sm_refuse(in, node, "%s cannot be %s%s (valid values: %s)", node->key,
+                     sm_show_yaml(node).text, sm_show_nearest(words, node->text).text,
                      sm_show_words(words).text);
 }
 

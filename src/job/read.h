@@ -35,7 +35,14 @@ sm_yaml *sm_yaml_values(sm_yaml *node, size_t *count);
 
 /* Lists of words end with NULL, and match in any letter case. */
 int sm_word_find(const char *const *words, const char *word); /* or -1 */
-const char *sm_word_nearest(const char *const *words, const char *word);
+
+/* `; did you mean "center"?`, or nothing if no word is near. */
+sm_phrase sm_show_nearest(const char *const *words, const char *word);
+
+/* recipes.c: fails with a line of `compute` if one does the step or statistic `word`. */
+sm_status sm_refuse_for_compute(const sm_parser *in, const sm_yaml *node, const char *noun,
+                                const char *word);
+
 sm_phrase sm_show_words(const char *const *words); /* a, b, c */
 
 /* The keys of a section: "input", "steps", "center", "blosc" and so on. */

@@ -12,9 +12,10 @@ static sm_status read_operation(const sm_parser *in, sm_yaml *map, sm_stat_kind 
     SM_TRY(sm_read_word(in, op, names, &index));
     if (index < 0)
         return sm_refuse(in, map,
-                         "unknown statistic \"%s\"; did you mean \"%s\"? A name of your own needs "
-                         "an op, as in {op: mean} (valid keys: %s)",
-                         map->key, sm_word_nearest(names, map->key), sm_show_words(names).text);
+                         "unknown statistic \"%s\"%s (valid keys: %s); a name of your own needs an "
+                         "op, as in {op: mean}",
+                         map->key, sm_show_nearest(names, map->key).text,
+                         sm_show_words(names).text);
     if (!op) map->key = names[index];
     *kind = (sm_stat_kind)index;
     return sm_read_keys(in, map, names[index]);
@@ -27,6 +28,8 @@ static sm_status read_statistic(const sm_parser *in, sm_yaml *map, sm_stat_spec 
                          "a statistic cannot be called \"%s\"; its name ends the name of an array, "
                          "so it cannot hold / or be only dots",
                          map->key);
+    const sm_yaml *op = map->kind == SM_YAML_MAP ? sm_yaml_find(map, "op") : NULL;
+    SM_TRY(sm_refuse_for_compute(in, op ? op : map, "statistic", op ? op->text : map->key));
     SM_TRY(sm_read_keys(in, map, "a statistic"));
     SM_TRY(read_operation(in, map, &stat->kind));
     stat->op = sm_section_keys("statistics")[stat->kind];

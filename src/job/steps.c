@@ -71,7 +71,10 @@ static sm_status read_step_options(const sm_parser *in, sm_yaml *node, sm_step_s
 
 static sm_status read_step(const sm_parser *in, sm_yaml *map, sm_step_spec *step)
 {
-    if (map->kind != SM_YAML_MAP || map->count == 0)
+    const bool named = map->kind == SM_YAML_MAP && map->count > 0;
+    SM_TRY(sm_refuse_for_compute(in, named ? map->items : map, "step",
+                                 named ? map->items->key : map->text));
+    if (!named)
         return sm_refuse(in, map,
                          "a step is a name with a colon and its options, as in "
                          "\"- center: {axis: 1}\", not %s",

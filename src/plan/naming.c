@@ -16,7 +16,7 @@ static const char *name_of(const sm_result *result, const sm_node *node)
         if (m->role != SM_ROLE_COORDINATE && below_views(m->node) == node)
             return m->role == SM_ROLE_STATISTIC && node->message ? node->message
                                                                  : sm_last_part(m->target.name);
-    for (size_t i = 0; i < result->assignment_count; i++)
+    for (size_t i = 0; i < result->assignment_count && result->spec->compute.where; i++)
         if (below_views(result->assignments[i].node) == node) return result->assignments[i].name;
     return NULL;
 }
@@ -29,7 +29,7 @@ static const char *origin_of(const sm_spec *spec, const sm_node *node)
     return node->where ? node->where : "a matrix";
 }
 
-static void describe(const sm_result *result, const sm_goal *goal, sm_phrase *what)
+void sm_name_goal(const sm_result *result, const sm_goal *goal, sm_phrase *what)
 {
     static const char *const plurals[] = {
         [SM_STATISTIC_MEAN] = "means",      [SM_STATISTIC_SUM] = "sums",
@@ -69,7 +69,7 @@ sm_status sm_name_pass(const sm_planning *p, bool delayed, sm_pass *pass)
                                  goal->blocks ? "compute" : verbs[verb]);
             else
                 sm_phrase_append(&what, ", ");
-            describe(p->result, goal, &what);
+            sm_name_goal(p->result, goal, &what);
             first = false;
         }
     }

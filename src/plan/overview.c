@@ -3,13 +3,12 @@
 #include "base/checked.h"
 #include "catalog/describe.h"
 #include "codec/encoder.h"
+#include "plan/advice.h"
 #include "plan/layout.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-enum { PLAN_VERSION = 1, MOST_LISTED = 2000, MANY_FILES = 10000, SMALL_FILE_BYTES = 64 * 1024 };
+enum { PLAN_VERSION = 1, MOST_LISTED = 2000 };
 
 json_t *sm_json_string(const char *text)
 {
@@ -80,66 +79,59 @@ static json_t *member_json(const char *path, sm_format format, const sm_member *
     return json;
 }
 
-static uint64_t files_of(const sm_target *target)
+/* A coordinate that several results share is stored once. */
+typedef struct {
+    uint64_t place, files;
+} coordinate_key;
+
+static bool is_listed(const sm_overview *s, const coordinate_key *key)
 {
-    const sm_box whole = sm_box_whole(target->ndim, target->shape);
-    return sm_grid_count(&whole, target->shard);
+    const coordinate_key *keys = (const coordinate_key *)s->coordinate_keys.data;
+    for (size_t i = 0; i < s->coordinate_keys.size / sizeof *keys; i++)
+        if (keys[i].place == key->place) return true;
+    return false;
 }
 
 static void add_member(sm_overview *s, const sm_result *result, const sm_member *member,
                        const char *path, sm_notes *notes)
 {
     const sm_target *target = &member->target;
-    if (s->sums.arrays++ < MOST_LISTED)
+    const bool zarr = sm_format_is_zarr(result->format),
+               shared = member->role == SM_ROLE_COORDINATE;
+    const uint64_t files = zarr ? sm_target_files(target) : 0,
+                   each = sm_target_bytes(target) / sm_max(1, files);
+    const coordinate_key key = {sm_hash_text(sm_hash_text(0, path), target->name),
+                                files + zarr + (result->format == SM_FORMAT_ZARR2)};
+    if (json_array_size(s->arrays) < MOST_LISTED && !(shared && is_listed(s, &key)))
         json_array_append_new(s->arrays, member_json(path, result->format, member));
-    if (!sm_format_is_zarr(result->format)) return;
-    const uint64_t files = files_of(target), each = sm_target_bytes(target) / sm_max(1, files);
-    s->sums.files = sm_add(s->sums.files, files + (result->format == SM_FORMAT_ZARR2 ? 2 : 1));
-    if (files >= MANY_FILES && each < SMALL_FILE_BYTES)
+    if (shared) sm_text_append(&s->coordinate_keys, &key, sizeof key);
+    s->sums.arrays += !shared;
+    s->sums.files = sm_add(s->sums.files, shared ? 0 : key.files);
+    if (files >= SM_MANY_FILES && each < SM_SMALL_FILE_BYTES)
         sm_warn(notes,
-                "the array will be %llu files of %s each, which is slow and can use up a quota; "
+                "%s will be %llu files of %s each, which is slow and can use up a quota; "
                 "choose larger %s",
-                (unsigned long long)files, sm_show_bytes(each).text,
+                sm_show_target(target).text, (unsigned long long)files, sm_show_bytes(each).text,
                 target->sharded ? "shards"
                                 : "chunks, or put many in each file with output.shards (zarr3)");
 }
 
-SM_PRINTF(2, 3) static void advise(sm_overview *s, const char *format, ...)
+static int compare_keys(const void *a, const void *b)
 {
-    char text[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    json_array_append_new(s->advice, sm_json_string(text));
+    const coordinate_key *x = a, *y = b;
+    return (x->place > y->place) - (x->place < y->place);
 }
 
-static void advise_on_array(sm_overview *s, const sm_pass *pass, const sm_target *target,
-                            const sm_resources *resources)
+void sm_overview_count_coordinates(sm_overview *s, sm_text *all)
 {
-    const sm_phrase chunks = sm_show_shape(target->ndim, target->chunk);
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < pass->stage_count; i++)
-        bytes = sm_add(bytes, pass->stages[i].cost.scratch_bytes);
-    if (bytes)
-        advise(s,
-               "with chunks of %s, %s go through scratch; 'chunks: auto' follows the input's grid, "
-               "and "
-               "resources.scratch can name a faster disk",
-               chunks.text, sm_show_bytes(bytes).text);
-    if (!target->contiguous && files_of(target) < (uint64_t)resources->ranks &&
-        sm_target_bytes(target) > 16 * SM_MIB)
-        advise(s,
-               "only %llu of %d ranks can write, as each %s has one writer; smaller ones would "
-               "give all of them work",
-               (unsigned long long)files_of(target), resources->ranks,
-               target->sharded ? "shard" : "chunk");
-    if (!target->contiguous && files_of(target) >= MANY_FILES &&
-        sm_target_chunk_bytes(target) < SMALL_FILE_BYTES)
-        advise(
-            s,
-            "chunks of %s hold only %s each; about a megabyte is far quicker to write and to read",
-            chunks.text, sm_show_bytes(sm_target_chunk_bytes(target)).text);
+    coordinate_key *keys = (coordinate_key *)all->data;
+    const size_t key_count = all->size / sizeof *keys;
+    if (key_count) qsort(keys, key_count, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < key_count; i++) {
+        if (i > 0 && keys[i].place == keys[i - 1].place) continue;
+        s->sums.arrays++;
+        s->sums.files = sm_add(s->sums.files, keys[i].files);
+    }
 }
 
 static json_t *pass_json(const sm_pass *pass)
@@ -154,31 +146,31 @@ static json_t *pass_json(const sm_pass *pass)
                      count(cost->memory_bytes));
 }
 
-static void add_pass(sm_overview *s, const sm_pass *pass, bool listed,
-                     const sm_resources *resources)
+static void add_pass(sm_overview *s, const sm_pass *pass, bool listed)
 {
     s->sums.read_bytes = sm_add(s->sums.read_bytes, pass->cost.read_bytes);
     s->sums.write_bytes = sm_add(s->sums.write_bytes, pass->cost.write_bytes);
     s->most.threads = sm_max(s->most.threads, (uint64_t)pass->threads);
     if (!sm_pass_is_copy(pass))
         s->sums.store_bytes = sm_add(s->sums.store_bytes, pass->cost.scratch_bytes);
-    if (!listed) return;
-    if (!pass->minor) json_array_append_new(s->passes, pass_json(pass));
-    for (size_t i = 0; i < pass->program.output_count; i++) {
-        const sm_goal *goal = &pass->program.outputs[i].goal;
-        if (goal->member && goal->member->role == SM_ROLE_ARRAY)
-            advise_on_array(s, pass, goal->target, resources);
-    }
+    if (listed && !pass->minor) json_array_append_new(s->passes, pass_json(pass));
 }
 
 static json_t *line_json(const sm_assignment *line, const int *passes)
 {
     const sm_node *node = line->node;
-    json_t *json = json_pack("{si so}", "line", line->line, "name", sm_json_string(line->name));
+    json_t *uses = json_array();
+    for (const sm_dependency *use = line->uses; use < line->uses + line->use_count; use++)
+        json_array_append_new(uses, use->input ? sm_json_string(use->input)
+                                               : json_integer(count(use->assignment)));
+    json_t *json = json_pack("{si so so sb}", "line", line->line, "name",
+                             sm_json_string(line->name), "uses", uses, "stored", line->stored);
     if (node) {
         json_t *dims = line->dims ? json_array() : json_null();
         for (int a = 0; line->dims && a < node->ndim; a++)
-            json_array_append_new(dims, sm_json_string(line->dims[a]));
+            json_array_append_new(dims, line->dims[a] && !sm_is_stand_in_name(line->dims[a])
+                                            ? sm_json_string(line->dims[a])
+                                            : json_null());
         json_object_set_new(json, "shape", shape_json(node->ndim, node->shape));
         json_object_set_new(json, "dtype", json_string(sm_type_name(line->type)));
         json_object_set_new(json, "dims", dims);
@@ -212,8 +204,9 @@ void sm_overview_add(sm_overview *s, const sm_result *result, const sm_schedule 
 {
     const bool listed = !s->arrays;
     if (listed) {
-        s->arrays = json_array(), s->passes = json_array(), s->lines = json_array(),
-        s->advice = json_array();
+        s->arrays = json_array(), s->passes = json_array(), s->lines = json_array();
+        s->has_steps = !result->spec->compute.where;
+        sm_advise(result, schedule, resources, &s->advice);
         add_lines(s, result, schedule);
     }
     for (size_t i = 0; i < result->member_count; i++)
@@ -222,7 +215,7 @@ void sm_overview_add(sm_overview *s, const sm_result *result, const sm_schedule 
     const sm_pass *longest = NULL;
     for (const sm_pass *pass = schedule->passes; pass < schedule->passes + schedule->pass_count;
          pass++) {
-        add_pass(s, pass, listed, resources);
+        add_pass(s, pass, listed);
         scratch_bytes = sm_add(scratch_bytes, pass->cost.scratch_bytes);
         passes += !pass->minor;
         if (!pass->minor && (!longest || pass->cost.work > longest->cost.work)) longest = pass;
@@ -245,14 +238,19 @@ bool sm_overview_has_range(const sm_overview *s, const char *name)
     return false;
 }
 
+json_t *sm_json_range(const sm_coordinate_range *range)
+{
+    return json_pack("{so so so}", "first", sm_json_string(range->first), "last",
+                     sm_json_string(range->last), "units",
+                     range->units ? sm_json_string(range->units) : json_null());
+}
+
 void sm_overview_add_range(sm_overview *s, const char *name, const sm_coordinate_range *range)
 {
+    json_t *json = sm_json_range(range);
+    json_object_set_new(json, "name", sm_json_string(name));
     if (!s->coordinates) s->coordinates = json_array();
-    json_array_append_new(s->coordinates,
-                          json_pack("{so so so so}", "name", sm_json_string(name), "first",
-                                    sm_json_string(range->first), "last",
-                                    sm_json_string(range->last), "units",
-                                    range->units ? sm_json_string(range->units) : json_null()));
+    json_array_append_new(s->coordinates, json);
 }
 
 static json_t *list_or_empty(json_t *list)
@@ -266,7 +264,7 @@ json_t *sm_overview_json(const sm_overview *s, int ranks, uint64_t input_files, 
     const uint64_t scratch_bytes =
         sm_add(s->most.scratch_bytes, outputs < s->sums.results ? s->sums.store_bytes : 0);
     return json_pack(
-        "{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so so so}", "version", PLAN_VERSION,
+        "{si si sI sI sI sI sI sI sI sI sI sI sI sI so so so so so so so}", "version", PLAN_VERSION,
         "ranks", ranks, "usable_ranks", count(s->sums.usable_ranks), "threads",
         count(s->most.threads), "passes", count(s->most.passes), "read_bytes",
         count(s->sums.read_bytes), "write_bytes", count(s->sums.write_bytes), "scratch_bytes",
@@ -274,8 +272,9 @@ json_t *sm_overview_json(const sm_overview *s, int ranks, uint64_t input_files, 
         count(s->most.budget_bytes), "input_files", count(input_files), "outputs", count(outputs),
         "files", count(sm_add(s->sums.files, outputs)), "array_count", count(s->sums.arrays),
         "arrays", list_or_empty(s->arrays), "coordinates", list_or_empty(s->coordinates), "lines",
-        list_or_empty(s->lines), "pass_list", list_or_empty(s->passes), "warnings",
-        sm_json_notes(warnings), "advice", list_or_empty(s->advice));
+        list_or_empty(s->has_steps ? NULL : s->lines), "steps",
+        list_or_empty(s->has_steps ? s->lines : NULL), "pass_list", list_or_empty(s->passes),
+        "warnings", sm_json_notes(warnings), "advice", sm_json_notes(&s->advice));
 }
 
 void sm_overview_free(sm_overview *s)
@@ -284,5 +283,6 @@ void sm_overview_free(sm_overview *s)
     json_decref(s->coordinates);
     json_decref(s->passes);
     json_decref(s->lines);
-    json_decref(s->advice);
+    sm_notes_free(&s->advice);
+    sm_text_free(&s->coordinate_keys);
 }

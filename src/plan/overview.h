@@ -16,12 +16,18 @@ typedef struct {
     struct {
         uint64_t passes, scratch_bytes, memory_bytes, budget_bytes, threads;
     } most;
-    json_t *arrays, *coordinates, *passes, *lines, *advice;
+    json_t *arrays, *coordinates, *passes, *lines;
+    bool has_steps; /* which are its lines */
+    sm_notes advice;
+    sm_text coordinate_keys; /* of those that the sums do not count yet */
 } sm_overview;
 
 /* Also warns of layouts that will hurt. */
 void sm_overview_add(sm_overview *overview, const sm_result *result, const sm_schedule *schedule,
                      const sm_resources *resources, const char *path, sm_notes *notes);
+
+/* Counts each coordinate once. `all` has the keys of all overviews that are to be joined. */
+void sm_overview_count_coordinates(sm_overview *overview, sm_text *all);
 
 /* Of the coordinate of that name. */
 bool sm_overview_has_range(const sm_overview *overview, const char *name);
@@ -37,6 +43,7 @@ void sm_overview_free(sm_overview *overview);
 /* These take any bytes as text. */
 json_t *sm_json_string(const char *text);
 json_t *sm_json_notes(const sm_notes *notes);
+json_t *sm_json_range(const sm_coordinate_range *range);
 
 /* The path, dataset, shape and dims of an array. */
 json_t *sm_json_array(const char *path, const sm_target *target);

@@ -58,4 +58,5 @@ sm_pending *sm_find_host(const sm_planning *p, sm_pending *seed);
  * done, unless not even the host fits. */
 sm_status sm_group_goals(sm_planning *p, sm_pending *host, sm_pass *pass);
 
+void sm_name_goal(const sm_result *result, const sm_goal *goal, sm_phrase *what);
 sm_status sm_name_pass(const sm_planning *p, bool delayed, sm_pass *pass);

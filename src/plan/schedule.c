@@ -89,7 +89,13 @@ static sm_status plan_pass(sm_planning *p, sm_pending *seed)
                              : sm_group_goals(p, host, &pass));
     seed->done |= seed->goal.blocks;
     p->schedule.price += sm_pass_price(&pass);
-    if (!isfinite(p->schedule.price)) return SM_OK;
+    if (!isfinite(p->schedule.price)) {
+        sm_goal goal = (seed->goal.blocks ? seed : host)->goal;
+        sm_phrase what = {""};
+        if (goal.member) goal.target = &goal.member->target;
+        sm_name_goal(p->result, &goal, &what);
+        return sm_arena_print(p->compiler->arena, &p->schedule.too_large, p->err, "%s", what.text);
+    }
 
     sm_limits limits = sm_planning_limits(p);
     limits.ranks = (uint64_t)p->resources->ranks;
@@ -190,7 +196,7 @@ static sm_status schedule_with(sm_result *result, const sm_resources *resources,
         /* Later tries have more passes, which storage that is slower than assumed makes dear. */
         const double limit = schedule->price / 1.5;
         SM_TRY(plan_passes(&p, limit));
-        if (p.schedule.price < limit) *schedule = p.schedule;
+        if (p.schedule.price < limit || !isfinite(schedule->price)) *schedule = p.schedule;
         if (compiler.longest_spanned == 0) break;
         compiler.most_spanned = tries + 1 < MOST_TRIES ? compiler.longest_spanned - 1 : 0;
     }

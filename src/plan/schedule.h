@@ -15,6 +15,7 @@ typedef struct {
     size_t pass_count;
     uint64_t memory_bytes; /* the most at any time, with what is held */
     double price;          /* infinite if the budget is too small */
+    const char *too_large; /* then: what found no room first */
 } sm_schedule;
 
 /* Also lays out the result's arrays. A budget that is too small is no failure. Everything lives in

@@ -272,7 +272,8 @@ static sm_status take_attrs(const fitting *f, const pairing *p, sm_error *err)
         return SM_OK;
     target->captioned = p->stored.labels.captioned;
     target->text_bytes = p->stored.info.text_bytes;
-    SM_TRY(sm_carry_attrs(&p->stored.labels.attrs, &target->attrs, arena, &f->context->notes, err));
+    SM_TRY(sm_carry_attrs(target->name, &p->stored.labels.attrs, &target->attrs, arena,
+                          &f->context->notes, err));
     for (const sm_attr *attr = changes->items; attr < changes->items + changes->count; attr++) {
         sm_attrs_remove(&target->attrs, attr->name);
         if (attr->type != SM_TYPE_NONE) SM_TRY(sm_attrs_put(&target->attrs, arena, attr, err));

@@ -120,6 +120,7 @@ static void begin_context(sm_context *context, sm_purpose purpose, const sm_opti
     *context =
         (sm_context){.purpose = purpose, .phase_began = sm_seconds(), .pass_times = json_array()};
     if (options) context->options = *options;
+    context->portion.size = 1;
     context->on_abort = (sm_abort_handler){report_abort, &context->options};
     sm_kernels_init(&context->kernels, sm_cpu_features());
     context->reader.kernels = &context->kernels;
@@ -133,7 +134,7 @@ static void free_context(sm_context *context)
     sm_named_inputs_free(&context->named);
     sm_notes_free(&context->notes);
     sm_notes_free(&context->told);
-    sm_text_free(&context->differences.messages);
+    sm_faults_free(&context->differences);
     json_decref(context->pass_times);
     sm_arena_free(&context->arena);
 }

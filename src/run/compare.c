@@ -111,7 +111,7 @@ sm_status sm_compare(sm_comparison *c, const sm_slab *values, sm_error *err)
         sm_error_set(&finding, SM_FAILED, "%s%s%s %s", sm_show_array(c->path, target->name).text,
                      chunked ? ": chunk " : "", chunked ? sm_show_shape(box.ndim, index).text : "",
                      err->message);
-        sm_faults_add(&c->context->differences, &finding);
+        sm_faults_add(&c->context->differences, &finding, NULL);
     } while (sm_cutting_next(&cutting));
     return SM_OK;
 }

@@ -29,7 +29,10 @@ static sm_status run_alone(sm_context *context, const sm_comm *comm, const sm_ba
     char what[64];
     snprintf(what, sizeof what, "%s %zu results",
              context->purpose == SM_TO_RUN ? "write" : "verify", count);
-    sm_farm farm = {.pulse = sm_pulse_begin(comm, NULL), .what = what, .began = sm_seconds()};
+    sm_farm farm = {.pulse = sm_pulse_begin(comm, NULL),
+                    .what = what,
+                    .portion = context->portion,
+                    .began = sm_seconds()};
     for (size_t i = 0; i < count; i++) farm.total = sm_add(farm.total, batches[i].bytes);
     context->farm = &farm;
 
@@ -37,6 +40,7 @@ static sm_status run_alone(sm_context *context, const sm_comm *comm, const sm_ba
     for (size_t i = 0; i < count && rc == SM_OK; i++) {
         if (!is_mine(comm, i)) continue;
         farm.current = batches[i].bytes;
+        context->portion = (sm_portion){0, 1};
         rc = sm_context_check_stop(context, err);
         if (rc == SM_OK) rc = run(user, &alone, &batches[i], err);
         farm.done += farm.current;
@@ -57,14 +61,18 @@ sm_status sm_run_batches(sm_context *context, const sm_comm *comm, sm_batch *bat
     if (count) qsort(batches, count, sizeof *batches, largest_first);
     double rest = 0;
     for (size_t i = 0; i < count; i++) rest += batches[i].work;
+    const sm_portion whole = context->portion;
+    const double total = rest;
     size_t shared = 0;
     for (; shared < count; rest -= batches[shared++].work) {
         const double work = batches[shared].work;
         if (!context->farm && count - shared > 1 &&
             (work < BRIEF_WORK || work * comm->size < 1.25 * rest))
             break;
+        context->portion = sm_portion_of(whole, total - rest, work, total);
         SM_TRY(run(user, comm, &batches[shared], err));
     }
+    context->portion = sm_portion_of(whole, total - rest, rest, total);
     return shared < count
                ? run_alone(context, comm, batches + shared, count - shared, run, user, err)
                : SM_OK;

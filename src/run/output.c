@@ -148,8 +148,12 @@ static sm_status run_entries(output_run *o, const sm_comm *comm, sm_error *err)
     if (shares_named_inputs(o) && o->context->spec.input_count)
         SM_TRY(sm_agree(comm, sm_footprint_add_named(&o->footprint, comm, o->context, err), err));
     if (!are_independent(o)) {
-        for (size_t i = 0; i < batch->count; i++)
+        const sm_portion whole = o->context->portion;
+        double before = 0;
+        for (size_t i = 0; i < batch->count; before += batch->entries[i++].work) {
+            o->context->portion = sm_portion_of(whole, before, batch->entries[i].work, batch->work);
             SM_TRY(run_entry(o, comm, &(sm_batch){.entries = &batch->entries[i], .count = 1}, err));
+        }
         return SM_OK;
     }
     sm_batch *batches;

@@ -123,6 +123,12 @@ static sm_status find_backlogs(const sm_execution *run, const sm_result *result,
     return SM_OK;
 }
 
+/* As planned, for the share of the job that a pass is. */
+static double time_of(const sm_execution *run, const sm_pass *pass)
+{
+    return pass->cost.work / (double)sm_min(pass->unit_count, (uint64_t)run->comm->size);
+}
+
 sm_status sm_passes_run(const sm_execution *run, const sm_result *result,
                         const sm_schedule *schedule, const bool *skipped, sm_error *err)
 {
@@ -131,6 +137,9 @@ sm_status sm_passes_run(const sm_execution *run, const sm_result *result,
     sm_backlog *backlogs;
     int number = 0, count = 0;
     for (size_t p = 0; p < schedule->pass_count; p++) count += !schedule->passes[p].minor;
+    const sm_portion whole = context->portion;
+    double before = 0, total = 0;
+    for (size_t p = 0; p < schedule->pass_count; p++) total += time_of(run, &schedule->passes[p]);
     sm_status rc = sm_agree(run->comm, SM_NEW(&arena, backlogs, schedule->pass_count, err), err);
     if (rc == SM_OK) rc = find_backlogs(run, result, schedule, skipped, &arena, backlogs, err);
     for (size_t p = 0; rc == SM_OK && p < schedule->pass_count; p++) {
@@ -138,6 +147,8 @@ sm_status sm_passes_run(const sm_execution *run, const sm_result *result,
         sm_worker worker = {pass,
                             .env = {&context->kernels, &context->reader, &context->notes, NULL}};
         number += !pass->minor;
+        context->portion = sm_portion_of(whole, before, time_of(run, pass), total);
+        before += time_of(run, pass);
         if (backlogs[p].needed) rc = sm_agree(run->comm, sm_context_check_stop(context, err), err);
         if (backlogs[p].needed && rc == SM_OK)
             rc = run_pass(&(sm_unit_loop){run, pass, &backlogs[p], &worker, number, .count = count},

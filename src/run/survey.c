@@ -201,7 +201,7 @@ static sm_status survey_share(surveying *s, sm_error *err)
         SM_TRY(sm_context_check_stop(s->context, err));
         const sm_status rc = survey_file(s, f, err);
         if (rc != SM_OK && rc != SM_INVALID) return rc;
-        if (rc != SM_OK) sm_faults_add(&s->faults, err);
+        if (rc != SM_OK) sm_faults_add(&s->faults, err, context->files.paths[f]);
     }
     return SM_OK;
 }
@@ -254,15 +254,19 @@ sm_status sm_survey_make(sm_context *context, sm_survey *survey, sm_error *err)
     sm_text_free(&loans);
     sm_neighbours_free(&s.neighbours);
     sm_text_free(&s.loans);
-    sm_text_free(&s.faults.messages);
+    sm_faults_free(&s.faults);
     sm_text_free(&s.entries);
     sm_text_free(&s.texts);
     SM_TRY(rc);
+    sm_text coordinates = {0};
+    rc = sm_collect(world, &overview->coordinate_keys, &coordinates, err);
+    sm_overview_count_coordinates(overview, &coordinates);
+    sm_text_free(&coordinates);
     sm_reduce(world, &overview->sums, sizeof overview->sums / sizeof(uint64_t), sizeof(uint64_t),
               sm_merge_add);
     sm_reduce(world, &overview->most, sizeof overview->most / sizeof(uint64_t), sizeof(uint64_t),
               sm_merge_max);
-    return SM_OK;
+    return rc;
 }
 
 void sm_survey_free(sm_survey *survey)

@@ -39,13 +39,15 @@ static sm_status refuse(const sm_context *context, const sm_task *task, const sm
     if (least == 0)
         return sm_fail(err, SM_INVALID,
                        "the job cannot be done with any amount of memory; choose smaller chunks");
-    sm_error_set(err, SM_INVALID, "the job needs %llu MiB of memory a rank, and ",
-                 (unsigned long long)(least / SM_MIB));
+    sm_error_set(err, SM_INVALID,
+                 "the job needs %llu MiB of memory a rank, as there is no room to make %s; ",
+                 (unsigned long long)(least / SM_MIB), task->schedule.too_large);
     if (context->spec.resources.memory_bytes)
-        sm_error_append(err, "resources.memory is %s; set it to at least %lluMiB",
+        sm_error_append(err, "resources.memory is %s, so set it to at least %lluMiB",
                         sm_show_bytes(budget).text, (unsigned long long)(least / SM_MIB));
     else
-        sm_error_append(err, "each has only %s here; ask for more, or run fewer ranks on a node",
+        sm_error_append(err,
+                        "each rank has only %s here, so ask for more, or run fewer ranks on a node",
                         sm_show_bytes(budget).text);
     if (array && !array->contiguous && sm_target_chunk_bytes(array) > budget / 8 &&
         budget >= 8 * SM_MIB)

@@ -58,7 +58,7 @@ static void show_progress(const rank *r, uint64_t all_ticks)
                                   loop->count ? loop->count : 1,
                                   fmin(1, (units - (double)loop->backlog->left + done) / units),
                                   (double)sm_pass_bytes(pass) * done / units,
-                                  sm_seconds() - loop->began};
+                                  .seconds = sm_seconds() - loop->began};
     sm_context_progress(r->context, &progress);
 }
 

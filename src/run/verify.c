@@ -18,7 +18,7 @@ static sm_status check_member(sm_context *context, const sm_entry *entry, const 
         SM_TRY(sm_stored_differs(&context->reader, entry->resolved, member, &difference, err));
         if (!difference.found) return SM_OK;
         sm_error_set(err, SM_FAILED, "%s has %s", array.text, difference.what.text);
-        sm_faults_add(&context->differences, err);
+        sm_faults_add(&context->differences, err, NULL);
         return SM_OK;
     }
     if (target->growth.kind > SM_GROWTH_FIRST) return SM_OK; /* it was fitted to the stored one */

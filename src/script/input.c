@@ -6,8 +6,8 @@
 
 #include <fnmatch.h>
 
-sm_status sm_carry_attrs(const sm_attrs *from, sm_attrs *to, sm_arena *arena, sm_notes *notes,
-                         sm_error *err)
+sm_status sm_carry_attrs(const char *owner, const sm_attrs *from, sm_attrs *to, sm_arena *arena,
+                         sm_notes *notes, sm_error *err)
 {
     SM_TRY(sm_attrs_after(from, SM_COPIED, NULL, arena, to, err));
     for (size_t i = 0; i < to->count;) {
@@ -18,8 +18,9 @@ sm_status sm_carry_attrs(const sm_attrs *from, sm_attrs *to, sm_arena *arena, sm
         }
         if (!sm_attr_is_bookkeeping(name))
             sm_warn(notes,
-                    "the attribute '%s' has a type or size that cannot be carried, and is left out",
-                    name);
+                    "the attribute '%s' of '%s' has a type or size that cannot be carried, and is "
+                    "left out",
+                    name, *owner ? owner : "/");
         sm_attrs_remove(to, name);
     }
     return SM_OK;
@@ -103,7 +104,7 @@ static sm_status open_coordinate(sm_graph *graph, const sm_binding *binding,
     if (traits.agree && !sm_unpacking_is_idle(&series->variants[0]->unpacking))
         c->unpacking = &series->variants[0]->unpacking;
 
-    SM_TRY(sm_carry_attrs(&series->attrs, &c->attrs, arena, notes, err));
+    SM_TRY(sm_carry_attrs(series->name, &series->attrs, &c->attrs, arena, notes, err));
     sm_attrs_remove(&c->attrs, "coordinates");
     if (sm_series_is_spelled(series)) join_as_text(series, c, &view);
     bool selected = series->role == SM_SERIES_MAPPING && binding->spec->select.where;
@@ -180,7 +181,7 @@ static sm_status gather_attrs(const sm_binding *binding, sm_arena *arena, sm_not
 {
     const sm_input *input = binding->input;
     sm_attrs *stored = &opened->read.attrs, *decoded = &opened->decoded.attrs;
-    SM_TRY(sm_carry_attrs(&input->series->attrs, stored, arena, notes, err));
+    SM_TRY(sm_carry_attrs(input->series->name, &input->series->attrs, stored, arena, notes, err));
     sm_attrs_remove(stored, "coordinates");
     for (size_t d = 1; d < input->data_count; d++)
         SM_TRY(sm_attrs_after(stored, SM_MOVED, &input->series[d].attrs, arena, stored, err));

@@ -15,9 +15,10 @@ typedef struct {
 sm_status sm_input_open(sm_graph *graph, const sm_binding *binding, sm_view_use use,
                         sm_notes *notes, sm_opened_input *opened, sm_error *err);
 
-/* The attributes that can be carried out of a file, with a warning for those of unknown types. */
-sm_status sm_carry_attrs(const sm_attrs *from, sm_attrs *to, sm_arena *arena, sm_notes *notes,
-                         sm_error *err);
+/* The attributes that can be carried out of a file, with a warning for those of unknown types.
+ * Their `owner` is an array's name, or "" for the root. */
+sm_status sm_carry_attrs(const char *owner, const sm_attrs *from, sm_attrs *to, sm_arena *arena,
+                         sm_notes *notes, sm_error *err);
 
 /* Keeps the attributes that are true after the selecting, transposing and stacking of an input. */
 sm_status sm_attrs_after_input(const sm_input_spec *spec, sm_attrs *attrs, sm_arena *arena,

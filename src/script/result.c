@@ -143,6 +143,13 @@ static sm_status run_lines(sm_result *result, sm_script *script, sm_notes *notes
     SM_TRY(sm_script_run(script, result->spec, graph, inputs, result->binding_count, err));
     result->assignments = script->assignments;
     result->assignment_count = script->assignment_count;
+    for (size_t i = 0; i < result->spec->output.array_count; i++) {
+        size_t last = script->assignment_count;
+        while (last &&
+               strcmp(script->assignments[last - 1].name, result->spec->output.arrays[i].name) != 0)
+            last--;
+        if (last) script->assignments[last - 1].stored = true;
+    }
     return SM_OK;
 }
 

@@ -31,13 +31,21 @@ typedef struct {
     bool own; /* it is made for this array, so no other can share it */
 } sm_member;
 
-/* A name that a line of `compute` assigns to, for `slabmill plan`. */
 typedef struct {
-    int line; /* of the job file */
+    const char *input; /* its name, or NULL for */
+    size_t assignment; /* an earlier one */
+} sm_dependency;
+
+/* A name that a line of `compute` assigns to, a step or a statistic; for plans and reports. */
+typedef struct {
+    int line; /* of the job file, or 0 */
     const char *name;
     const sm_node *node;     /* NULL for a value that is no array */
     sm_type type;            /* Python's */
     const char *const *dims; /* NULL for a NumPy array */
+    const sm_dependency *uses;
+    size_t use_count;
+    bool stored;
 } sm_assignment;
 
 /* An input by the name that the lines know it by. */

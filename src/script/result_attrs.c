@@ -8,7 +8,7 @@ sm_status sm_output_attrs(const sm_spec *spec, const sm_catalog *catalog,
                           const char *const *datasets, sm_format format, sm_arena *arena,
                           sm_notes *notes, sm_attrs *attrs, sm_error *err)
 {
-    SM_TRY(sm_carry_attrs(&catalog->attrs, attrs, arena, notes, err));
+    SM_TRY(sm_carry_attrs("", &catalog->attrs, attrs, arena, notes, err));
     if (spec->compute.where) { /* only what holds whatever the lines do */
         SM_TRY(sm_attrs_after(attrs, SM_SELECTED, NULL, arena, attrs, err));
         return sm_attrs_after(attrs, SM_REDUCED, NULL, arena, attrs, err);

@@ -12,6 +12,7 @@ enum { MAX_NAMES = 4000, MAX_KEYS = 1000 }; /* both are searched one by one */
 typedef struct {
     const char *name;
     sm_object object;
+    sm_dependency origin;
 } binding;
 
 typedef struct sm_interpreter {
@@ -19,6 +20,8 @@ typedef struct sm_interpreter {
     sm_script *script;
     binding *bindings;
     size_t binding_count;
+    sm_dependency *uses; /* of the statement at hand */
+    size_t use_count;
 } interpreter;
 
 /* Each module by the name that it has without an import, or within its parent. */
@@ -80,7 +83,7 @@ static sm_status bind(interpreter *in, const char *name, sm_object object)
         slot = &in->bindings[in->binding_count - 1];
     }
     object.role = NULL;
-    *slot = (binding){name, object};
+    *slot = (binding){name, object, {.input = name}};
     return SM_OK;
 }
 
@@ -96,10 +99,21 @@ static bool find_member(const char *owner, const char *name, sm_object *member)
     return member->function != NULL;
 }
 
-static sm_status look_up(const interpreter *in, const char *name, sm_position at, sm_object *result)
+static sm_status note_use(interpreter *in, sm_dependency use)
+{
+    for (size_t i = 0; i < in->use_count; i++)
+        if (in->uses[i].input == use.input && in->uses[i].assignment == use.assignment)
+            return SM_OK;
+    SM_TRY(SM_PUSH(in->context.graph->arena, in->uses, in->use_count, in->context.err));
+    in->uses[in->use_count - 1] = use;
+    return SM_OK;
+}
+
+static sm_status look_up(interpreter *in, const char *name, sm_position at, sm_object *result)
 {
     const binding *found = find_binding(in, name);
     if (found) *result = found->object;
+    if (found && result->kind != SM_OBJECT_MODULE) SM_TRY(note_use(in, found->origin));
     if (found || find_member("", name, result)) return SM_OK;
     sm_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < in->binding_count; i++) sm_suggest(&suggestion, in->bindings[i].name);
@@ -275,7 +289,12 @@ static sm_status assign_name(interpreter *in, const sm_expr *name, sm_object val
     SM_TRY(SM_PUSH(in->context.graph->arena, script->assignments, script->assignment_count,
                    in->context.err));
     sm_assignment *assignment = &script->assignments[script->assignment_count - 1];
-    *assignment = (sm_assignment){.line = name->at.line->number, .name = name->text};
+    *assignment = (sm_assignment){.line = name->at.line->number,
+                                  .name = name->text,
+                                  .uses = in->uses,
+                                  .use_count = in->use_count};
+    find_binding(in, name->text)->origin =
+        (sm_dependency){.assignment = script->assignment_count - 1};
     if (value.kind != SM_OBJECT_ARRAY) return SM_OK;
     assignment->node = value.array->node;
     assignment->type = value.array->dtype;
@@ -345,6 +364,8 @@ static sm_status execute(interpreter *in, const sm_statement *statement)
                 value.text = modules[i].prefix;
         return locate(in, statement->at, bind(in, statement->name, value));
     }
+    in->uses = NULL;
+    in->use_count = 0;
     SM_TRY(evaluate(in, statement->value, &value));
     for (size_t i = 0; i < statement->target_count; i++)
         SM_TRY(assign(in, statement, statement->targets[i].value, value));

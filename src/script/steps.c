@@ -128,12 +128,34 @@ static sm_status apply_step(sm_graph *graph, const sm_step_spec *step, sm_variab
     return sm_variable_after(graph, x, sm_step_operation(step), NULL, err);
 }
 
+/* Lists x as made from the values after so many steps. */
+static sm_status list_step(sm_result *result, const char *name, size_t after, const sm_variable *x,
+                           sm_error *err)
+{
+    sm_arena *arena = result->graph->arena;
+    const char *input = result->bindings->input->name;
+    const sm_dependency use = {after ? NULL : input && *input ? input : "input", after - 1};
+    SM_TRY(SM_PUSH(arena, result->assignments, result->assignment_count, err));
+    sm_assignment *step = &result->assignments[result->assignment_count - 1];
+    *step = (sm_assignment){0,
+                            name,
+                            x->node,
+                            x->node->type,
+                            sm_arena_copy(arena, x->dims, sizeof x->dims),
+                            sm_arena_copy(arena, &use, sizeof use),
+                            .use_count = 1};
+    return step->dims && step->uses ? SM_OK : sm_fail_memory(err);
+}
+
 /* The names of a stack's files are the coordinate of its axis only while that is there. */
-static sm_status apply_steps(const sm_result *result, sm_variable *x, sm_error *err)
+static sm_status apply_steps(sm_result *result, sm_variable *x, sm_error *err)
 {
     const sm_spec *spec = result->spec;
-    for (size_t i = 0; i < spec->step_count; i++)
+    for (size_t i = 0; i < spec->step_count; i++) {
         SM_TRY(apply_step(result->graph, &spec->steps[i], x, err));
+        if (result->assignment_count == i)
+            SM_TRY(list_step(result, spec->steps[i].name, i, x, err));
+    }
     sm_coordinates list = {0};
     for (size_t i = 0; i < x->coordinate_count; i++) {
         sm_coordinate c = x->coordinates[i];
@@ -201,7 +223,7 @@ static sm_status make_statistic(const sm_result *result, const sm_stat_spec *spe
 }
 
 /* `stored` comes as for a statistic. An array that is only moved keeps its stored values. */
-static sm_status make_array(const sm_result *result, bool computed, const sm_opened_input *input,
+static sm_status make_array(sm_result *result, bool computed, const sm_opened_input *input,
                             sm_stored_variable *stored, sm_notes *notes, sm_error *err)
 {
     const sm_spec *spec = result->spec;
@@ -224,8 +246,10 @@ static sm_status make_array(const sm_result *result, bool computed, const sm_ope
     SM_TRY(name_axes(result, x, err));
 
     if (!computed && !input->view->unpacked && !input->traits.agree)
-        sm_warn(notes, "the inputs differ in their packing or missing values, and are not "
-                       "decoded, so those attributes are left out");
+        sm_warn(notes,
+                "the inputs differ in their packing or missing values, and are not "
+                "decoded, so those attributes are left out of '%s'",
+                *stored->dataset ? stored->dataset : "/");
     const bool unpacked = computed || input->view->unpacked || !input->traits.agree;
     const bool cast = unpacked || (spec->input.decode && stored->type != read);
     SM_TRY(sm_attrs_after(cast ? &decoded : &x->attrs, cast ? SM_CAST : SM_COPIED, NULL,
@@ -273,6 +297,10 @@ sm_status sm_steps_lower(sm_result *result, sm_notes *notes, sm_error *err)
         SM_TRY(i < spec->stat_count
                    ? make_statistic(result, &spec->stats[i], &input, &stored[i], err)
                    : make_array(result, arithmetic, &input, &stored[i], notes, err));
+        SM_TRY(list_step(result, *stored[i].dataset ? stored[i].dataset : "/", spec->step_count,
+                         &stored[i].variable, err));
+        result->assignments[result->assignment_count - 1].type = stored[i].type;
+        result->assignments[result->assignment_count - 1].stored = true;
     }
     return sm_result_set_members(result, stored, count, notes, err);
 }

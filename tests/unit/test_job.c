@@ -205,7 +205,7 @@ static void test_bad_values(void **state)
         {"steps.0.subtract_reference={index: 0, axis: all}", "one axis"},
         {"steps.0.scale.factor=nan", "finite number"},
         {"steps.0.clip={min: 2, max: 1}", "greater than max"},
-        {"statistics.median=", "unknown statistic"},
+        {"statistics.mode=", "unknown statistic"},
         {"statistics.mean.ddof=1", "belongs in std or var or cov"},
         {"statistics.corrcoef=", "needs the key \"axis\""},
         {"statistics.a/b.op=sum", "cannot be called"},

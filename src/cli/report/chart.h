@@ -1,13 +1,14 @@
 /* The frame of an SVG chart: its scales, ticks and labels. */
 #pragma once
 
-#include "base/text.h"
+#include "labels/calendar.h"
 
 typedef struct {
     double low, high; /* values, with low < high */
     double from, to;  /* where they lie in the picture */
     bool whole;       /* counts things, so ticks are whole numbers */
     const char *label;
+    const sm_time_units *time; /* if its values are times, whose ticks are dates */
 } sm_scale;
 
 typedef struct {

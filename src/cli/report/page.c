@@ -18,7 +18,7 @@ static const char style[] =
     ".tiles div,figure,.table,pre,ul{background:#fff;border:1px solid #dde1e7;border-radius:8px}\n"
     ".tiles div{flex:1 0 130px;padding:10px 16px;color:#5b6675;font-size:13px}\n"
     ".tiles b{display:block;font-size:22px;color:#1d2530}\n"
-    ".figures{display:grid;grid-template-columns:1fr 1fr;gap:12px}\n"
+    ".figures{display:grid;grid-auto-flow:dense;grid-template-columns:1fr 1fr;gap:12px}\n"
     "figure{margin:0;padding:12px 16px;min-width:0}\n"
     ".wide{grid-column:1/-1}\n"
     "@media(max-width:720px){.figures{grid-template-columns:1fr}}\n"
@@ -35,6 +35,9 @@ static const char style[] =
     "path{fill:none}.axis{stroke:#8a94a2}.grid{stroke:#e6e9ed}\n"
     "path.limit{stroke:#b3261e;stroke-width:1.5;stroke-dasharray:6 4}\n"
     ".curve{stroke:#2f6db0;stroke-width:1.5;stroke-linecap:round;stroke-linejoin:round}\n"
+    ".edge{stroke:#aab2bd;stroke-width:1.5}.graph svg{font-size:13px}.graph "
+    "circle{stroke-width:2}\n"
+    ".name{fill:#1d2530;font-weight:600}\n"
     "circle{fill:#2f6db0}image{image-rendering:pixelated}\n"
     ".table{overflow-x:auto;margin:12px 0}\n"
     "table{border-collapse:collapse;width:100%;font-size:13px}\n"
@@ -46,6 +49,13 @@ static const char style[] =
     "ul.warnings{background:#fff7e6;border-color:#ecc67a}\n"
     "pre{margin:0;padding:14px 16px;font-size:13px;white-space:pre-wrap;overflow-wrap:anywhere;"
     "max-height:40em;overflow-y:auto}\n";
+
+const char *sm_page_colour(uint64_t number)
+{
+    static const char *const colours[] = {"#2f6db0", "#d9730d", "#1b8a5a", "#a23fa8",
+                                          "#c2362f", "#0f8b99", "#85722a"};
+    return number ? colours[(number - 1) % SM_COUNT(colours)] : "#8a94a2";
+}
 
 static void add_title(sm_text *out, const json_t *report, const char *tag)
 {
@@ -236,6 +246,7 @@ void sm_page_render(sm_text *out, json_t *report)
     add_overview(out, report);
     add_list(out, "Warnings", report, "warnings");
     sm_page_add_previews(out, report);
+    sm_page_add_graph(out, json_object_get(report, "plan"));
     sm_page_add_ranks(out, report);
     add_timings(out, report);
     add_plan(out, json_object_get(report, "plan"));

@@ -1,23 +1,21 @@
-/* Pictures of the results: a number, a curve or a heat map for each preview. */
+/* Pictures of the results: a number, some lines or a heat map for each preview. */
 #include "base/checked.h"
-#include "cli/report/chart.h"
+#include "cli/report/axis.h"
 #include "cli/report/markup.h"
 #include "cli/report/page.h"
 #include "cli/report/png.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { PREVIEWS_SHOWN = 24, DOTS_UP_TO = 80, SHADES = 255, NO_VALUE = 255, KEY_ROOM = 66 };
-enum { NAME_BYTES = 80 }; /* a longer name would not fit along an axis */
+enum { MOST_LINES = 7, LEAST_LINE = 30 }; /* so few rows, of so many values, are drawn as lines */
 
 typedef struct {
     const json_t *json, *values;
     const char *name, *op;
-    sm_phrase axis_labels[2]; /* of the columns and of the rows */
-    size_t rows, columns, count;
+    sm_preview_axis columns, rows;
+    size_t count;
     size_t finite; /* how many values are numbers; the rest describes those */
     double least, most;
     double low, high; /* without the outermost hundredth on each side */
@@ -52,35 +50,6 @@ static bool find_range(preview *p)
     return true;
 }
 
-/* The array's axis that the picture's columns (0) or rows (1) run along, or SIZE_MAX. */
-static size_t axis_shown(const preview *p, size_t back)
-{
-    const json_t *axes = json_object_get(p->json, "axes");
-    const json_t *axis = json_array_get(axes, json_array_size(axes) - 1 - back);
-    return axis ? (size_t)json_integer_value(axis) : SIZE_MAX;
-}
-
-static double axis_length(const preview *p, size_t axis)
-{
-    return fmax(json_number_value(json_array_get(json_object_get(p->json, "shape"), axis)), 1);
-}
-
-static sm_phrase axis_name(const preview *p, size_t axis)
-{
-    const char *name = sm_item_text(json_object_get(p->json, "dims"), axis);
-    sm_phrase phrase;
-    if (*name && strlen(name) <= NAME_BYTES)
-        snprintf(phrase.text, sizeof phrase.text, "%s", name);
-    else
-        snprintf(phrase.text, sizeof phrase.text, "axis %zu", axis);
-    return phrase;
-}
-
-static void set_axis(sm_scale *scale, const preview *p, size_t back)
-{
-    sm_scale_count(scale, axis_length(p, axis_shown(p, back)), p->axis_labels[back].text);
-}
-
 static bool is_pairwise(const preview *p)
 {
     return sm_same_text(p->op, "corrcoef") || sm_same_text(p->op, "cov");
@@ -92,31 +61,69 @@ static sm_chart chart_of_width(int width)
     return sm_chart_make(width, width == SM_CHART_HALF ? 386 : 320);
 }
 
-static void add_curve(sm_text *out, const preview *p, int width)
+/* The axis that lines would run along, or NULL for a heat map. */
+static const sm_preview_axis *line_axis(const preview *p)
 {
-    sm_chart chart = chart_of_width(width);
-    set_axis(&chart.x, p, p->columns == 1);
-    const double margin = p->most / 20 - p->least / 20;
-    sm_scale_span(&chart.y, p->least - margin, p->most + margin, "");
-    sm_chart_open(out, &chart, p->name);
-    const double spacing = (chart.x.high - 0.5) / (double)(p->count - 1);
-    sm_text_print(out, "<path class=\"curve\" d=\"");
-    for (size_t i = 0; i < p->count; i++) {
-        if (isnan(value_at(p, i))) continue;
+    const bool across = p->columns.count >= p->rows.count;
+    const sm_preview_axis *along = across ? &p->columns : &p->rows,
+                          *other = across ? &p->rows : &p->columns;
+    return other->count == 1 || (other->length <= MOST_LINES && along->count >= LEAST_LINE) ? along
+                                                                                            : NULL;
+}
+
+static void turn_over(sm_scale *scale)
+{
+    *scale = (sm_scale){scale->low,   scale->high,  scale->to,  scale->from,
+                        scale->whole, scale->label, scale->time};
+}
+
+/* The profile of a vertical coordinate stands upright. */
+static void add_line(sm_text *out, const preview *p, const sm_chart *chart,
+                     const sm_preview_axis *along, size_t line)
+{
+    const bool across = along == &p->columns;
+    const size_t first = across ? line * along->count : line,
+                 stride = across ? 1 : p->columns.count;
+    const char *colour = sm_page_colour(line + 1);
+    sm_text dots = {0};
+    sm_text_print(out, "<path class=\"curve\" style=\"stroke:%s\" d=\"", colour);
+    for (size_t i = 0; i < along->count; i++) {
+        const double value = value_at(p, first + i * stride), place = sm_preview_axis_at(along, i);
+        if (isnan(value)) continue;
+        const double x = sm_scale_place(&chart->x, along->vertical ? value : place),
+                     y = sm_scale_place(&chart->y, along->vertical ? place : value);
         /* A stroke of no length keeps a value between two gaps visible. */
-        const bool joined = i > 0 && !isnan(value_at(p, i - 1));
-        sm_text_print(out, "%c%.1f %.1f%s", joined ? 'L' : 'M',
-                      sm_scale_place(&chart.x, (double)i * spacing),
-                      sm_scale_place(&chart.y, value_at(p, i)), joined ? "" : "h0");
+        const bool joined = i > 0 && !isnan(value_at(p, first + (i - 1) * stride));
+        sm_text_print(out, "%c%.1f %.1f%s", joined ? 'L' : 'M', x, y, joined ? "" : "h0");
+        if (p->count <= DOTS_UP_TO)
+            sm_text_print(&dots,
+                          "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\" style=\"fill:%s\"><title>%s: %g"
+                          "</title></circle>\n",
+                          x, y, colour, sm_preview_axis_show(along, i).text, value);
     }
-    sm_text_print(out, "\"/>\n");
-    for (size_t i = 0; i < p->count && p->count <= DOTS_UP_TO; i++)
-        if (!isnan(value_at(p, i)))
-            sm_text_print(out,
-                          "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\"><title>%g</title></circle>\n",
-                          sm_scale_place(&chart.x, (double)i * spacing),
-                          sm_scale_place(&chart.y, value_at(p, i)), value_at(p, i));
+    sm_text_print(out, "\"/>\n%s", dots.data ? dots.data : "");
+    sm_text_free(&dots);
+}
+
+static void add_lines(sm_text *out, const preview *p, const sm_preview_axis *along, int width)
+{
+    const sm_preview_axis *other = along == &p->columns ? &p->rows : &p->columns;
+    sm_chart chart = chart_of_width(width);
+    const double margin = p->most / 20 - p->least / 20;
+    sm_preview_axis_span(along, along->vertical ? &chart.y : &chart.x);
+    sm_scale_span(along->vertical ? &chart.x : &chart.y, p->least - margin, p->most + margin,
+                  sm_field_text(p->json, "units"));
+    if (along->downward) turn_over(&chart.y);
+    sm_chart_open(out, &chart, p->name);
+    for (size_t line = 0; line < other->count; line++) add_line(out, p, &chart, along, line);
     sm_chart_close(out);
+    if (other->count == 1) return;
+    sm_text_print(out, "<p class=\"note\">");
+    sm_html_escape(out, other->label.text);
+    for (size_t line = 0; line < other->count; line++)
+        sm_text_print(out, "%s <b style=\"color:%s\">%s</b>", line ? "," : ":",
+                      sm_page_colour(line + 1), sm_preview_axis_show(other, line).text);
+    sm_text_print(out, "</p>");
 }
 
 /* Blue through white to red for values of both signs, else dark to light. */
@@ -154,7 +161,7 @@ static void open_image(sm_text *out, const sm_chart *chart, double x, double wid
     sm_text_print(out,
                   "<image x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
                   "preserveAspectRatio=\"none\" href=\"",
-                  x, chart->y.from, width, chart->y.to - chart->y.from);
+                  x, fmin(chart->y.from, chart->y.to), width, fabs(chart->y.to - chart->y.from));
 }
 
 static void add_colour_key(sm_text *out, const sm_chart *chart, sm_scale colours,
@@ -165,49 +172,79 @@ static void add_colour_key(sm_text *out, const sm_chart *chart, sm_scale colours
     open_image(out, chart, chart->x.to + 14, 12);
     sm_png_append_uri(out, pixels, SHADES, 1, palette);
     sm_text_print(out, "\"/>\n");
-    colours.from = chart->y.to;
-    colours.to = chart->y.from;
+    colours.from = fmax(chart->y.from, chart->y.to);
+    colours.to = fmin(chart->y.from, chart->y.to);
     sm_chart_add_key_ticks(out, &colours, chart->x.to + 26);
 }
 
+/* A coordinate rises upwards, so north is up. Without one, and in a matrix of pairs, the first row
+ * is on top. A degree is as long on both axes of a map. */
 static sm_chart heat_map_frame(const preview *p, int width)
 {
     sm_chart chart = chart_of_width(width);
     chart.x.to -= KEY_ROOM;
-    chart.y = (sm_scale){.from = chart.y.to, .to = chart.y.from}; /* the first row is on top */
-    set_axis(&chart.x, p, 0);
-    set_axis(&chart.y, p, 1);
+    sm_preview_axis_span(&p->columns, &chart.x);
+    sm_preview_axis_span(&p->rows, &chart.y);
+    if (p->columns.in_degrees && p->rows.in_degrees) {
+        const double ratio = (chart.y.high - chart.y.low) / (chart.x.high - chart.x.low),
+                     height = fmin(fmax((chart.x.to - chart.x.from) * ratio, 120), 440);
+        chart.x.to = fmin(chart.x.to, chart.x.from + fmax(height / ratio, 120));
+        chart.height += (int)(height - (chart.y.from - chart.y.to));
+        chart.y.from = chart.y.to + height;
+    }
+    const bool pairs = !p->rows.in_degrees && json_equal(p->rows.values, p->columns.values);
+    if (!p->rows.values || p->rows.downward || pairs) turn_over(&chart.y);
     return chart;
 }
 
 static void add_heat_map(sm_text *out, const preview *p, int width)
 {
-    uint8_t *pixels = malloc(p->count);
+    const sm_chart chart = heat_map_frame(p, width);
+    size_t across[SM_MOST_PIXELS], down[SM_MOST_PIXELS];
+    const size_t columns = sm_preview_axis_pixels(&p->columns, &chart.x, across),
+                 rows = sm_preview_axis_pixels(&p->rows, &chart.y, down);
+    uint8_t *pixels = malloc(rows * columns);
     out->failed |= !pixels;
     if (!pixels) return;
     const sm_scale colours = colour_scale(p);
     const sm_palette palette = make_palette(colours.low == -colours.high);
-    for (size_t i = 0; i < p->count; i++) {
-        const double value = value_at(p, i);
+    for (size_t i = 0; i < rows * columns; i++) {
+        const size_t row = chart.y.from < chart.y.to ? i / columns : rows - 1 - i / columns;
+        const double value = value_at(p, down[row] * p->columns.count + across[i % columns]);
         pixels[i] = isnan(value) ? NO_VALUE : (uint8_t)lround(sm_scale_place(&colours, value));
     }
-    const sm_chart chart = heat_map_frame(p, width);
     sm_chart_open(out, &chart, p->name);
     open_image(out, &chart, chart.x.from, chart.x.to - chart.x.from);
-    sm_png_append_uri(out, pixels, (uint32_t)p->rows, (uint32_t)p->columns, &palette);
+    sm_png_append_uri(out, pixels, (uint32_t)rows, (uint32_t)columns, &palette);
     sm_text_print(out, "\"/>\n");
     add_colour_key(out, &chart, colours, &palette);
     sm_chart_close(out);
     free(pixels);
 }
 
+/* " (2001-01-03)", for the one value of a coordinate. */
+static void add_fixed_label(sm_text *out, const json_t *coordinate)
+{
+    const json_t *value = json_array_get(json_object_get(coordinate, "values"), 0);
+    if (!json_is_number(value)) return;
+    sm_phrase label = {""};
+    if (!sm_show_time(json_number_value(value), sm_field_text(coordinate, "units"),
+                      json_string_value(json_object_get(coordinate, "calendar")), &label))
+        sm_phrase_append(&label, "%.7g", json_number_value(value));
+    sm_text_print(out, " (%s)", label.text);
+}
+
 static void add_fixed_axes(sm_text *out, const preview *p)
 {
+    const json_t *shape = json_object_get(p->json, "shape");
     bool any = false;
-    for (size_t a = 0; a < json_array_size(json_object_get(p->json, "shape")); a++) {
-        if (a == axis_shown(p, 0) || a == axis_shown(p, 1) || axis_length(p, a) == 1) continue;
+    for (size_t a = 0; a < json_array_size(shape); a++) {
+        if (a == p->columns.index || a == p->rows.index ||
+            json_integer_value(json_array_get(shape, a)) == 1)
+            continue;
         sm_text_print(out, "%s", any ? ", " : "At position 0 of ");
-        sm_html_escape(out, axis_name(p, a).text);
+        sm_html_escape(out, sm_preview_axis_name(p->json, a).text);
+        add_fixed_label(out, json_array_get(json_object_get(p->json, "coordinates"), a));
         any = true;
     }
     if (any) sm_text_print(out, ". ");
@@ -217,32 +254,39 @@ static void add_remarks(sm_text *out, const preview *p)
 {
     sm_text_print(out, "<p class=\"note\">");
     add_fixed_axes(out, p);
-    if ((double)p->count < axis_length(p, axis_shown(p, 0)) * axis_length(p, axis_shown(p, 1))) {
-        if (p->rows > 1) sm_text_print(out, "%zu &times; ", p->rows);
-        sm_text_print(out, "%zu evenly spaced samples. ", p->columns);
+    if ((double)p->count < p->columns.length * p->rows.length) {
+        if (p->rows.count > 1) sm_text_print(out, "%zu &times; ", p->rows.count);
+        sm_text_print(out, "%zu evenly spaced samples. ", p->columns.count);
     }
     if (p->least < p->most)
         sm_text_print(out, "Values shown run from %.7g to %.7g. ", p->least, p->most);
     if (p->finite && p->finite < p->count)
         sm_text_print(out, "Not finite: %zu, %s.", p->count - p->finite,
-                      p->rows > 1 && p->columns > 1 ? "in grey" : "left out");
+                      line_axis(p) ? "left out" : "in grey");
     sm_text_print(out, "</p>");
 }
 
 static void add_figure(sm_text *out, const preview *p)
 {
-    const bool wide = sm_same_text(p->op, "array");
+    const sm_preview_axis *along = line_axis(p);
+    const bool narrow =
+        along ? along->vertical || along->count <= DOTS_UP_TO : p->rows.length == p->columns.length;
+    const bool wide = sm_same_text(p->op, "array") && !narrow;
     sm_text_print(out, "<figure%s><figcaption>", wide ? " class=\"wide\"" : "");
     sm_html_element(out, "b", *p->name ? p->name : "/");
     sm_text_print(out, " <span>");
     sm_html_escape(out, p->op);
-    sm_text_print(out, " %s in ", sm_field_shape(p->json, "shape", "").text);
+    sm_text_print(out, " ");
+    sm_describe_axes(out, p->json, sm_html_escape);
+    if (*sm_field_text(p->json, "units")) sm_text_print(out, " of ");
+    sm_html_escape(out, sm_field_text(p->json, "units"));
+    sm_text_print(out, " in ");
     sm_html_escape(out, sm_field_text(p->json, "path"));
     sm_text_print(out, "</span></figcaption>\n");
     if (p->finite == 0)
         sm_text_print(out, "<p class=\"value\">no finite value</p>");
-    else if (p->rows == 1 || p->columns == 1)
-        add_curve(out, p, wide ? SM_CHART_FULL : SM_CHART_HALF);
+    else if (along)
+        add_lines(out, p, along, wide ? SM_CHART_FULL : SM_CHART_HALF);
     else
         add_heat_map(out, p, wide ? SM_CHART_FULL : SM_CHART_HALF);
     add_remarks(out, p);
@@ -255,13 +299,10 @@ static void add_preview(sm_text *out, const json_t *json)
                  .values = json_object_get(json, "values"),
                  .name = sm_field_text(json, "dataset"),
                  .op = sm_field_text(json, "op"),
-                 .rows = sm_field_count(json, "rows"),
-                 .columns = sm_field_count(json, "columns")};
+                 .columns = sm_preview_axis_of(json, 0),
+                 .rows = sm_preview_axis_of(json, 1)};
     p.count = json_array_size(p.values);
-    if (p.count < 2 || p.count != p.rows * p.columns) return;
-    for (size_t back = 0; back < 2; back++)
-        snprintf(p.axis_labels[back].text, sizeof p.axis_labels[back].text, "position along %.*s",
-                 NAME_BYTES, axis_name(&p, axis_shown(&p, back)).text);
+    if (p.count < 2 || p.count != p.rows.count * p.columns.count) return;
     if (find_range(&p))
         add_figure(out, &p);
     else

@@ -41,10 +41,13 @@ void sm_hdf5_put_attrs(const sm_output *output, hid_t object, const sm_attrs *at
 {
     for (size_t i = 0; i < attrs->count; i++) {
         const sm_attr *attr = &attrs->items[i];
-        if (sm_hdf5_is_book_keeping(attr->name) ||
-            !put_attr(object, attr, output->format == SM_FORMAT_NETCDF4))
-            sm_warn(output->notes, "the attribute '%s' cannot be stored in %s, and is left out",
-                    attr->name, sm_format_name(output->format));
+        if (!sm_hdf5_is_book_keeping(attr->name) &&
+            put_attr(object, attr, output->format == SM_FORMAT_NETCDF4))
+            continue;
+        sm_phrase owner = {""};
+        H5Iget_name(object, owner.text, sizeof owner.text);
+        sm_warn(output->notes, "the attribute '%s' cannot be stored in %s, and is left out of '%s'",
+                attr->name, sm_format_name(output->format), owner.text);
     }
 }
 

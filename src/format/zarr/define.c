@@ -291,7 +291,8 @@ static sm_status clear_other_grid(const sm_output *output, const char *folder,
     if (!found || (memcmp(old.info.chunk, target->chunk, extents) == 0 &&
                    (!old.depth || memcmp(old.levels->shape, target->shard, extents) == 0)))
         return SM_OK;
-    sm_warn(output->notes, "the interrupted run had other chunks, so its array is written again");
+    sm_warn(output->notes, "the interrupted run had other chunks, so '%s' is written again",
+            *target->name ? target->name : "/");
     return sm_folder_each(folder, remove_chunks, NULL, err);
 }
 

@@ -37,10 +37,12 @@ class Bar:
         if not self.shown or (self.drawn_at and now - self.drawn_at < SECONDS_BETWEEN):
             return
         self.drawn_at = now
-        fraction = (progress["pass"] - 1 + progress["fraction"]) / progress["passes"]
+        fraction = progress["job_fraction"]
         words = [f"{int(100 * fraction)}%"]
         if progress["bytes"] > 0 and progress["seconds"] > 1e-3:
             words.append(f"{show_bytes(progress['bytes'] / progress['seconds'])}/s")
+        if progress["seconds_left"] >= 1:
+            words.append(f"{show_seconds(progress['seconds_left'])} left")
         words.append(f"pass {progress['pass']}/{progress['passes']}: {one_line(progress['what'])}")
         if self.notebook:
             self.draw_html(f'<progress value="{fraction:.3f}"></progress> ', ", ".join(words))
