@@ -1,6 +1,7 @@
 #include "exec/worker.h"
 
 #include "comm/comm.h"
+#include "kernel/halve.h"
 
 /* Those that are shared, or those of units. */
 static sm_status begin_reductions(sm_worker *w, bool shared, const sm_box *region, sm_error *err)
@@ -199,6 +200,29 @@ static sm_status end_unit(sm_worker *w, sm_error *err)
     return SM_OK;
 }
 
+/* Puts the means of pairs in place of the tiles that they come from. A tile that is only an odd
+ * end gives none. */
+static sm_status halve_writes(sm_worker *w, sm_error *err)
+{
+    size_t count = 0;
+    for (sm_write *write = w->writes; write < w->writes + w->write_count; write++) {
+        const sm_goal *goal = &w->pass->program.outputs[write->output].goal;
+        if (goal->halved) {
+            const sm_slab tile = write->values;
+            const sm_box box = sm_box_halved(&tile.box, goal->halved);
+            const sm_type type = goal->temporary->node->type;
+            sm_bytes *room = &w->rooms[2 * write->output + 1];
+            if (sm_box_volume(&box) == 0) continue;
+            SM_TRY(sm_bytes_reserve(room, sm_box_volume(&box) * sm_type_bytes(type), err));
+            write->values = sm_slab_in(room->data, type, &box, box.count);
+            sm_halve(w->env.kernels, &write->values, &tile, goal->halved);
+        }
+        w->writes[count++] = *write;
+    }
+    w->write_count = count;
+    return SM_OK;
+}
+
 sm_status sm_worker_compute(sm_worker *w, bool counted, sm_error *err)
 {
     const sm_pass *pass = w->pass;
@@ -208,6 +232,7 @@ sm_status sm_worker_compute(sm_worker *w, bool counted, sm_error *err)
     w->machine.skips_shared = counted;
     if (w->step == 0) SM_TRY(begin_reductions(w, false, &unit, err));
     SM_TRY(sm_machine_compute(&w->machine, &tile, w->tiles, err));
+    SM_TRY(halve_writes(w, err));
     w->share = (double)++w->step / (double)tiles;
     w->step %= tiles;
     return w->step ? SM_OK : end_unit(w, err);

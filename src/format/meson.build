@@ -14,7 +14,7 @@ sources += files(
 sources += files('classic/header.c', 'classic/source.c')
 sources += files('funnel.c', 'raw.c', 'sharing.c')
 sources += files('hdf5/implied.c')
-sources += files('hdf5/grow.c', 'zarr/grow.c', 'zarr/put_text.c')
+sources += files('hdf5/grow.c', 'zarr/grow.c', 'zarr/image.c', 'zarr/put_text.c')
 if reads_tiff
   sources += files('tiff/directory.c', 'tiff/fetch.c', 'tiff/layout.c', 'tiff/ome.c', 'tiff/page.c',
                    'tiff/source.c', 'tiff/stack.c')

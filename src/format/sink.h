@@ -53,6 +53,7 @@ typedef struct {
     const char **texts;  /* the values of an SM_TEXT array, which are written as it is defined */
     uint64_t text_bytes; /* their fixed width, or 0 */
     sm_growth growth;
+    sm_attrs group_attrs; /* of a level of an OME-Zarr image: what makes its group that */
 } sm_target;
 
 /* Where the target begins in its array, and how long that is once it is written. */
@@ -121,7 +122,8 @@ typedef struct {
 
 typedef enum { SM_PLACE_FREE, SM_PLACE_ARRAY, SM_PLACE_BLOCKED } sm_place;
 
-/* An array to publish. `inode` tells it from the one that it replaces. */
+/* An array to publish. `inode` tells it from the one that it replaces. A name that is staged
+ * as a group is that of an OME-Zarr image, whose description goes to a group that exists. */
 typedef struct {
     const char *name;
     uint64_t inode;

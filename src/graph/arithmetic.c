@@ -212,6 +212,15 @@ const sm_node *sm_node_crop(sm_graph *graph, const sm_node *reduction, const sm_
     return sm_graph_intern(graph, &part);
 }
 
+const sm_node *sm_node_halve(sm_graph *graph, const sm_node *x, sm_axes axes)
+{
+    if (!x) return NULL;
+    uint64_t shape[SM_MAX_DIMS];
+    for (int a = 0; a < x->ndim; a++) shape[a] = x->shape[a] >> sm_axes_has(axes, a);
+    return sm_graph_intern(graph, &(sm_node){SM_NODE_HALVE, sm_type_promote(x->type, SM_FLOAT32),
+                                             x->ndim, shape, &x, 1, .axes = axes});
+}
+
 const sm_node *sm_node_reduce_pair(sm_graph *graph, const sm_node *x, const sm_node *y,
                                    sm_axes axes, sm_statistic statistic)
 {

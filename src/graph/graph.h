@@ -35,6 +35,7 @@ typedef enum {
     SM_NODE_LINALG, /* maps whole matrices, whose `axes` may have other lengths than its own */
 
     SM_NODE_WINDOW, /* along `axis`; see graph/windows.h */
+    SM_NODE_HALVE, /* the means of pairs along `axes`, which a pass leaves in scratch */
 
     SM_NODE_REDUCE,
     SM_NODE_PRODUCT /* a statistic of each pair of its input's variables; or of two inputs, their
@@ -190,6 +191,10 @@ const sm_node *sm_node_reduce(sm_graph *graph, const sm_node *x, sm_axes axes,
 
 /* A reduce node that has only some of another's results. The picks of reduced axes are whole. */
 const sm_node *sm_node_crop(sm_graph *graph, const sm_node *reduction, const sm_pick *picks);
+
+/* The means of neighbouring pairs along `axes`, without an odd end. They are float32 if that holds
+ * x's type, and else float64. It cannot be evaluated while planning. */
+const sm_node *sm_node_halve(sm_graph *graph, const sm_node *x, sm_axes axes);
 
 /* The covariance or correlation of two arrays along `axes`, which stay as above. */
 const sm_node *sm_node_reduce_pair(sm_graph *graph, const sm_node *x, const sm_node *y,

@@ -111,6 +111,7 @@ sm_status sm_read_output(const sm_parser *in, sm_yaml *map, sm_spec *spec)
     SM_TRY(sm_read_bool(in, sm_yaml_find(map, "array"), &output->array));
     SM_TRY(sm_read_bool(in, sm_yaml_find(map, "overwrite"), &output->overwrite));
     SM_TRY(read_append(in, map, output));
+    SM_TRY(sm_read_multiscale(in, sm_yaml_find(map, "multiscale"), output));
     SM_TRY(sm_read_type(in, type, &output->type));
     SM_TRY(sm_read_grid(in, sm_yaml_find(map, "chunks"), &output->chunks));
     SM_TRY(sm_read_grid(in, sm_yaml_find(map, "shards"), &output->shards));

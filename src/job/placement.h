@@ -20,3 +20,7 @@ typedef struct {
  */
 sm_status sm_placements_make(const sm_spec *spec, const char *name, const char *file,
                              sm_arena *arena, sm_placements *placements, sm_error *err);
+
+/* The name of a level of the OME-Zarr image in `group`. */
+sm_status sm_level_name(const char *group, int level, sm_arena *arena, const char **name,
+                        sm_error *err);

@@ -125,6 +125,7 @@ sm_status sm_read_compute(const sm_parser *in, const sm_yaml *root, sm_spec *spe
 sm_status sm_read_steps(const sm_parser *in, sm_yaml *list, sm_spec *spec);
 sm_status sm_read_statistics(const sm_parser *in, sm_yaml *map, sm_spec *spec);
 sm_status sm_read_output(const sm_parser *in, sm_yaml *map, sm_spec *spec);
+sm_status sm_read_multiscale(const sm_parser *in, sm_yaml *map, sm_output_spec *output);
 sm_status sm_read_arrays(const sm_parser *in, const sm_yaml *map, sm_spec *spec); /* the output's */
 
 void sm_warn_of_unused_inputs(const sm_parser *in, const sm_spec *spec);

@@ -146,6 +146,18 @@ typedef struct {
 } sm_array_spec;
 
 typedef struct {
+    int levels; /* 0 if the output is no OME-Zarr image */
+    sm_axis_list axes;
+    struct {
+        sm_axis_ref axis;
+        double size;
+    } * sizes; /* of pixels */
+    size_t size_count;
+    const char *unit; /* or NULL */
+    const char *where;
+} sm_multiscale_spec;
+
+typedef struct {
     const char *path;    /* under `compute`, see each array's path and dataset */
     sm_format format;    /* SM_FORMAT_NONE if not given */
     const char *dataset; /* without slashes at either end, so "/" is "" */
@@ -155,6 +167,7 @@ typedef struct {
     sm_type type;                      /* SM_TYPE_NONE if not given */
     sm_grid_spec chunks, shards;       /* shards default to SM_GRID_NONE */
     sm_compressor compressor;
+    sm_multiscale_spec multiscale;
     sm_attrs_spec attrs;   /* of the array, and not of its statistics */
     sm_array_spec *arrays; /* one or more under `compute`, else none; each name is defined */
     size_t array_count;

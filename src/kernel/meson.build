@@ -1,4 +1,4 @@
-sources += files('bytes.c', 'cast.c', 'copy.c', 'cpu.c', 'kernels.c', 'windows_plain.c')
+sources += files('bytes.c', 'cast.c', 'copy.c', 'cpu.c', 'halve.c', 'kernels.c', 'windows_plain.c')
 
 # Vector code is built apart with its own flags, and chosen at run time.
 vector_sets = {}

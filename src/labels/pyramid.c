@@ -1,8 +1,11 @@
 #include "labels/pyramid.h"
 
+#include "base/checked.h"
 #include "format/zarr/json.h"
 
+#include <math.h>
 #include <string.h>
+#include <strings.h>
 
 /* A new reference to a member of the group's metadata, or NULL. Version 0.5 has them in `ome`. */
 static json_t *load(const sm_attrs *group, const char *key)
@@ -120,5 +123,91 @@ sm_status sm_pyramid_describe(const sm_attrs *group, const sm_level *levels, siz
     for (size_t k = 0; rc == SM_OK && format == SM_FORMAT_ZARR2 && k < SM_COUNT(keys); k++)
         rc = put_json(attrs, keys[k], json_object_get(ome, keys[k]), arena, err);
     json_decref(ome);
+    return rc;
+}
+
+static const char *type_by_name(const char *name)
+{
+    static const char *const types[][2] = {
+        {"t", "time"},          {"time", "time"},        {"c", "channel"}, {"ch", "channel"},
+        {"channel", "channel"}, {"channels", "channel"}, {"z", "space"}};
+    for (size_t i = 0; i < SM_COUNT(types); i++)
+        if (strcasecmp(name, types[i][0]) == 0) return types[i][1];
+    return NULL;
+}
+
+/* OME-Zarr allows a time, then one channel or axis of no type, and then 2 or 3 axes of space. */
+static sm_status choose_types(const sm_image *image, const char **types, sm_error *err)
+{
+    const int ndim = image->ndim;
+    int space = (int)sm_min((uint64_t)__builtin_ctz(image->halved), (uint64_t)ndim - 2);
+    for (int a = 0; a < ndim; a++) types[a] = type_by_name(image->names[a]);
+    if (space > 0 && ndim - space == 2) {
+        const char *type = types[space - 1];
+        const bool crowded = space == 3 || (space == 2 && !sm_same_text(types[0], "time"));
+        space -= type ? strcmp(type, "space") == 0 : crowded || image->sizes[space - 1] != 0;
+    }
+    bool fits = ndim - space <= 3 && space <= 2;
+    for (int a = 0; a < ndim; a++) {
+        if (a >= space || sm_same_text(types[a], "space")) types[a] = a >= space ? "space" : NULL;
+        for (int b = 0; b < a; b++) fits &= strcmp(image->names[a], image->names[b]) != 0;
+    }
+    if (space == 2 && !types[0]) types[0] = "time";
+    if (fits && (space < 2 || (strcmp(types[0], "time") == 0 && !sm_same_text(types[1], "time"))))
+        return SM_OK;
+    sm_error_set(err, SM_INVALID,
+                 "OME-Zarr has a time, a channel and then 2 or 3 axes of space, which begin no "
+                 "later than the first halved one; transpose or rename the axes");
+    for (int a = 0; a < ndim; a++) sm_error_append(err, "%s %s", a ? "," : "", image->names[a]);
+    return SM_INVALID;
+}
+
+/* A unit without any sizes is that of all space. */
+static json_t *axes_json(const sm_image *image, const char *const *types)
+{
+    json_t *axes = json_array();
+    bool sized = false;
+    for (int a = 0; a < image->ndim; a++) sized |= image->sizes[a] != 0;
+    for (int a = 0; a < image->ndim; a++) {
+        const bool measured =
+            image->unit && sm_same_text(types[a], "space") && (!sized || image->sizes[a] != 0);
+        json_array_append_new(axes, json_pack("{so ss* so*}", "name", sm_json_text(image->names[a]),
+                                              "type", types[a], "unit",
+                                              measured ? sm_json_text(image->unit) : NULL));
+    }
+    return axes;
+}
+
+/* A position is that of a pixel's middle, which for a mean lies between those of the first level.
+ */
+static json_t *level_json(const sm_image *image, int level)
+{
+    json_t *scale = json_array(), *translation = json_array();
+    for (int a = 0; a < image->ndim; a++) {
+        const double size = image->sizes[a] != 0 ? image->sizes[a] : 1,
+                     pixels = sm_axes_has(image->halved, a) ? ldexp(1, level) : 1;
+        json_array_append_new(scale, json_real(size * pixels));
+        json_array_append_new(translation, json_real(size * (pixels - 1) / 2));
+    }
+    return json_pack("{so s[{ss so}{ss so}]}", "path", json_sprintf("%d", level),
+                     "coordinateTransformations", "type", "scale", "scale", scale, "type",
+                     "translation", "translation", translation);
+}
+
+sm_status sm_pyramid_make(const sm_image *image, sm_format format, sm_arena *arena, sm_attrs *attrs,
+                          sm_error *err)
+{
+    const bool v3 = format == SM_FORMAT_ZARR3;
+    const char *types[SM_IMAGE_AXES] = {0};
+    SM_TRY(choose_types(image, types, err));
+    json_t *datasets = json_array();
+    for (int level = 0; level < image->levels; level++)
+        json_array_append_new(datasets, level_json(image, level));
+    json_t *json = json_pack("[{ss* so so ss}]", "version", v3 ? NULL : "0.4", "axes",
+                             axes_json(image, types), "datasets", datasets, "type", "mean");
+    if (v3) json = json_pack("{ss so}", "version", "0.5", "multiscales", json);
+    const sm_status rc =
+        json ? put_json(attrs, v3 ? "ome" : "multiscales", json, arena, err) : sm_fail_memory(err);
+    json_decref(json);
     return rc;
 }

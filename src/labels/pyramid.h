@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/attr.h"
+#include "base/box.h"
 #include "format/format.h"
 
 /* If a group with these attributes has the array `name` as a level with `ndim` axes, gives their
@@ -20,3 +21,19 @@ typedef struct {
 sm_status sm_pyramid_describe(const sm_attrs *group, const sm_level *levels, size_t count,
                               sm_format format, bool same_values, sm_arena *arena, sm_attrs *attrs,
                               sm_error *err);
+
+enum { SM_IMAGE_AXES = 5 };
+
+/* An image whose levels are the arrays "0", "1", ... of its group. */
+typedef struct {
+    int ndim;
+    const char *const *names;
+    int levels;
+    sm_axes halved;              /* from each level to the next */
+    double sizes[SM_IMAGE_AXES]; /* of the first level's pixels; 0 where none is given */
+    const char *unit;            /* or NULL */
+} sm_image;
+
+/* Adds the attribute that describes it. Refuses axes for which OME-Zarr has no types. */
+sm_status sm_pyramid_make(const sm_image *image, sm_format format, sm_arena *arena, sm_attrs *attrs,
+                          sm_error *err);

@@ -443,6 +443,7 @@ static sm_status place_anew(sm_compilation *c, const sm_node *node, const sm_map
     case SM_NODE_CAST:
     case SM_NODE_LOOKUP: return place_map(c, node, mapping, value);
     case SM_NODE_REDUCE: return place_reduce(c, node, mapping, value);
+    case SM_NODE_HALVE: return place_leaf(c, node, mapping, true, value);
     case SM_NODE_PRODUCT: return place_product(c, node, mapping, value);
     case SM_NODE_LINALG: return place_linalg(c, node, mapping, value);
     case SM_NODE_JOIN:

@@ -2,6 +2,7 @@
 
 #include "format/handles.h"
 #include "format/spans.h"
+#include "kernel/halve.h"
 #include "numeric/groups.h"
 #include "plan/matmul.h"
 #include "plan/traffic.h"
@@ -196,8 +197,11 @@ static void weigh_file(sm_pass *pass, const sm_sink_ops *sink, const sm_target *
 }
 
 /* The writer also answers for the pieces that its reader will have to fetch. */
-static void weigh_scratch(sm_cost *cost, const sm_temporary *temporary, const sm_box *room)
+static void weigh_scratch(sm_cost *cost, const sm_goal *goal, const sm_box *computed)
 {
+    const sm_temporary *temporary = goal->temporary;
+    const sm_box kept = sm_box_halved(computed, goal->halved), *room = &kept;
+    if (goal->halved) hold(cost, sm_box_volume(room), sm_type_bytes(temporary->node->type));
     const uint64_t bytes = sm_node_bytes(temporary->node);
     double pieces = 1;
     for (int a = 0; a < room->ndim; a++)
@@ -234,7 +238,7 @@ static uint64_t weigh_outputs(sm_pass *pass, const sm_sink_ops *sink, double til
             weigh_file(pass, sink, output->goal.target, &room,
                        output->goal.blocks ? 2 * (double)pass->unit_count : tiles);
         else
-            weigh_scratch(cost, output->goal.temporary, &room);
+            weigh_scratch(cost, &output->goal, &room);
     }
     hold(cost, 1, results_bytes);
     return tile_bytes;

@@ -106,6 +106,15 @@ static sm_status add_goal(sm_planning *p, sm_goal goal)
     return SM_OK;
 }
 
+/* Means of pairs are taken from whole tiles of their input, so they share a pass with that. */
+static sm_goal goal_for(sm_temporary *temporary)
+{
+    const sm_node *node = temporary->node;
+    if (node->kind == SM_NODE_HALVE)
+        return (sm_goal){node->inputs[0], .temporary = temporary, .halved = node->axes};
+    return (sm_goal){node, .temporary = temporary, .reduces = node->kind >= SM_NODE_REDUCE};
+}
+
 static sm_status list_goals(sm_planning *p)
 {
     sm_compiler_reset(p->compiler);
@@ -126,9 +135,7 @@ static sm_status list_goals(sm_planning *p)
         SM_TRY(compile_alone(p, &p->goals[i].goal, &p->goals[i].alone));
         for (size_t n = 0; n < p->goals[i].alone.need_count; n++) {
             sm_temporary *temporary = p->goals[i].alone.needs[n];
-            if (temporary->readers++ == 0)
-                SM_TRY(add_goal(p, (sm_goal){temporary->node, .temporary = temporary,
-                                             .reduces = temporary->node->kind >= SM_NODE_REDUCE}));
+            if (temporary->readers++ == 0) SM_TRY(add_goal(p, goal_for(temporary)));
         }
     }
     return SM_OK;

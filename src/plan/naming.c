@@ -42,7 +42,9 @@ void sm_name_goal(const sm_result *result, const sm_goal *goal, sm_phrase *what)
         [SM_STATISTIC_DOT] = "products"};
     const sm_node *node = goal->node;
     const char *name = goal->member ? goal->target->name : name_of(result, node);
-    if (name)
+    if (goal->halved)
+        sm_phrase_append(what, "the means for the next level");
+    else if (name)
         sm_phrase_append(what, "%s", *name ? name : "the array");
     else
         sm_phrase_append(what, "the %s for %s",

@@ -141,6 +141,16 @@ int sm_output_along(const sm_program_output *output, int a)
                : output->goal.along[a];
 }
 
+sm_axes sm_pass_halved(const sm_pass *pass)
+{
+    const sm_program *p = &pass->program;
+    sm_axes axes = 0;
+    for (const sm_program_output *o = p->outputs; o < p->outputs + p->output_count; o++)
+        for (int a = 0; a < o->goal.node->ndim; a++)
+            if (sm_axes_has(o->goal.halved, a)) axes |= sm_axis_bit(o->goal.along[a]);
+    return axes;
+}
+
 sm_box sm_output_box(const sm_program_output *output, const sm_box *region)
 {
     const sm_node *node = output->goal.node;
@@ -190,8 +200,10 @@ void sm_pass_lay_out_scratch(const sm_pass *pass)
         if (temporary->in_memory) continue;
         const sm_box unit = output_most(pass, output, pass->unit),
                      tile = sm_output_room(pass, output);
-        for (int a = 0; a < unit.ndim; a++)
-            temporary->unit[a] = unit.count[a], temporary->tile[a] = tile.count[a];
+        for (int a = 0; a < unit.ndim; a++) {
+            temporary->unit[a] = unit.count[a] >> sm_axes_has(output->goal.halved, a);
+            temporary->tile[a] = tile.count[a] >> sm_axes_has(output->goal.halved, a);
+        }
     }
 }
 

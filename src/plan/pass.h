@@ -84,6 +84,9 @@ uint64_t sm_pass_kept_bytes(const sm_pass *pass);
 /* The frame's axis that an output runs along with its own axis `a`, or -1, as for groups. */
 int sm_output_along(const sm_program_output *output, int a);
 
+/* The frame's axes along which some output is halved, so that units and tiles hold whole pairs. */
+sm_axes sm_pass_halved(const sm_pass *pass);
+
 /* The part of an output that a box of the frame gives. */
 sm_box sm_output_box(const sm_program_output *output, const sm_box *region);
 

@@ -97,7 +97,8 @@ typedef struct {
     sm_member *member;
     const sm_target *target; /* the member's, with the chunks that it would have */
     sm_temporary *temporary;
-    bool reduces; /* the node is a reduction that is made here, so its input fills the frame */
+    bool reduces;   /* the node is a reduction that is made here, so its input fills the frame */
+    sm_axes halved; /* the temporary gets the means of the node's pairs along these */
     sm_scope scope;
     bool blocks; /* it is a product whose frame is rows, columns and observations */
 

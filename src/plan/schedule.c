@@ -76,8 +76,9 @@ static bool is_minor(const sm_pass *pass)
     const sm_program *program = &pass->program;
     const sm_member *member = program->outputs->goal.member;
     if (member && member->role == SM_ROLE_COORDINATE) return true;
+    const bool level = program->need_count && program->needs[0]->node->kind == SM_NODE_HALVE;
     return !program->reads_files && !sm_pass_is_symmetric(pass) &&
-           (program->need_count || sm_box_volume(&program->frame) <= SMALL_VALUES);
+           ((program->need_count && !level) || sm_box_volume(&program->frame) <= SMALL_VALUES);
 }
 
 static sm_status plan_pass(sm_planning *p, sm_pending *seed)

@@ -91,7 +91,12 @@ static bool find_range(const sm_pass *pass, bool inside, sm_shape_range *range, 
                 sm_common_multiple(range->grain[along], inside ? target->chunk[a] : shard[along]));
         }
     }
+    const sm_axes halved = sm_pass_halved(pass);
     for (int a = 0; a < range->ndim; a++) {
+        if (sm_axes_has(halved, a)) {
+            if (range->limit[a] % 2 && range->limit[a] < p->frame.count[a]) return false;
+            range->grain[a] = sm_min(range->limit[a], sm_common_multiple(range->grain[a], 2));
+        }
         least[a] = sm_axes_has(p->span, a) ? p->frame.count[a] : range->grain[a];
         if (least[a] > range->limit[a]) return false;
     }
@@ -111,7 +116,7 @@ static bool find_range_in_chunk(const trial *t, sm_shape_range *range, const uin
     const sm_program *p = &t->pass->program;
     const uint64_t chunk_bytes = sm_program_read_needs(p, NULL).chunk_bytes;
     if (!chunk_bytes || sm_pass_unit_span(t->pass) || sm_pass_runs(t->pass) ||
-        sm_pass_writes_files(t->pass))
+        sm_pass_writes_files(t->pass) || sm_pass_halved(t->pass))
         return false;
     for (const sm_leaf *leaf = p->leaves; leaf < p->leaves + p->leaf_count; leaf++)
         if (leaf->part_count || (leaf->reads && sm_reads_list_spans_chunks(leaf->reads)))

@@ -189,7 +189,7 @@ static void warn_if_level(const check *c, const sm_target *target)
     sm_open_array *old;
     const char **axes;
     sm_error ignored;
-    if (sm_format_is_zarr(c->entry->format) &&
+    if (sm_format_is_zarr(c->entry->format) && !target->group_attrs.count &&
         sm_handles_array(handles, c->entry->resolved, target->name, &old, &ignored) == SM_OK &&
         (old->info.ndim != target->ndim ||
          memcmp(old->info.shape, target->shape, (size_t)target->ndim * sizeof *target->shape) !=
@@ -204,6 +204,29 @@ static void warn_if_level(const check *c, const sm_target *target)
     sm_arena_free(&arena);
 }
 
+/* An image may be there already whose levels have other names. */
+static sm_status spare_image(const sm_entry *entry, const sm_target *level, sm_error *err)
+{
+    sm_path group;
+    sm_arena arena = {0};
+    sm_attrs attrs = {0};
+    sm_source *source = NULL;
+    sm_error ignored; /* then there is no such group */
+    if (!level->group_attrs.count || entry->may_replace) return SM_OK;
+    SM_TRY(sm_path_print(&group, err, "%s/%.*s", entry->resolved,
+                         (int)(sm_last_part(level->name) - level->name), level->name));
+    const bool found = sm_source_open(group.text, &source, &ignored) == SM_OK &&
+                       source->ops->attrs(source, &arena, &attrs, &ignored) == SM_OK &&
+                       sm_attrs_find(&attrs, level->group_attrs.items->name);
+    sm_source_close(source);
+    sm_arena_free(&arena);
+    if (!found) return SM_OK;
+    return sm_fail(err, SM_INVALID,
+                   "%s is OME-Zarr already; choose another output.dataset, or add --overwrite to "
+                   "replace the description of its levels",
+                   group.text);
+}
+
 static sm_status check_member(const check *c, const sm_member *member, bool *reused, bool *replaces,
                               sm_error *err)
 {
@@ -216,6 +239,7 @@ static sm_status check_member(const check *c, const sm_member *member, bool *reu
                        "cannot write '%s' in %s, as a group or an array is in the way; choose "
                        "another output.dataset",
                        *target->name ? target->name : "/", entry->path);
+    if (place == SM_PLACE_FREE) SM_TRY(spare_image(entry, target, err));
     if (place == SM_PLACE_FREE) return match_dims(c, target, err);
     if (target->growth.kind > SM_GROWTH_FIRST) {
         *replaces = true;

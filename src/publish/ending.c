@@ -5,6 +5,8 @@
 #include "publish/receipt.h"
 #include "publish/staging.h"
 
+#include <string.h>
+
 /* After a failure, work that took longer than this is kept for another try. */
 #define WORTH_KEEPING_SECONDS 60.0
 
@@ -28,6 +30,22 @@ sm_status sm_staging_lock_commit(sm_staging *s, bool *contested, sm_error *err)
     return SM_OK;
 }
 
+/* A new group brings the description of its image along. One that exists gets it after the levels.
+ */
+static sm_status list_images(sm_staging *s, sm_error *err)
+{
+    for (size_t i = 0, count = s->array_count; i < count; i++) {
+        const char *name = s->arrays[i].name, *level = sm_last_part(name), *group;
+        if (strcmp(level, "0") != 0) continue;
+        SM_TRY(sm_arena_print(&s->arena, &group, err, "%.*s", (int)(level - name) - (level > name),
+                              name));
+        if (!inode_in(s, s->output.path, group)) continue;
+        SM_TRY(SM_PUSH(&s->arena, s->arrays, s->array_count, err));
+        s->arrays[s->array_count - 1] = (sm_staged_array){.name = group};
+    }
+    return SM_OK;
+}
+
 /* Coordinates come first, and the main arrays last. */
 static sm_status list_arrays(sm_staging *s, sm_error *err)
 {
@@ -42,6 +60,7 @@ static sm_status list_arrays(sm_staging *s, sm_error *err)
                 (sm_staged_array){.name = e->names[n], .replace = e->may_replace};
         }
     }
+    if (s->context->spec.output.multiscale.levels) SM_TRY(list_images(s, err));
     for (sm_staged_array *array = s->arrays; array < s->arrays + s->array_count; array++)
         array->inode = inode_in(s, s->output.staged, array->name);
     return SM_OK;

@@ -1,6 +1,7 @@
 #include "catalog/describe.h"
 #include "labels/missing.h"
 #include "script/member_coordinates.h"
+#include "script/multiscale.h"
 
 sm_status sm_variable_name_axes(sm_graph *graph, sm_variable *x, sm_error *err)
 {
@@ -168,7 +169,7 @@ static sm_status add_array(sm_result *result, const sm_stored_variable *stored, 
                    stored->attrs->where, stored->name, sm_type_name(stored->type));
 }
 
-sm_status sm_result_set_members(sm_result *result, const sm_stored_variable *stored, size_t count,
+sm_status sm_result_set_members(sm_result *result, sm_stored_variable *stored, size_t count,
                                 sm_notes *notes, sm_error *err)
 {
     sm_arena *arena = result->graph->arena;
@@ -176,8 +177,16 @@ sm_status sm_result_set_members(sm_result *result, const sm_stored_variable *sto
     SM_TRY(SM_NEW(arena, attrs, count, err));
     for (size_t i = 0; i < count; i++)
         SM_TRY(sm_attrs_after(&stored[i].variable.attrs, SM_COPIED, NULL, arena, &attrs[i], err));
+    const bool images = result->spec->output.multiscale.levels;
+    for (size_t i = 0; images && i < count; i++)
+        if (stored[i].role == SM_ROLE_ARRAY)
+            SM_TRY(sm_multiscale_begin(result, &stored[i], notes, err));
     SM_TRY(sm_result_add_coordinates(result, stored, count, attrs, notes, err));
-    for (size_t i = 0; i < count; i++) SM_TRY(add_array(result, &stored[i], attrs[i], err));
+    for (size_t i = 0; i < count; i++) {
+        SM_TRY(add_array(result, &stored[i], attrs[i], err));
+        if (images && stored[i].role == SM_ROLE_ARRAY)
+            SM_TRY(sm_multiscale_add_levels(result, err));
+    }
     for (size_t i = 0; i < result->member_count; i++)
         SM_TRY(sign(result, &result->members[i].target, err));
     return choose_scales(result, err);

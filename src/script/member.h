@@ -38,5 +38,5 @@ sm_status sm_check_stored_type(const sm_result *result, const sm_stored_variable
 sm_status sm_result_add_selected(sm_result *result, const sm_variable *x, sm_error *err);
 
 /* Makes the members: first the coordinates, then these in their order. */
-sm_status sm_result_set_members(sm_result *result, const sm_stored_variable *stored, size_t count,
+sm_status sm_result_set_members(sm_result *result, sm_stored_variable *stored, size_t count,
                                 sm_notes *notes, sm_error *err);

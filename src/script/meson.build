@@ -3,7 +3,7 @@ sources += files('coarsen.c', 'groupby.c', 'grouping.c', 'histogram.c', 'quantil
 
 sources += files(
   'coordinate.c', 'input.c', 'member.c', 'member_coordinates.c', 'result.c', 'result_attrs.c',
-  'packing.c', 'steps.c', 'variable.c', 'variable_align.c', 'variable_concat.c', 'variable_pad.c')
+  'multiscale.c', 'packing.c', 'steps.c', 'variable.c', 'variable_align.c', 'variable_concat.c', 'variable_pad.c')
 
 # Windows and filters.
 sources += files(

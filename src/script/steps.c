@@ -49,7 +49,8 @@ bool sm_stays_level(const sm_spec *spec, const sm_input *input, sm_format format
 {
     for (size_t i = 0; i < spec->step_count; i++)
         if (only_moves(&spec->steps[i])) return false;
-    return input->level_axes && !spec->compute.where && spec->output.array && *dataset &&
+    return input->level_axes && !spec->compute.where && !spec->output.multiscale.levels &&
+           spec->output.array && *dataset &&
            (format == SM_FORMAT_ZARR2 || (format == SM_FORMAT_ZARR3 && *input->level_axes)) &&
            !spec->input.select.where && !sm_input_moves_axes(&spec->input);
 }

@@ -310,6 +310,9 @@ static sm_status define_array(const sm_output *output, const sm_target *target, 
     }
     SM_TRY(sm_path_print(&folder, err, "%s/%s", output->staged, target->name));
     SM_TRY(sm_folder_make(folder.text, err));
+    if (target->group_attrs.count)
+        SM_TRY(sm_zarr_define_image(sm_path_parent(folder.text).text, output->format,
+                                    &target->group_attrs, err));
     if (target->growth.kind == SM_GROWTH_IN_PLACE) {
         SM_TRY(sm_zarr_define_growth(output, target, err));
     } else {

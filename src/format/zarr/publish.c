@@ -103,12 +103,21 @@ static sm_status replace_node(const sm_output *output, const sm_staged_array *ar
     return sm_file_sync(sm_path_parent(to).text, err);
 }
 
+static bool is_staged_group(const sm_output *output, const char *name)
+{
+    sm_path node;
+    sm_error ignored;
+    return node_path(&node, output->staged, name, strlen(name), &ignored) == SM_OK &&
+           sm_zarr_node(node.text, output->format) == SM_ZARR_GROUP;
+}
+
 /* Sets `due` unless the array is in place already. */
 static sm_status check_release(const sm_output *output, const sm_staged_array *array, bool *due,
                                sm_error *err)
 {
     sm_path from, to;
     sm_place place;
+    if (is_staged_group(output, array->name)) return SM_OK;
     if (sm_zarr_is_growth(output, array->name))
         return sm_zarr_check_growth(output, array->name, err);
     SM_TRY(node_path(&from, output->staged, array->name, strlen(array->name), err));
@@ -130,6 +139,7 @@ static sm_status publish_array(const sm_output *output, const sm_staged_array *a
     const char *name = array->name;
     sm_path from, to;
     bool due;
+    if (is_staged_group(output, name)) return sm_zarr_publish_image(output, name, err);
     if (sm_zarr_is_growth(output, name)) return sm_zarr_move_metadata(output, name, err);
     SM_TRY(check_release(output, array, &due, err));
     for (size_t length = 0; due; length += 1 + strcspn(name + length + 1, "/")) {

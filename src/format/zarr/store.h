@@ -29,6 +29,11 @@ json_t *sm_zarr_attrs_json(const sm_attrs *attrs);
 
 sm_status sm_zarr_write_texts(const sm_output *output, const sm_target *target, sm_error *err);
 
+/* image.c: describes an OME-Zarr image in a staged group, and from that in one that exists. */
+sm_status sm_zarr_define_image(const char *group, sm_format format, const sm_attrs *attrs,
+                               sm_error *err);
+sm_status sm_zarr_publish_image(const sm_output *output, const char *name, sm_error *err);
+
 /* grow.c. A stored array grows by a staged one that has its next metadata and its last files. */
 sm_status sm_zarr_adopt(const char *path, sm_format format, sm_target *target, sm_error *err);
 sm_status sm_zarr_define_growth(const sm_output *output, const sm_target *target, sm_error *err);
