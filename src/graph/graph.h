@@ -35,7 +35,7 @@ typedef enum {
     SM_NODE_LINALG, /* maps whole matrices, whose `axes` may have other lengths than its own */
 
     SM_NODE_WINDOW, /* along `axis`; see graph/windows.h */
-    SM_NODE_HALVE, /* the means of pairs along `axes`, which a pass leaves in scratch */
+    SM_NODE_HALVE,  /* the means of pairs along `axes`, which a pass leaves in scratch */
 
     SM_NODE_REDUCE,
     SM_NODE_PRODUCT /* a statistic of each pair of its input's variables; or of two inputs, their
