@@ -14,7 +14,7 @@ import zarr
 from numcodecs import Blosc, Delta, Zlib
 from numpy.testing import assert_allclose, assert_array_equal
 from rigs.trouble import contents, held, leftovers, logged, rig
-from support import ROOT, read
+from support import CORPUS, ROOT, needs_corpus, read
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:The data type")
 
@@ -457,3 +457,14 @@ def test_a_long_row_keeps_to_the_budget(mill):
     mill.run(attempt, "--report", "report.json")
     assert json.loads(Path("report.json").read_text())["plan"]["memory_bytes"] <= 6 * 2**20
     assert_allclose(read("o.zarr", "tas").mean(axis=1), [1, 1, 1, 2, 2])
+
+
+@needs_corpus
+@pytest.mark.parametrize("path", ["o.nc", "o.zarr"])
+def test_real_model_output(mill, path):
+    first, *later = sorted(map(str, CORPUS.glob("mini-esgf/siconc_SImon_MPI-*.nc")))
+    if path == "o.nc":
+        shutil.copyfile(first, path)
+    for file in later if path == "o.nc" else [first, *later]:
+        mill.run(job(file, path, "siconc"))
+    assert_holds(path, *map(load, [first, *later]))

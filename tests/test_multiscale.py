@@ -127,7 +127,9 @@ def test_each_level_takes_one_pass(mill, keys):
 def test_packed_and_missing_values_and_statistics(mill):
     x = xr.DataArray(noise(8, 12).round(2), {"y": range(8)}, ["y", "x"], "depth")
     x[0, 0] = np.nan
-    x.to_netcdf("x.nc", encoding={"depth": {"dtype": "i2", "scale_factor": 0.01, "_FillValue": 999}})
+    x.to_netcdf(
+        "x.nc", encoding={"depth": {"dtype": "i2", "scale_factor": 0.01, "_FillValue": 999}}
+    )
     attempt = job("x.nc", keys={"dataset": "g/{name}"}) | {"statistics": {"max": {"axis": "x"}}}
     assert "coordinates are left out" in mill.run(attempt).stderr
     level = read("o.zarr", "g/depth/2")
@@ -188,7 +190,10 @@ def test_what_is_refused(mill):
     named = job()
     named["input"]["dims"] = ["c", "t", "y", "x"]
     for attempt, words in [
-        (job(levels=4), "'y' has a length of 4, which is too short for 4 levels; ask for at most 3"),
+        (
+            job(levels=4),
+            "'y' has a length of 4, which is too short for 4 levels; ask for at most 3",
+        ),
         (job(levels=0), "levels"),
         (job(axes=[0, 3]), "2 or 3 axes of space"),
         (named, "transpose or rename the axes c, t, y, x"),
