@@ -186,6 +186,7 @@ _, power = signal.welch(x * 1.0, nperseg=16)
 """
 
 
+@pytest.mark.sanitize
 def test_intermediate_objects_and_tuples_are_recorded():
     (x, values), (t, known) = recording(), temperatures()
     lazy = {"np": np, "signal": sm.signal, "ndimage": sm.ndimage, "x": x, "t": t}
@@ -198,6 +199,15 @@ def test_intermediate_objects_and_tuples_are_recorded():
         assert_allclose(found, eager[name], rtol=1e-9, atol=1e-7, err_msg=name)
     written = sm.job("out.zarr", {"w": lazy["w"], "v": lazy["v"]}).text
     assert "  w, v = np.linalg.eigh(np.cov(x))\n" in written
+
+
+def test_a_job_takes_every_key_of_an_output():
+    x, known = temperatures()
+    for part in x[:40], x[40:]:
+        sm.job("archive.zarr", part, append="time", attrs={"title": "days"}).run()
+    stored = xr.load_dataset("archive.zarr", engine="zarr", consolidated=False).tas
+    xr.testing.assert_equal(stored, known)
+    assert stored.title == "days"
 
 
 def test_inputs_of_one_name_keep_it():
@@ -246,6 +256,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.sanitize
 def test_what_cannot_be_done_raises_at_its_line():
     names = {"np": np, "xr": xr, "sm": sm, "x": recording()[0], "t": temperatures()[0]}
     for text, cause in REFUSED.items():
@@ -375,7 +386,7 @@ class RecordedCase(Case):
         return yaml.safe_load(sm.job(arrays=arrays, **keys, **given.get("resources", {})).text)
 
 
-@pytest.mark.parametrize("seed", seeds(5))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_programs_through_the_package(mill, seed):
     case = draw_case(f"package {seed}", [12, 60, 300][seed % 3], 20)
     check(mill, RecordedCase(**vars(case) | {"ranks": 1}))

@@ -15,7 +15,7 @@ import numpy as np
 from . import _session
 from ._display import show_bytes
 from ._document import section, to_yaml
-from ._launch import STANDARD_INPUT, answer, in_allocation, launch, own_places, rank_count
+from ._launch import STANDARD_INPUT, answer, in_allocation, launch, rank_count
 from ._lazy import Array, Path
 from ._lines import Lines, is_free_name, numbered
 from ._program import Error, warn
@@ -80,7 +80,7 @@ class Job:
         words += options(overwrite=overwrite)
         fields = json.loads(answer([*words, "--json"], self.text, self.folder))
         for message in fields["warnings"]:
-            warn(own_places(message))
+            warn(message)
         return Plan(fields, functools.cache(lambda: answer(words, self.text, self.folder)))
 
     def run(

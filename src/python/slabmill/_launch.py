@@ -4,7 +4,6 @@ import contextlib
 import json
 import operator
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -15,7 +14,7 @@ from typing import IO, Any
 from ._program import Error, environment, failure, program, warn
 from ._progress import Bar
 
-STANDARD_INPUT = "/dev/stdin"  # which reaches rank 0 on whichever host it is
+STANDARD_INPUT = "-"  # which reaches rank 0 on whichever host it is
 
 
 def in_allocation() -> bool:
@@ -76,13 +75,8 @@ def started(
 
 
 def said(stderr: IO[bytes]) -> str:
-    """The job on standard input is the one that `print(job)` shows."""
     stderr.seek(0)
-    return own_places(stderr.read().decode(errors="replace"))
-
-
-def own_places(message: str) -> str:
-    return re.sub(rf"{STANDARD_INPUT}(?=:)", "job", message)
+    return stderr.read().decode(errors="replace")
 
 
 def answer(arguments: Sequence[str], text: str, folder: str | None) -> str:
@@ -114,7 +108,7 @@ def follow(process: subprocess.Popen[bytes], bar: Bar) -> Any:
             bar.say(event["note"])
         elif "warning" in event:
             bar.clear()
-            warn(own_places(event["warning"]))
+            warn(event["warning"])
         report = event.get("report", report)
     process.wait()
     return report
