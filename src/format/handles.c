@@ -10,7 +10,11 @@ static void close_array(sm_handles *handles, sm_open_array *open)
                 open->array->warning);
     sm_array_close(open->array);
     free(open->name);
-    *open = (sm_open_array){0};
+    open->name = NULL;
+    open->file = NULL;
+    open->array = NULL;
+    open->in_order = false;
+    open->last_use = 0;
 }
 
 static void close_file(sm_handles *handles, sm_open_file *file)
