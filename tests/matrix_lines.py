@@ -1,5 +1,6 @@
 """Random lines with matrix products and np.linalg, among those of the other families."""
 
+import numpy as np
 from program_lines import Writer, is_labelled
 
 
@@ -31,7 +32,7 @@ class MatrixWriter(Writer):
             steps += ["X @ X.swapaxes(-1, -2)", f"X @ (X + {self.number()}).swapaxes(-1, -2)"]
         if x.ndim > 1 and x.size // rows * last <= self.most:
             steps += ["np.matmul(X.swapaxes(-1, -2), X)", "X[..., ::-1].swapaxes(-1, -2) @ X"]
-        if x.ndim > 1 and rows <= 40:
+        if x.ndim > 1 and rows <= 40 and np.isfinite(x).all():
             square = f"(X @ X.swapaxes(-1, -2) / {last} + 999 * np.eye({rows}))"
             steps += [f"np.linalg.solve({square}, X)", f"np.linalg.eigvalsh({square})"]
         return self.pick(*steps)

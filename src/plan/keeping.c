@@ -1,5 +1,6 @@
 #include "plan/keeping.h"
 
+#include "graph/matrices.h"
 #include "graph/windows.h"
 
 #include <math.h>
@@ -28,7 +29,22 @@ static void count_users(usage *all, const sm_node *node)
     }
 }
 
-/* Windows, their inputs, and what is made from them for several users; the later ones first. */
+/* A product's tiles span its inner axes, which may suit neither its operands nor its users. */
+static sm_status list_product(sm_graph *graph, const sm_node *product, sm_arena *arena,
+                              sm_keeping *keeping, sm_error *err)
+{
+    const sm_node *const nodes[] = {product, sm_matmul_operand(graph, product, 0),
+                                    sm_matmul_operand(graph, product, 1)};
+    SM_TRY(sm_graph_check(graph, err));
+    for (size_t i = 0; i < SM_COUNT(nodes); i++) {
+        SM_TRY(SM_PUSH(arena, keeping->choices, keeping->count, err));
+        keeping->choices[keeping->count - 1] = (sm_keeping_choice){.node = nodes[i]};
+    }
+    return SM_OK;
+}
+
+/* Products, windows, their inputs, and what is made from them for several users; the later ones
+ * first. */
 static sm_status list_choices(const sm_result *result, sm_arena *arena, sm_keeping *keeping,
                               sm_error *err)
 {
@@ -38,6 +54,8 @@ static sm_status list_choices(const sm_result *result, sm_arena *arena, sm_keepi
     for (size_t i = 0; i < result->member_count; i++)
         if (result->members[i].node) count_users(all, result->members[i].node);
     for (const usage *u = all + result->graph->node_count; u-- > all;) {
+        if (u->node && sm_node_is_matmul(u->node))
+            SM_TRY(list_product(result->graph, u->node, arena, keeping, err));
         if (!u->node || u->node->kind >= SM_NODE_REDUCE || sm_node_holds_states(u->node)) continue;
         const bool borders = u->feeds_window || u->node->kind == SM_NODE_WINDOW;
         if (!borders && !(u->follows_window && u->users > 1)) continue;

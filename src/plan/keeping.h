@@ -1,5 +1,6 @@
-/* Which nodes around windows are worth keeping in scratch. A window may need long and narrow tiles
- * that suit neither its input nor its users, and several passes may need its results. */
+/* Which nodes around windows and matrix products are worth keeping in scratch. A window may need
+ * long and narrow tiles that suit neither its input nor its users, and several passes may need its
+ * results. */
 #pragma once
 
 #include "plan/schedule.h"

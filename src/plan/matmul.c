@@ -99,15 +99,26 @@ void sm_matmul_cell(const sm_program *program, uint64_t *cell)
                     sm_mul(sm_extent_on(ndim, cell, ~batch), sm_max(1, CELL_VALUES / largest)));
 }
 
-/* An operand is read anew for each tile along the axes that it lacks. The order of tiles that is
- * known to the chunk cache holds only if they span the inner axes. */
+/* The inner axes are gone through for each tile of the leaf. So an operand's tiles come in C order,
+ * as the chunk cache's model assumes, unless another of its axes is cut after one of those. */
+static bool comes_in_order(const sm_program *part, const sm_leaf *operand, const uint64_t *tile)
+{
+    bool inside = false;
+    for (int a = 0; a < part->frame.ndim; a++) {
+        if (tile[a] >= operand->domain.shape[a]) continue;
+        if (inside && !sm_axes_has(part->inner, a)) return false;
+        inside |= sm_axes_has(part->inner, a);
+    }
+    return true;
+}
+
+/* An operand is read anew for each tile along the axes that it lacks. */
 sm_read_cost sm_matmul_reading(const sm_leaf *leaf, const sm_box *most, const sm_traversal *how)
 {
     const sm_program *part = leaf->parts;
     const sm_box *frame = &part->frame;
     uint64_t tile[SM_MAX_DIMS], cell[SM_MAX_DIMS];
-    const sm_box region = sm_matmul_region(leaf, most, tile);
-    const uint64_t slots = sm_grid_count(&region, tile) == 1 ? how->cache_slots : 0;
+    sm_matmul_region(leaf, most, tile);
     sm_program_cell(part, tile, cell);
     sm_read_cost sum = {.work = (double)sm_grid_count(frame, tile) * PER_TILE +
                                 sm_program_work(part, tile, cell)};
@@ -121,6 +132,7 @@ sm_read_cost sm_matmul_reading(const sm_leaf *leaf, const sm_box *most, const sm
             own[a] = lacks ? frame->count[a] : tile[a];
             if (lacks) times *= (double)sm_ceil_div(frame->count[a], tile[a]);
         }
+        const uint64_t slots = comes_in_order(part, operand, tile) ? how->cache_slots : 0;
         const sm_read_cost once =
             sm_leaf_reading(part, operand, &(sm_traversal){own, slots, how->ranks});
         sum.work += once.work * times;

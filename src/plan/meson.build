@@ -3,3 +3,4 @@ sources += files('borrow.c', 'compile.c', 'cost.c', 'crop.c', 'goals.c', 'groupi
                  'sorting.c', 'schedule.c', 'stage.c', 'tiling.c', 'traffic.c')
 sources += files('advice.c', 'matmul.c', 'narrowing.c')
 sources += files('keeping.c', 'windows.c')
+sources += files('instructions.c', 'products.c')

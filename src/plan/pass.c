@@ -1,5 +1,7 @@
 #include "plan/pass.h"
 
+#include "plan/matmul.h"
+
 #include "numeric/groups.h"
 
 #include <math.h>
@@ -226,6 +228,11 @@ static void claim_scratch(const sm_program *p, const uint64_t *unit, const uint6
             if (!aligned) own_unaligned |= sm_axis_bit(a);
             if (claims)
                 temporary->reader_unit[a] = own_unit[a], temporary->reader_tile[a] = own_tile[a];
+        }
+        if (leaf->part_count && leaf->parts->inner) {
+            const sm_box most = sm_leaf_most(p, leaf, tile),
+                         region = sm_matmul_region(leaf, &most, own_tile);
+            claim_scratch(leaf->parts, region.count, own_tile, 0);
         }
         for (size_t i = 0; leaf->node->window && i < leaf->part_count; i++)
             claim_scratch(&leaf->parts[i], own_unit, own_tile, own_unaligned);

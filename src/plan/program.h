@@ -178,9 +178,6 @@ sm_status sm_compiler_keep(sm_compiler *compiler, const sm_node *node, sm_error 
 sm_status sm_compiler_temporary(sm_compiler *compiler, const sm_node *node,
                                 sm_temporary **temporary, sm_error *err);
 
-/* The input of a product as a matrix of variables by observations. NULL if the graph fails. */
-const sm_node *sm_product_variables(sm_graph *graph, const sm_node *product);
-
 /* A reduction that cells cannot hold, and any node that would be computed over and over, is taken
  * from a temporary and listed among the program's needs. */
 sm_status sm_program_compile(sm_compiler *compiler, const sm_box *frame, const sm_goal *goals,
