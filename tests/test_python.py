@@ -377,7 +377,11 @@ class RecordedCase(Case):
         for line in self.lines:
             if line.name in names:  # the lines' assignments change no other name
                 names[line.name] = copy.copy(names[line.name])
-            exec(line.text, names)
+            try:
+                exec(line.text, names)
+            except sm.Error as error:  # Python takes x[mask] before it adds to it, here nothing
+                if "] += " not in line.text or "the selection is empty" not in str(error):
+                    raise
             x, expected = names[line.name], line.expected
             dims = None if expected.labels is None else expected.labels.dims
             assert (x.shape, x.dims, x.dtype) == (expected.values.shape, dims, expected.dtype), line
