@@ -1,6 +1,7 @@
 """Windows and filters give what SciPy and xarray give for the whole array, whatever the tiles."""
 
 import re
+import shutil
 import warnings
 
 import numpy as np
@@ -10,7 +11,10 @@ import zarr
 from compute_lines import lines
 from numpy.testing import assert_allclose, assert_array_equal
 from programs import check
+from scipy import signal
+from support import LIBRARIES, read
 from test_properties import seeds
+from test_resources import MIB, measured
 from window_lines import ARRAYS, CASES, FAIL_IN_THE_RUN, REFUSED
 from window_programs import MODULES, draw_case
 
@@ -79,6 +83,110 @@ def test_what_cannot_be_done_is_explained(mill, cases, verb, status):
         line, words = case.split(" => ")
         job = job_for(f"r = {line}\nunused = w", ["r"])
         assert words in mill(verb, mill.save(job), status=status).stderr, case
+
+
+def stored(x, grid, text, names, memory, **output):
+    """A job on `x`, which lies in compressed chunks."""
+    zarr.create_array("x.zarr", data=x, chunks=grid)
+    output |= {"path": "out.zarr", "arrays": list(names), "compressor": "none"}
+    job = {"inputs": {"x": {"files": "x.zarr"}}, "compute": text, "output": output}
+    return job | {"resources": {"memory": memory}}
+
+
+def assert_close(name, expected, x):
+    assert_allclose(read("out.zarr", name), expected[name], 0, 1e-9 * float(np.ptp(x)))
+
+
+def test_tiles_ranks_and_vectors_change_no_bit(mill):
+    x = np.random.default_rng(0).normal(5, 1, (9000, 11)).astype("f4")
+    text = """
+        t = xr.DataArray(x.astype(float), dims=["t", "c"])
+        mean = t.rolling(t=31).mean().values
+        std = t.where(t > 4).rolling(t=70, min_periods=3).std().values
+        median = t.rolling(t=8, center=True).median().values
+        total = t.values.cumsum(0)
+        smooth = ndimage.gaussian_filter(t.values, 3)
+        fast = signal.sosfiltfilt(signal.butter(4, [0.04, 0.3], "band", output="sos"), x, 0)
+        slow = signal.sosfiltfilt(signal.butter(2, 0.001, output="sos"), x, 0)
+    """
+    text = "\n".join(lines(text))
+    names = re.findall(r"^(\w\w+) =", text, re.M)
+    job = stored(x, (1500, 7), text, names, "256MiB")
+    mill.run(job)
+    first = {name: read("out.zarr", name) for name in names}
+    expected = python_gives(text, {"x": x.astype("f8")})
+    for name in names:
+        assert_close(name, expected, x)
+    for chunks, ranks, cpu in ([2001, 2], 3, "avx2"), ([1333, 9], 1, "plain"):
+        shutil.rmtree("out.zarr")
+        job["output"]["chunks"], job["resources"]["memory"] = chunks, "3MiB"
+        mill.run(job, ranks=ranks, env={"SLABMILL_CPU": cpu})
+        for name in names:
+            assert read("out.zarr", name).tobytes() == first[name].tobytes(), name
+
+
+def test_one_hertz_at_thirty_kilohertz(mill):
+    rng = np.random.default_rng(1)
+    x = (rng.normal(0, 1, (400_000, 3)).cumsum(axis=0) + 300).astype("i2")
+    text = """
+        band = signal.sosfiltfilt(signal.butter(3, [1, 300], "band", fs=3e4, output="sos"), x, 0)
+        drift = signal.sosfilt(signal.butter(2, 1, fs=3e4, output="sos"), x * 0.5, 0)
+        total = x.cumsum(axis=0)
+    """
+    text = "\n".join(lines(text))
+    job = stored(x, (20_000, 3), text, ["band", "drift", "total"], "4MiB")
+    assert measured(mill, job, ranks=2)[0]["memory_bytes"] <= 4 * MIB
+    expected = python_gives(text, {"x": x})
+    assert_close("band", expected, x)
+    assert_close("drift", expected, x)
+    assert_array_equal(read("out.zarr", "total"), expected["total"])
+
+
+def test_a_window_across_many_maps_goes_through_scratch(mill):
+    x = np.random.default_rng(2).random((200, 100, 100), dtype="f4")
+    text = "y = ndimage.uniform_filter(x.astype(float), 151, axes=0)"
+    job = stored(x, (1, 100, 100), text, "y", "4MiB", chunks=[1, -1, -1])
+    plan, peak, read_bytes = measured(mill, job)
+    assert_close("y", python_gives(text, {"x": x}), x)
+    assert plan["scratch_bytes"] and peak < 4 * MIB + LIBRARIES
+    assert read_bytes < 5 * x.nbytes  # the input, its copy, and the result as float64
+
+
+def planned(mill, text, arrays="y"):
+    """For an hour of a probe."""
+    source = {"generate": {"distribution": "normal", "shape": [108_000_000, 384]}}
+    output = {"path": "out.zarr", "arrays": list(arrays)}
+    job = {"input": source, "compute": text, "output": output, "resources": {"memory": "64MiB"}}
+    return mill.plan(job)
+
+
+def test_a_costly_window_that_several_passes_need_is_kept(mill):
+    once = "y = signal.lfilter(np.ones(2000), 1, x, axis=0)"
+    assert planned(mill, once)["scratch_bytes"] == 0
+    assert planned(mill, f"{once}\ny = y / y.std(axis=0)")["scratch_bytes"] >= 108e6 * 384 * 8
+
+
+def test_selections_shrink_what_a_window_reads(mill):
+    x = np.random.default_rng(3).random((100_000, 8))
+    text = "y = ndimage.gaussian_filter(x, 4, axes=0)\ny = np.vstack([y[500:900], y[::30_000]])"
+    _, _, read_bytes = measured(mill, stored(x, (1000, 8), text, "y", "64MiB"))
+    assert_close("y", python_gives(text, {"x": x}), x)
+    assert read_bytes < x.nbytes / 5
+
+
+def test_designs_have_scipy_s_responses(mill):
+    designs = [
+        f"signal.butter({order}, {band}, fs=30000, output='sos')"
+        for order in (1, 2, 5, 12, 32)
+        for band in ("1", "1, 'high'", "14000", "[1, 300], 'band'", "[49, 51], 'stop'")
+    ]
+    text = "unused = w\n" + "".join(f"r{i} = {design}\n" for i, design in enumerate(designs))
+    mill.run(job_for(text, [f"r{i}" for i in range(len(designs))]))
+    at = {"worN": np.geomspace(0.1, 14999, 200), "fs": 30000}
+    for i, design in enumerate(designs):
+        found = signal.freqz_sos(read("out.zarr", f"r{i}/result"), **at)[1]
+        expected = signal.freqz_sos(eval(design), **at)[1]
+        assert_allclose(found, expected, 0, 1e-6, err_msg=design)
 
 
 @pytest.mark.parametrize("seed", seeds(4))

@@ -121,6 +121,11 @@ CASES = {
             signal.decimate(v, 200, axis=0)
             signal.decimate(counts, 3, axis=0)
             signal.decimate(ws, 2)
+            signal.decimate(counts / np.arange(1, 11), 2, axis=0)
+            signal.decimate(np.arange(10) * abs(counts).astype("u2") * 0.5, 2, axis=0)
+            signal.decimate(2.5 * abs(counts).astype("u2"), 2, axis=0)
+            signal.decimate(np.arange(300.0) * counts.T, 2)
+            signal.decimate(1 / ws.astype(float), 2)
         """),
     ],
     "spectra": [
@@ -133,6 +138,8 @@ CASES = {
             signal.welch(w, window=np.arange(1, 10), return_onesided=False)
             signal.welch(w[0], nperseg=16, return_onesided=False)
             signal.welch(ws)
+            signal.welch(w, nperseg=60, average="median")
+            signal.welch(w, nperseg=64, average="median")
             signal.welch(w, nperseg=64)[1][::2, [7, 3, 4]]
             signal.welch(w, nperseg=600)[1][3, ::-5]
             signal.welch(h.values, nperseg=3, axis=1)

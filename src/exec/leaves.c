@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A slab on the frame's axes as one on the leaf's own, with the positions that it wants. */
-static sm_slab by_node_axes(const sm_leaf *leaf, const sm_slab *slab, sm_pick *picks)
+sm_slab sm_leaf_slab(const sm_leaf *leaf, const sm_slab *slab, sm_pick *picks)
 {
     sm_slab own = {.box.ndim = leaf->node->ndim, .type = slab->type, .data = slab->data};
     for (int a = 0; a < own.box.ndim; a++) {
@@ -174,7 +173,7 @@ static sm_status fill_leaf(sm_machine *m, const sm_leaf *leaf, const sm_slab *sl
     if (!temporary && node->kind == SM_NODE_JOIN) return fill_join(m, leaf, slab, err);
 
     sm_pick picks[SM_MAX_DIMS];
-    const sm_slab to = by_node_axes(leaf, slab, picks);
+    const sm_slab to = sm_leaf_slab(leaf, slab, picks);
     if (temporary && !temporary->in_memory)
         return sm_scratch_read(m->env->reader, temporary, picks, &to, err);
     if (temporary || node->kind == SM_NODE_CONSTANT)

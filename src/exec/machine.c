@@ -4,15 +4,18 @@
 #include "base/checked.h"
 #include "kernel/cast.h"
 #include "numeric/matmul.h"
-#include "plan/traffic.h"
+#include "plan/windows.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static uint64_t leaf_bytes(const sm_program *program, size_t index, const uint64_t *tile)
+static uint64_t leaf_bytes(const sm_machine *m, size_t index)
 {
+    const sm_program *program = m->program;
+    const uint64_t in_cells = sm_window_in_cells(program, index, m->tile, m->cell).bytes;
+    if (in_cells) return sm_round_up(in_cells, 64);
     const sm_leaf *leaf = &program->leaves[index];
-    const sm_box most = sm_leaf_most(program, leaf, tile);
+    const sm_box most = sm_leaf_most(program, leaf, m->tile);
     return sm_leaf_is_output(program, index)
                ? 0
                : sm_round_up(sm_box_volume(&most) * sm_type_bytes(leaf->node->type), 64);
@@ -31,13 +34,13 @@ sm_status sm_machine_load(sm_machine *m, const sm_program *program, const uint64
         m->buffer_bytes[partial] = sm_program_buffer_bytes(program, cell, partial);
         bytes += (uint64_t)program->buffer_counts[partial] * m->buffer_bytes[partial];
     }
-    for (size_t i = 0; i < program->leaf_count; i++) bytes += leaf_bytes(program, i, tile);
+    for (size_t i = 0; i < program->leaf_count; i++) bytes += leaf_bytes(m, i);
     SM_TRY(sm_bytes_reserve(&m->memory, bytes, err));
 
     unsigned char *next = m->memory.data + slab_bytes;
     m->leaves = (sm_slab *)m->memory.data;
     m->values = m->leaves + program->leaf_count;
-    for (size_t i = 0; i < program->leaf_count; next += leaf_bytes(program, i++, tile))
+    for (size_t i = 0; i < program->leaf_count; next += leaf_bytes(m, i++))
         m->leaves[i] = (sm_slab){.box.ndim = -1, .data = next};
     m->buffers[0] = next;
     m->buffers[1] = next + (uint64_t)program->buffer_counts[0] * m->buffer_bytes[0];
@@ -180,7 +183,11 @@ static sm_status execute(const sm_machine *m, size_t index, const sm_box *box,
                                 (uint64_t)now->buffer * m->buffer_bytes[now->partial],
                             now->type, box, box->count);
     switch (now->opcode) {
-    case SM_DO_LOAD: *value = sm_slab_part(&m->leaves[now->index], box); break;
+    case SM_DO_LOAD:
+        if (m->program->leaves[now->index].in_cells)
+            return sm_machine_window_cell(m, now->index, box, value, err);
+        *value = sm_slab_part(&m->leaves[now->index], box);
+        break;
     case SM_DO_COPY: {
         const sm_slab from = repeated(operand, box);
         if (m->program->instructions[now->operands[0]].opcode == SM_DO_LOAD &&

@@ -50,6 +50,13 @@ sm_status sm_machine_run_part(sm_machine *machine, const sm_program *part, const
 sm_status sm_machine_fill_window(sm_machine *machine, const sm_leaf *leaf, const sm_box *tile,
                                  const sm_pick *picks, const sm_slab *to, sm_error *err);
 
+/* The cell of a leaf that has `in_cells`. */
+sm_status sm_machine_window_cell(const sm_machine *machine, size_t leaf, const sm_box *cell,
+                                 sm_slab *values, sm_error *err);
+
+/* A slab on the frame's axes as one on the leaf's own, with the positions that it wants. */
+sm_slab sm_leaf_slab(const sm_leaf *leaf, const sm_slab *slab, sm_pick *picks);
+
 /* Puts the node's place in the job before the error, and gives its code. */
 sm_status sm_fail_at(const sm_node *node, sm_error *err);
 

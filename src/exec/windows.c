@@ -3,26 +3,47 @@
 #include "exec/machine.h"
 #include "numeric/window.h"
 
-/* Runs the parts on what the job's positions need. `box` is the tile on the parts' axes. */
-static sm_status read_inputs(sm_machine *m, const sm_leaf *leaf, sm_box box, sm_window_job *job,
-                             sm_error *err)
+/* A box of the frame by the positions of the leaf's parts, but for the first axis and the window's.
+ */
+static sm_box across_parts(const sm_leaf *leaf, const sm_box *region)
 {
-    const sm_pick *positions = &job->positions;
-    for (size_t i = 0; i < leaf->part_count; i++) {
-        const sm_program *part = &leaf->parts[i];
-        const sm_pick needed =
-            sm_window_needs(job->window, i, (uint64_t)positions->start,
-                            (positions->count - 1) * (uint64_t)positions->step + 1);
-        box.start[0] = 0;
-        box.count[0] = part->frame.count[0];
-        box.start[job->axis] = (uint64_t)needed.start - part->start;
-        box.count[job->axis] = needed.count;
-        sm_slab *input = &job->inputs[i];
-        *input = sm_slab_in(input->data, part->outputs->type, &box, box.count);
-        SM_TRY(sm_machine_run_part(m, part, input, err));
-        input->box.start[job->axis] += part->start;
+    sm_box box = {.ndim = leaf->node->ndim};
+    for (int a = 0; a < box.ndim; a++) {
+        const int along = leaf->mapping[a].along;
+        box.start[a] = along < 0 ? 0 : region->start[along];
+        box.count[a] = along < 0 ? 1 : region->count[along];
     }
-    return SM_OK;
+    return box;
+}
+
+/* What some positions need of an input in a box of the frame, as it lies at `data`. Its box has
+ * the input's own positions on the window's axis. */
+static sm_slab input_at(void *data, const sm_leaf *leaf, size_t input, const sm_box *region,
+                        const sm_pick *positions)
+{
+    const sm_node *node = leaf->node;
+    const sm_pick needed = sm_window_needs(node->window, input, (uint64_t)positions->start,
+                                           (positions->count - 1) * (uint64_t)positions->step + 1);
+    sm_box box = across_parts(leaf, region);
+    box.start[0] = 0;
+    box.count[0] = node->inputs[input]->shape[0];
+    box.start[node->axis] = (uint64_t)needed.start;
+    box.count[node->axis] = needed.count;
+    return sm_slab_in(data, node->inputs[input]->type, &box, box.count);
+}
+
+static sm_status read_input(sm_machine *m, const sm_leaf *leaf, size_t input, sm_slab to,
+                            sm_error *err)
+{
+    to.box.start[leaf->node->axis] -= leaf->parts[input].start;
+    return sm_machine_run_part(m, &leaf->parts[input], &to, err);
+}
+
+static sm_status apply(const sm_machine *m, const sm_leaf *leaf, const sm_window_job *job,
+                       sm_error *err)
+{
+    return sm_window_apply(m->env->kernels, job, err) == SM_OK ? SM_OK
+                                                               : sm_fail_at(leaf->node, err);
 }
 
 sm_status sm_machine_fill_window(sm_machine *m, const sm_leaf *leaf, const sm_box *tile,
@@ -30,17 +51,14 @@ sm_status sm_machine_fill_window(sm_machine *m, const sm_leaf *leaf, const sm_bo
 {
     const sm_node *node = leaf->node;
     const int axis = node->axis;
+    if (sm_window_in_cells(m->program, (size_t)(leaf - m->program->leaves), m->tile, m->cell).bytes)
+        return read_input(m, leaf, 0, input_at(to->data, leaf, 0, tile, &picks[axis]), err);
+
     const sm_box most = sm_leaf_most(m->program, leaf, m->tile);
     const sm_window_room room = sm_window_room_for(leaf, &most);
     SM_TRY(sm_bytes_reserve(&m->hull, sm_window_room_bytes(&room), err));
     sm_window_job job = {node->window, axis, .components = picks[0],
                          .work = m->hull.data + room.tile_bytes[0] + room.tile_bytes[1]};
-    job.inputs[0].data = m->hull.data;
-    job.inputs[1].data = m->hull.data + room.tile_bytes[0];
-    sm_box box = to->box;
-    for (int a = 0; a < node->ndim; a++)
-        box.start[a] = leaf->mapping[a].along < 0 ? 0 : tile->start[leaf->mapping[a].along];
-
     for (uint64_t done = 0; done < picks[axis].count; done += job.positions.count) {
         sm_pick *run = &job.positions;
         *run = sm_window_run(node->window, &picks[axis], done);
@@ -52,8 +70,34 @@ sm_status sm_machine_fill_window(sm_machine *m, const sm_leaf *leaf, const sm_bo
             run->start = (int64_t)sm_pick_at(run, run->count - 1);
             run->step *= -1;
         }
-        SM_TRY(read_inputs(m, leaf, box, &job, err));
-        if (sm_window_apply(m->env->kernels, &job, err) != SM_OK) return sm_fail_at(node, err);
+        for (size_t i = 0; i < leaf->part_count; i++) {
+            job.inputs[i] = input_at(m->hull.data + i * room.tile_bytes[0], leaf, i, tile, run);
+            SM_TRY(read_input(m, leaf, i, job.inputs[i], err));
+        }
+        SM_TRY(apply(m, leaf, &job, err));
     }
     return SM_OK;
+}
+
+sm_status sm_machine_window_cell(const sm_machine *m, size_t index, const sm_box *cell,
+                                 sm_slab *values, sm_error *err)
+{
+    const sm_leaf *leaf = &m->program->leaves[index];
+    const sm_slab *tile = &m->leaves[index];
+    const sm_window_cells room = sm_window_in_cells(m->program, index, m->tile, m->cell);
+    *values = room.bytes ? sm_slab_in(tile->data + room.results, SM_FLOAT64, cell, cell->count)
+                         : sm_slab_part(tile, cell);
+    if (!room.bytes) return SM_OK;
+
+    const int axis = leaf->node->axis;
+    sm_pick picks[SM_MAX_DIMS];
+    sm_leaf_slab(leaf, tile, picks);
+    const sm_slab input = input_at(tile->data, leaf, 0, &tile->box, &picks[axis]);
+    sm_window_job job = {leaf->node->window, axis, .results = sm_leaf_slab(leaf, values, picks),
+                         .work = tile->data + room.work};
+    job.positions = picks[axis];
+    job.components = picks[0];
+    const sm_box needed = input_at(NULL, leaf, 0, cell, &picks[axis]).box;
+    job.inputs[0] = sm_slab_part(&input, &needed);
+    return apply(m, leaf, &job, err);
 }

@@ -25,12 +25,19 @@ const sm_node *sm_node_drop_components(sm_graph *graph, const sm_node *x)
     return sm_node_transpose(graph, x, x->ndim - 1, order);
 }
 
+/* The narrowest type that holds the values and that panels are packed from. */
+static sm_type packed_type(const sm_node *x)
+{
+    if (x->kind == SM_NODE_VIEW) x = x->inputs[0];
+    if (x->kind == SM_NODE_CAST && x->type == SM_FLOAT64 && !x->unpacking) x = x->inputs[0];
+    if (sm_window_can_pack(x->type)) return x->type;
+    return x->type == SM_FLOAT16 ? SM_FLOAT32 : sm_type_bytes(x->type) == 1 ? SM_INT16 : SM_FLOAT64;
+}
+
 static const sm_node *add_window(sm_graph *graph, const sm_node *x, const sm_node *carried,
                                  int axis, sm_window window)
 {
-    if (!x) return NULL;
-    const bool narrow = x->type == SM_FLOAT32 || sm_type_bytes(x->type) <= 2;
-    if (!(x = sm_node_cast(graph, x, narrow ? SM_FLOAT32 : SM_FLOAT64))) return NULL;
+    if (!x || !(x = sm_node_cast(graph, x, packed_type(x)))) return NULL;
     window.length = x->shape[axis];
     window.width = x->shape[0];
     if (!window.step) window.step = 1;
@@ -103,8 +110,8 @@ static const sm_node *carry(sm_graph *graph, const sm_node *x, int axis, sm_wind
     return sm_node_drop_components(graph, add_window(graph, x, states, axis, window));
 }
 
-const sm_node *sm_node_recurrence(sm_graph *graph, const sm_node *x, int axis, sm_recurrence r,
-                                  sm_edge edge, uint64_t step)
+static const sm_node *recur(sm_graph *graph, const sm_node *x, int axis, sm_recurrence r,
+                            sm_edge edge, uint64_t step)
 {
     if (!x) return NULL;
     const uint64_t length = x->shape[axis], padded = length + 2 * r.pad;
@@ -138,4 +145,27 @@ const sm_node *sm_node_recurrence(sm_graph *graph, const sm_node *x, int axis, s
                          (sm_pick){.count = window.result_length,
                                    .start = (int64_t)window.result_length - 1,
                                    .step = -1});
+}
+
+/* Which operand of x is a gain that stays the same along the axis, on narrow values; or -1. */
+static int find_gain(const sm_node *x, int axis)
+{
+    const bool scales = x->op == SM_OP_MULTIPLY || x->op == SM_OP_DIVIDE;
+    for (int i = 1; x->kind == SM_NODE_OPERATION && scales && i >= (x->op == SM_OP_DIVIDE); i--) {
+        const sm_node *gain = x->inputs[i];
+        if (gain->mapping && packed_type(x->inputs[!i]) != SM_FLOAT64 &&
+            !sm_axes_has(sm_mapping_axes(gain->inputs[0]->ndim, gain->mapping), axis))
+            return i;
+    }
+    return -1;
+}
+
+/* A filter is linear, so a gain can follow it. Its tiles then hold the narrow stored values. */
+const sm_node *sm_node_recurrence(sm_graph *graph, const sm_node *x, int axis, sm_recurrence r,
+                                  sm_edge edge, uint64_t step)
+{
+    const int gain = x && r.form != SM_FORM_SUM ? find_gain(x, axis) : -1;
+    if (gain < 0) return recur(graph, x, axis, r, edge, step);
+    return sm_node_binary(graph, x->op, recur(graph, x->inputs[!gain], axis, r, edge, step),
+                          sm_node_along(graph, x->inputs[gain], axis, sm_pick_range(0, 1)));
 }

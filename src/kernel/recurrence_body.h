@@ -73,19 +73,33 @@ static void run(const sm_recurrence *r, vec *state, stretch s)
     *state = sum;
 }
 
-/* Changes only the state, after which there is room for SM_WARM_ROWS. */
+/* Changes only the state, after which there is room for SM_SPARE_ROWS. */
 static void pass_over(const sm_recurrence *r, vec *state, const vec *from, ptrdiff_t step,
                       ptrdiff_t count)
 {
-    for (ptrdiff_t i = 0; i < count; i += SM_WARM_ROWS)
+    for (ptrdiff_t i = 0; i < count; i += SM_SPARE_ROWS)
         run(r, state,
             (stretch){from + i * step, state + r->order, step, 1,
-                      count - i < SM_WARM_ROWS ? count - i : SM_WARM_ROWS});
+                      count - i < SM_SPARE_ROWS ? count - i : SM_SPARE_ROWS});
 }
 
 static void start_from(const sm_recurrence *r, vec *state, const vec *value)
 {
     for (size_t k = 0; k < r->order; k++) state[k] = value ? r->steady[k] * *value : SPLAT(0.0);
+}
+
+/* Number k of the state after the value `last`. */
+static vec warm_up(const sm_recurrence *r, size_t k, const vec *last, ptrdiff_t step)
+{
+    const double *weights = r->weights + k * r->warm_up;
+    vec sums[SM_WARM_STEP];
+    UNROLLED for (int i = 0; i < SM_WARM_STEP; i++) sums[i] = SPLAT(0.0);
+    for (ptrdiff_t t = 0; t < (ptrdiff_t)r->spans[k]; t += SM_WARM_STEP) {
+        UNROLLED for (int i = 0; i < SM_WARM_STEP; i++) sums[i] =
+            FUSED(SPLAT(weights[t + i]), last[(t + i) * step], sums[i]);
+    }
+    UNROLLED for (int i = 1; i < SM_WARM_STEP; i++) sums[0] += sums[i];
+    return sums[0];
 }
 
 /* A state that has met NaN or infinity never recovers. */
@@ -108,13 +122,12 @@ static bool sweep(const sm_recurrence *r, const sm_window_panel *p, vec *rows, p
     vec *state = p->work;
     for (uint64_t start; end > first; end = start) {
         start = (end - 1) / r->block * r->block;
-        const uint64_t early = sm_recurrence_start(r, start);
-        vec *warm = rows + (ptrdiff_t)(early - base) * step,
-            *block = rows + (ptrdiff_t)(start - base) * step;
-        start_from(r, state, r->primed || (early && !carried) ? warm : NULL);
-        for (size_t k = 0; carried && start && k < r->order; k++)
-            state[k] = carried[k * p->inputs[1].component_step + (start - base) / r->block];
-        pass_over(r, state, warm, step, (ptrdiff_t)(start - early));
+        vec *block = rows + (ptrdiff_t)(start - base) * step;
+        if (start == 0) start_from(r, state, r->primed ? block : NULL);
+        for (size_t k = 0; start && k < r->order; k++)
+            state[k] = carried
+                           ? carried[k * p->inputs[1].component_step + (start - base) / r->block]
+                           : warm_up(r, k, block - step, -step);
         run(r, state, (stretch){block, block, step, step, (ptrdiff_t)(end - start)});
         if (!is_sound(r, state)) return false;
     }

@@ -3,6 +3,8 @@
  * every version gives the same bits. */
 #pragma once
 
+#include "base/type.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -46,13 +48,17 @@ typedef enum {
 } sm_form;
 
 /* A linear recurrence, on the axis with `pad` more positions at both ends. That is cut into blocks.
- * Each starts from the window's second input if it has one, and otherwise `warm_up` positions
- * early, so its values are the same wherever a tile starts. */
+ * Each starts from the window's second input if it has one, and otherwise from the `warm_up`
+ * values before it, so its values are the same wherever a tile starts. */
 typedef struct {
     sm_form form;
     size_t order; /* the numbers in its state */
     const double *coefficients;
-    const double *steady;     /* the state under a constant 1 */
+    const double *steady; /* the state under a constant 1 */
+    /* The state after a warm-up is a weighted sum of the last values, `warm_up` weights for each of
+     * its numbers, from the latest value back. Only the first `spans` of them count. */
+    const double *weights;
+    const uint64_t *spans;
     const double *transition; /* what a block of zeros does to the state: high and low parts */
     bool primed;              /* it starts in the steady state of its first value, not at rest */
     bool both_ways;           /* it then runs backward over its results */
@@ -88,7 +94,10 @@ typedef struct sm_window {
     sm_spectrum spectrum;
 } sm_window;
 
-enum { SM_WARM_ROWS = 128 }; /* of work memory that a recurrence takes beside its state */
+enum {
+    SM_WARM_STEP = 8,   /* warm-ups and their spans are multiples of this */
+    SM_SPARE_ROWS = 128 /* of work memory that a recurrence takes beside its state */
+};
 
 /* Where a recurrence must start for its value at `position` of the padded axis. */
 static inline uint64_t sm_recurrence_start(const sm_recurrence *r, uint64_t position)
@@ -122,10 +131,14 @@ typedef struct {
     size_t row_step, panel_step; /* in vectors */
 } sm_packing_job;
 
+static inline bool sm_window_can_pack(sm_type type)
+{
+    return type == SM_INT16 || type == SM_UINT16 || type == SM_FLOAT32 || type == SM_FLOAT64;
+}
+
 typedef struct sm_window_kernels {
     size_t lanes;
-    void (*pack_floats)(const sm_packing_job *job); /* spare lanes get 0 */
-    void (*pack_doubles)(const sm_packing_job *job);
+    void (*pack)(const sm_packing_job *job, sm_type type); /* spare lanes get 0 */
     void (*unpack)(const sm_packing_job *job);
 
     /* The Fourier transform of rows of complex numbers, in place and in bit-reversed order. */

@@ -5,57 +5,72 @@
 
 enum { ROWS_AHEAD = 16 }; /* processors do not foresee strides that cross pages */
 
-SM_INLINE vec load_lanes(const unsigned char *from, ptrdiff_t lane_bytes, size_t lanes, bool floats)
+SM_INLINE double load_one(const unsigned char *from, sm_type type)
+{
+    switch (type) {
+    case SM_INT16: return *(const int16_t *)from;
+    case SM_UINT16: return *(const uint16_t *)from;
+    case SM_FLOAT32: return *(const float *)from;
+    default: return *(const double *)from;
+    }
+}
+
+SM_INLINE vec load_lanes(const unsigned char *from, ptrdiff_t lane_bytes, size_t lanes,
+                         sm_type type)
 {
     double values[SM_LANES] = {0};
-    for (size_t l = 0; l < lanes; l++, from += lane_bytes)
-        values[l] = floats ? *(const float *)from : *(const double *)from;
+    for (size_t l = 0; l < lanes; l++, from += lane_bytes) values[l] = load_one(from, type);
     return load(values, SM_LANES, SPLAT(0.0));
 }
 
-SM_INLINE vec load_adjacent(const unsigned char *from, bool floats)
+SM_INLINE vec load_adjacent(const unsigned char *from, sm_type type)
 {
-    if (!floats) return load((const double *)from, SM_LANES, SPLAT(0.0));
+    if (type == SM_FLOAT64) return load((const double *)from, SM_LANES, SPLAT(0.0));
 #if SM_LANES == 8
-    return _mm512_cvtps_pd(_mm256_loadu_ps((const float *)from));
+    if (type == SM_FLOAT32) return _mm512_cvtps_pd(_mm256_loadu_ps((const float *)from));
+    const __m128i shorts = _mm_loadu_si128((const __m128i_u *)from);
+    return _mm512_cvtepi32_pd(type == SM_INT16 ? _mm256_cvtepi16_epi32(shorts)
+                                               : _mm256_cvtepu16_epi32(shorts));
 #elif SM_LANES == 4
-    return _mm256_cvtps_pd(_mm_loadu_ps((const float *)from));
+    if (type == SM_FLOAT32) return _mm256_cvtps_pd(_mm_loadu_ps((const float *)from));
+    const __m128i shorts = _mm_loadl_epi64((const __m128i_u *)from);
+    return _mm256_cvtepi32_pd(type == SM_INT16 ? _mm_cvtepi16_epi32(shorts)
+                                               : _mm_cvtepu16_epi32(shorts));
 #else
-    return *(const float *)from;
+    return load_one(from, type);
 #endif
 }
 
 /* Lanes that are adjacent in the tile go row by row, and the others panel by panel. */
-SM_INLINE void pack(sm_packing_job job, bool floats)
+SM_INLINE void pack(sm_packing_job job, sm_type type, ptrdiff_t item_bytes)
 {
-    const ptrdiff_t item_bytes = floats ? sizeof(float) : sizeof(double);
     const size_t whole = job.lane_bytes == item_bytes ? job.lanes / SM_LANES : 0;
     vec *const panels = (vec *)job.panels;
     for (size_t i = 0; whole && i < job.rows; i++) {
         const unsigned char *from = job.tile + (ptrdiff_t)i * job.row_bytes;
         for (size_t p = 0; p < whole; p++, from += SM_LANES * item_bytes) {
             __builtin_prefetch(from + ROWS_AHEAD * job.row_bytes, 0, 2);
-            panels[p * job.panel_step + i] = load_adjacent(from, floats);
+            panels[p * job.panel_step + i] = load_adjacent(from, type);
         }
     }
     for (size_t p = whole; p * SM_LANES < job.lanes; p++) {
         const unsigned char *from = job.tile + (ptrdiff_t)(p * SM_LANES) * job.lane_bytes;
         const size_t left = job.lanes - p * SM_LANES;
         for (size_t i = 0; i < job.rows; i++, from += job.row_bytes)
-            panels[p * job.panel_step + i] =
-                left >= SM_LANES ? load_lanes(from, job.lane_bytes, SM_LANES, floats)
-                                 : load_lanes(from, job.lane_bytes, left, floats);
+            panels[p * job.panel_step + i] = left >= SM_LANES
+                                                 ? load_lanes(from, job.lane_bytes, SM_LANES, type)
+                                                 : load_lanes(from, job.lane_bytes, left, type);
     }
 }
 
-static void pack_floats(const sm_packing_job *job)
+static void pack_any(const sm_packing_job *job, sm_type type)
 {
-    pack(*job, true);
-}
-
-static void pack_doubles(const sm_packing_job *job)
-{
-    pack(*job, false);
+    switch (type) {
+    case SM_INT16: pack(*job, SM_INT16, 2); break;
+    case SM_UINT16: pack(*job, SM_UINT16, 2); break;
+    case SM_FLOAT32: pack(*job, SM_FLOAT32, 4); break;
+    default: pack(*job, SM_FLOAT64, 8);
+    }
 }
 
 static void unpack(const sm_packing_job *given)
@@ -118,8 +133,7 @@ static bool weigh(const sm_window *w, sm_window_panel *p)
 
 const sm_window_kernels SM_WINDOWS = {
     SM_LANES,
-    pack_floats,
-    pack_doubles,
+    pack_any,
     unpack,
     transform_rows,
     {

@@ -4,7 +4,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 #define TWICE_THE_RATE 4.0 /* where the Nyquist frequency is 1 */
 #define FORGOTTEN 1e-12
@@ -254,4 +253,23 @@ uint64_t sm_recurrence_memory(const sm_recurrence *r, uint64_t most)
     size_t part = PARTS;
     while (part > 1 && (tail += sums[part - 1]) <= FORGOTTEN * fmin(1, all)) part--;
     return part * steps <= most ? part * steps : UINT64_MAX;
+}
+
+/* The oldest weight stands for all earlier values too, so a constant offset is not cut short. */
+void sm_recurrence_warming(const sm_recurrence *r, double *weights, uint64_t *spans)
+{
+    const uint64_t count = r->warm_up;
+    double state[SM_MOST_ORDER] = {0};
+    for (uint64_t t = 0; t < 2 * count; t++) {
+        respond(r, state, t == 0, 1);
+        for (size_t k = 0; k < r->order; k++)
+            weights[k * count + (t < count ? t : count - 1)] += state[k];
+    }
+    for (size_t k = 0; k < r->order; k++, weights += count) {
+        double all = 0, tail = 0;
+        uint64_t span = count;
+        for (uint64_t t = 0; t < count; t++) all += fabs(weights[t]);
+        while (span > 1 && (tail += fabs(weights[span - 1])) <= DBL_EPSILON / 2 * all) span--;
+        spans[k] = (span + SM_WARM_STEP - 1) / SM_WARM_STEP * SM_WARM_STEP;
+    }
 }

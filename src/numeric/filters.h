@@ -44,5 +44,8 @@ bool sm_recurrence_is_stable(const sm_recurrence *recurrence);
 void sm_recurrence_steady_state(const sm_recurrence *recurrence, double *state);
 
 /* The steps after which its whole past can change a result by at most 1e-12 of the values' range;
- * or UINT64_MAX if they are over `most`. */
+ * or UINT64_MAX if they are over `most`, which is a multiple of 128 * SM_WARM_STEP. */
 uint64_t sm_recurrence_memory(const sm_recurrence *recurrence, uint64_t most);
+
+/* Fills a recurrence's `weights`, which start as 0, and their `spans`, for its warm-up. */
+void sm_recurrence_warming(const sm_recurrence *recurrence, double *weights, uint64_t *spans);

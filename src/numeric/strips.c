@@ -34,11 +34,12 @@ static void pack(const strip *s, size_t input, uint64_t component, int64_t posit
 {
     const sm_slab *tile = &s->job->inputs[input];
     const int64_t row_bytes = tile->strides[s->job->axis];
-    (tile->type == SM_FLOAT32 ? s->kernels->pack_floats : s->kernels->pack_doubles)(
+    s->kernels->pack(
         &(sm_packing_job){s->data[input] + (int64_t)component * tile->strides[0] +
                               (position - (int64_t)tile->box.start[s->job->axis]) * row_bytes,
                           row_bytes, s->lane_bytes[input], count, s->lanes, row_of(s, 0, row), 1,
-                          s->layout.size});
+                          s->layout.size},
+        tile->type);
 }
 
 /* The position whose value one outside the axis repeats. */
@@ -162,8 +163,7 @@ sm_status sm_window_apply(const sm_kernels *kernels, const sm_window_job *job, s
                .lane_bytes = loops->strides};
     s.kernels = s.layout.wide ? kernels->wide_windows : kernels->narrow_windows;
     s.panels = (double *)job->work + s.layout.work * s.kernels->lanes;
-    const uint64_t least = s.layout.wide ? SM_WIDEST : 1,
-                   segment = sm_ceil_div(s.layout.count, step);
+    const uint64_t least = s.layout.lanes, segment = sm_ceil_div(s.layout.count, step);
     const uint64_t lanes =
         least * sm_max(1, SM_STRIP_BYTES / (s.layout.size * least * sizeof(double)));
 

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { FEW_LANES = 2, SEGMENT_ROWS = 4096 };
+enum { FEW_LANES = 2, MANY_LANES = 128, SEGMENT_ROWS = 4096 };
 
 /* In nanoseconds for one vector. */
 #define PER_PACKED_ROW 4.0
@@ -87,8 +87,10 @@ sm_panel_layout sm_window_layout(const sm_window *w, uint64_t count, uint64_t la
     const sm_recurrence *r = &w->recurrence;
     const uint64_t segment = sm_max(SEGMENT_ROWS, sm_mul(4, most_rows(w, 0, 1))) /
                              sm_max(w->step, w->result_width / w->width);
-    sm_panel_layout layout = {lanes > FEW_LANES && !kind->kernel, sm_min(count, sm_max(1, segment)),
-                              .kernel = kind->kernel};
+    sm_panel_layout layout = {lanes > FEW_LANES && !kind->kernel,
+                              .count = sm_min(count, sm_max(1, segment)), .kernel = kind->kernel};
+    /* Memory is fetched in pairs of cache lines. */
+    layout.lanes = !layout.wide ? 1 : lanes < MANY_LANES ? SM_WIDEST : 2 * SM_WIDEST;
     /* An odd edge takes one more row. */
     layout.rows[0] = sm_add(most_rows(w, 0, layout.count), 1);
     layout.rows[1] = r->carried ? most_rows(w, 1, layout.count) : 0;
@@ -98,7 +100,7 @@ sm_panel_layout sm_window_layout(const sm_window *w, uint64_t count, uint64_t la
         sm_add(layout.results, kind->expands ? sm_mul(layout.count, w->result_width) : 0) | 1;
     layout.work = sm_mul((uint64_t)kind->summaries,
                          kind->kernel ? sm_mul(w->size, w->width) : sm_min(w->size, layout.count)) +
-                  4 * r->order + SM_WARM_ROWS + 2 * w->spectrum.points;
+                  4 * r->order + SM_SPARE_ROWS + 2 * w->spectrum.points;
     return layout;
 }
 
@@ -106,7 +108,7 @@ uint64_t sm_window_work_bytes(const sm_window *w, uint64_t count, uint64_t lanes
 {
     const sm_panel_layout layout = sm_window_layout(w, count, lanes);
     const uint64_t vector_bytes = sizeof(double) * (layout.wide ? SM_WIDEST : 1);
-    return sm_add(sm_max(SM_STRIP_BYTES, sm_mul(layout.size, vector_bytes)),
+    return sm_add(sm_max(SM_STRIP_BYTES, sm_mul(layout.size, layout.lanes * sizeof(double))),
                   sm_mul(layout.work, vector_bytes));
 }
 
@@ -121,7 +123,8 @@ static double kernel_cost(const sm_window *w, double rows, double count)
     case SM_WINDOW_SPECTRUM:
         return count * points * (log2(points) * (w->spectrum.chirp ? 2 : 1) + 4);
     case SM_WINDOW_RECURRENCE:
-        return rows * step * (r->both_ways ? 2 : 1) * (1 + (double)r->warm_up / (double)r->block);
+        return rows * step * (r->both_ways ? 2 : 1) *
+               (1 + (double)r->warm_up / (double)r->block / 3);
     case SM_WINDOW_BLOCK_STATE: return rows * step;
     case SM_WINDOW_CARRY: return rows * order * order * 10;
     default: return rows * traits[w->kind].per_row;

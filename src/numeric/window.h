@@ -30,6 +30,7 @@ double sm_window_cost(const sm_window *window, uint64_t count, uint64_t lanes);
 /* How the panels for `count` results lie in memory, in vectors. */
 typedef struct {
     bool wide;                    /* they have the processor's lanes, and otherwise one */
+    uint64_t lanes;               /* the fewest in a strip */
     uint64_t count;               /* of the results that one panel gives */
     uint64_t rows[2];             /* of each component of each input */
     uint64_t results, size, work; /* where they begin in a panel; all of it; what panels share */
@@ -43,7 +44,7 @@ enum { SM_STRIP_BYTES = 256 * 1024, SM_WIDEST = 8 }; /* of the panels that are f
 typedef struct {
     const sm_window *window;
     int axis;
-    sm_slab inputs[2]; /* of float32 or float64, whose boxes have what is needed along the axis */
+    sm_slab inputs[2]; /* that can be packed, and whose boxes have what is needed along the axis */
     sm_slab results;   /* of float64 */
     sm_pick positions, components; /* of the results; slices, of which the first rises */
     void *work;                    /* aligned to 64 bytes */

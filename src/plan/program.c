@@ -97,6 +97,7 @@ void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *
         values =
             sm_max(values, sm_mul(sm_slot_count(r, &program->frame), r->reducer->observations));
     }
+    for (size_t i = 0; i < program->leaf_count; i++) reduced |= program->leaves[i].in_cells;
     if (last < 0) return;
     const sm_axes free = ~program->span, outer = free & ~sm_axis_bit(last);
     reduced &= free;

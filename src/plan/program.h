@@ -48,6 +48,7 @@ typedef struct sm_leaf {
     struct sm_program *parts; /* the inputs of a reshape, a window, or a join in frame order */
     size_t part_count;
     uint64_t run_count, longest_run; /* of a window; see plan/windows.h */
+    sm_axes in_cells; /* the axis of a window that cells may compute, if they are long on it */
 
     /* Where tiles span `host_span`, it is copied from the tile of another leaf instead. */
     int host; /* or -1 */

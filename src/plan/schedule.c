@@ -76,9 +76,11 @@ static bool is_minor(const sm_pass *pass)
     const sm_program *program = &pass->program;
     const sm_member *member = program->outputs->goal.member;
     if (member && member->role == SM_ROLE_COORDINATE) return true;
-    const bool level = program->need_count && program->needs[0]->node->kind == SM_NODE_HALVE;
+    bool from_reductions = program->need_count > 0;
+    for (size_t i = 0; i < program->need_count; i++)
+        from_reductions &= program->needs[i]->node->kind >= SM_NODE_REDUCE;
     return !program->reads_files && !sm_pass_is_symmetric(pass) &&
-           ((program->need_count && !level) || sm_box_volume(&program->frame) <= SMALL_VALUES);
+           (from_reductions || sm_box_volume(&program->frame) <= SMALL_VALUES);
 }
 
 static sm_status plan_pass(sm_planning *p, sm_pending *seed)

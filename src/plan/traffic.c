@@ -251,15 +251,18 @@ static void count_bytes(const sm_program *program, const uint64_t *tile, const u
          leaf++) {
         const sm_box most = sm_leaf_most(program, leaf, tile);
         const uint64_t item_bytes = sm_type_bytes(leaf->node->type);
+        const size_t index = (size_t)(leaf - program->leaves);
+        const uint64_t in_cells = sm_window_in_cells(program, index, tile, cell).bytes;
+        bytes = sm_add(bytes, in_cells);
         /* Lines have many scalars, which are not worth the search. */
-        if (leaf->node->ndim == 0 || !sm_leaf_is_output(program, (size_t)(leaf - program->leaves)))
+        if (!in_cells && (leaf->node->ndim == 0 || !sm_leaf_is_output(program, index)))
             bytes = sm_add(bytes, sm_mul(sm_box_volume(&most), item_bytes));
         for (size_t i = 0; i < leaf->part_count; i++) {
             uint64_t inner_tile[SM_MAX_DIMS], inner_cell[SM_MAX_DIMS], held;
             if (leaf->node->window) {
                 const sm_window_room room = sm_window_room_for(leaf, &most);
                 memcpy(inner_tile, room.tiles[i], sizeof inner_tile);
-                held = sm_window_room_bytes(&room);
+                held = in_cells ? 0 : sm_window_room_bytes(&room);
             } else {
                 held = sm_mul(part_tile(leaf, &leaf->parts[i], &most, inner_tile), item_bytes);
             }

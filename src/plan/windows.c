@@ -4,8 +4,13 @@
 #include "numeric/window.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-enum { BRIDGED_ROWS = 64 }; /* that no window needs, and are cheaper to read than to skip */
+enum {
+    BRIDGED_ROWS = 64, /* that no window needs, and are cheaper to read than to skip */
+    LONGEST_IN_CELLS = 64,
+    FEWEST_CELL_LANES = 32
+};
 
 sm_pick sm_window_run(const sm_window *window, const sm_pick *pick, uint64_t first)
 {
@@ -19,6 +24,22 @@ sm_pick sm_window_run(const sm_window *window, const sm_pick *pick, uint64_t fir
            sm_pick_at(pick, first + run.count) == (uint64_t)run.start + run.count)
         run.count++;
     return run;
+}
+
+/* Cells are short, so only short windows qualify, and they take lanes from a later axis. */
+static bool suits_cells(const sm_compilation *c, const sm_leaf *leaf)
+{
+    const sm_program *p = c->program;
+    const sm_node *node = leaf->node;
+    const sm_mapping *axis = &leaf->mapping[node->axis];
+    for (size_t i = 0; i < p->leaf_count; i++)
+        if (p->leaves[i].host == leaf - p->leaves) return false;
+    return c->depth == 0 && leaf->host < 0 && !leaf->domain.within && node->input_count == 1 &&
+           node->shape[0] == 1 && axis->along >= 0 && axis->along < p->frame.ndim - 1 &&
+           !axis->pick.list && axis->pick.step == 1 &&
+           sm_window_most_needed(node->window, 0, 1) <= LONGEST_IN_CELLS &&
+           memcmp(leaf->domain.shape, p->frame.count, (size_t)p->frame.ndim * sizeof(uint64_t)) ==
+               0;
 }
 
 sm_status sm_compile_window(const sm_compilation *c, sm_leaf *leaf)
@@ -36,6 +57,7 @@ sm_status sm_compile_window(const sm_compilation *c, sm_leaf *leaf)
         leaf->longest_run = sm_max(leaf->longest_run, run.count);
         done += run.count;
     }
+    if (suits_cells(c, leaf)) leaf->in_cells = sm_axis_bit(leaf->mapping[node->axis].along);
     SM_TRY(SM_NEW(c->compiler->arena, leaf->parts, node->input_count, c->err));
     for (size_t i = 0; i < node->input_count; i++, leaf->part_count++) {
         const sm_pick needed = sm_window_needs(node->window, i, low, high - low + 1);
@@ -81,6 +103,25 @@ sm_window_room sm_window_room_for(const sm_leaf *leaf, const sm_box *most)
     }
     room.work_bytes = sm_window_work_bytes(node->window, room.count, room.lanes);
     return room;
+}
+
+sm_window_cells sm_window_in_cells(const sm_program *program, size_t index, const uint64_t *tile,
+                                   const uint64_t *cell)
+{
+    const sm_leaf *leaf = &program->leaves[index];
+    if (!leaf->in_cells || sm_leaf_is_output(program, index)) return (sm_window_cells){0};
+    const sm_box in_tile = sm_leaf_most(program, leaf, tile),
+                 in_cell = sm_leaf_most(program, leaf, cell);
+    const sm_window_room whole = sm_window_room_for(leaf, &in_tile),
+                         one = sm_window_room_for(leaf, &in_cell);
+    const uint64_t reach = sm_window_most_needed(leaf->node->window, 0, 1);
+    if (one.count < sm_min(whole.count, 2 * reach) ||
+        one.lanes < sm_min(whole.lanes, FEWEST_CELL_LANES))
+        return (sm_window_cells){0};
+    const uint64_t results = whole.tile_bytes[0],
+                   work = sm_add(results,
+                                 sm_round_up(sm_mul(sm_box_volume(&in_cell), sizeof(double)), 64));
+    return (sm_window_cells){results, work, sm_add(work, one.work_bytes)};
 }
 
 sm_read_cost sm_window_reading(const sm_leaf *leaf, const sm_box *most, const sm_traversal *how)

@@ -28,4 +28,13 @@ static inline uint64_t sm_window_room_bytes(const sm_window_room *room)
     return sm_add(sm_add(room->tile_bytes[0], room->tile_bytes[1]), room->work_bytes);
 }
 
+/* A short window is computed a cell at a time, so that its results never leave the cache. The
+ * leaf's memory then holds the tile of its input, and after that the cell and the work memory. */
+typedef struct {
+    uint64_t results, work, bytes; /* where those begin and end; 0 if it is computed by the tile */
+} sm_window_cells;
+
+sm_window_cells sm_window_in_cells(const sm_program *program, size_t leaf, const uint64_t *tile,
+                                   const uint64_t *cell);
+
 sm_read_cost sm_window_reading(const sm_leaf *leaf, const sm_box *most, const sm_traversal *how);

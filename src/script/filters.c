@@ -40,6 +40,15 @@ static sm_status run_recursive(const sm_call *call, filtering *f, sm_object *res
     sm_recurrence_steady_state(r, steady);
     r->steady = steady;
     r->warm_up = sm_recurrence_memory(r, SM_LONGEST_WARM_UP);
+    if (r->warm_up <= SM_LONGEST_WARM_UP) {
+        double *weights;
+        uint64_t *spans;
+        SM_TRY(SM_RESERVE(call, weights, r->order * r->warm_up));
+        SM_TRY(SM_RESERVE(call, spans, r->order));
+        sm_recurrence_warming(r, weights, spans);
+        r->weights = weights;
+        r->spans = spans;
+    }
     return return_signal(
         call, f, sm_node_recurrence(call->graph, f->x.node, f->axis, *r, f->edge, f->step), result);
 }

@@ -130,13 +130,20 @@ static sm_status return_frequencies(const sm_call *call, uint64_t length, uint64
 static sm_status average(const sm_call *call, const sm_node *spectra, int axis,
                          const sm_node **power)
 {
-    static const char *const averages[] = {"mean", NULL};
-    int named, order[SM_MAX_DIMS];
+    static const char *const averages[] = {"mean", "median", NULL};
+    int median, order[SM_MAX_DIMS];
     SM_TRY(sm_graph_check(call->graph, call->err));
-    SM_TRY(sm_to_choice(call, sm_argument(call, "average"), averages, &named));
-    if (spectra->shape[axis + 1] > 1)
-        spectra = sm_node_reduce(call->graph, spectra, sm_axis_bit(axis + 1),
-                                 (sm_statistic){.kind = SM_STATISTIC_MEAN}, NULL);
+    SM_TRY(sm_to_choice(call, sm_argument(call, "average"), averages, &median));
+    const uint64_t segments = spectra->shape[axis + 1];
+    const sm_statistic statistic = {.kind = median ? SM_STATISTIC_MEDIAN : SM_STATISTIC_MEAN,
+                                    .quantile = median ? 0.5 : 0};
+    if (segments > 1)
+        spectra = sm_node_reduce(call->graph, spectra, sm_axis_bit(axis + 1), statistic, NULL);
+    /* The median of so many exponentially distributed powers, over their mean. */
+    double bias = 1;
+    for (uint64_t i = 2; median && i < segments; i += 2)
+        bias += 1 / (double)(i + 1) - 1 / (double)i;
+    if (median) spectra = sm_node_divide(call->graph, spectra, sm_node_real(call->graph, bias));
     SM_TRY(sm_graph_check(call->graph, call->err));
     for (int a = 0; a < spectra->ndim - 1; a++) order[a] = a == axis ? 0 : a + 1;
     *power = sm_node_transpose(call->graph, spectra, spectra->ndim - 1, order);
