@@ -20,6 +20,8 @@ dependencies:
   - sleef
   - libtiff
   - expat
+  - libcurl
+  - openssl
   - bzip2
   - liblzma-devel
   - yaml

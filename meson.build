@@ -65,6 +65,18 @@ if reads_tiff
   libraries += tiff
 endif
 
+# Debian's and conda-forge's HDF5 load libcurl and libcrypto themselves, so these add no start-up time.
+object_stores = true
+store_libraries = []
+foreach needed : [['libcurl', '>= 7.68'], ['libcrypto', '>= 1.1'], ['expat', '>= 2']]
+  store_libraries += dependency(needed[0], version: needed[1], include_type: 'system',
+                                required: get_option('object_stores'))
+  object_stores = object_stores and store_libraries[-1].found()
+endforeach
+if object_stores
+  libraries += store_libraries
+endif
+
 includes = include_directories('include', 'src')
 subdir('src')
 subdir('configs')

@@ -56,6 +56,8 @@ missing_for_build() {
 # The same for libraries that a build can do without.
 missing_options() {
     have_library libtiff-4 || echo libtiff-dev
+    have_library libcurl || echo libcurl4-openssl-dev
+    have_library libcrypto || echo libssl-dev
     have_library expat || echo libexpat1-dev
 }
 
@@ -107,7 +109,7 @@ create_conda() {
         say "error: found none of micromamba, mamba and conda"
         return 1
     fi
-    say "installing conda-forge's compiler and libraries in $prefix"
+    say "installing conda-forge's packages in $prefix"
     rm -rf "$prefix" "$prefix.made"
     mkdir -p "$(dirname "$prefix")"
     echo "$specification" >"$prefix.yml"

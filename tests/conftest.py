@@ -9,11 +9,14 @@ from pathlib import Path
 
 import pytest
 import yaml
+from buckets import bucket, s3_server  # noqa: F401  (fixtures)
+from rigs.stores import keep_to_loopback
 from support import PROGRAM, ROOT
 
 SECONDS = 120
 
 sys.path.insert(0, str(ROOT / "src/python"))
+keep_to_loopback(os.environ)
 os.environ.update(
     SLABMILL=str(PROGRAM),
     OMPI_ALLOW_RUN_AS_ROOT="1",

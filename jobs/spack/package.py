@@ -32,6 +32,8 @@ class Slabmill(MesonPackage):
     depends_on("sleef")
     depends_on("libtiff@4.5:")
     depends_on("expat")
+    depends_on("curl@7.68:")
+    depends_on("openssl")
     depends_on("bzip2")
     depends_on("xz")
     depends_on("libyaml")

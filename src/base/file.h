@@ -12,13 +12,17 @@ typedef struct {
     char text[PATH_MAX];
 } sm_path;
 
+/* Whether it names something in an object store: s3://, gs://, http:// or https://. */
+bool sm_is_address(const char *path);
+
 /* Formats a path; fails if it is too long. */
 sm_status sm_path_print(sm_path *path, sm_error *err, const char *format, ...) SM_PRINTF(3, 4);
 
 /* The folder that holds `path`: "." for a bare name. */
 sm_path sm_path_parent(const char *path);
 
-/* The absolute path, with links resolved as far as it exists. */
+/* The absolute path, with links resolved as far as it exists. An address only loses its last
+ * slashes. */
 sm_status sm_path_resolve(const char *path, sm_path *resolved, sm_error *err);
 
 /* Whether resolved `path` is `folder` or lies below it. */

@@ -103,6 +103,7 @@ sm_disk sm_disk_of(const char *path)
     const sm_disk unknown = {0, UINT64_MAX, UINT64_MAX};
     struct stat about;
     struct statvfs disk;
+    if (sm_is_address(path)) return unknown;
     if (stat(path, &about) == 0 && statvfs(path, &disk) == 0)
         return disk.f_blocks ? (sm_disk){about.st_dev, sm_mul(disk.f_bavail, disk.f_frsize),
                                          sm_mul(disk.f_blocks, disk.f_frsize)}

@@ -9,6 +9,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+bool sm_is_address(const char *path)
+{
+    return !strncmp(path, "s3://", 5) || !strncmp(path, "gs://", 5) ||
+           !strncmp(path, "http://", 7) || !strncmp(path, "https://", 8);
+}
+
 sm_status sm_path_print(sm_path *path, sm_error *err, const char *format, ...)
 {
     va_list args;
@@ -33,6 +39,9 @@ sm_path sm_path_parent(const char *path)
 
 sm_status sm_path_resolve(const char *path, sm_path *resolved, sm_error *err)
 {
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/') length--;
+    if (sm_is_address(path)) return sm_path_print(resolved, err, "%.*s", (int)length, path);
     if (realpath(path, resolved->text)) return SM_OK;
     const sm_path parent = sm_path_parent(path);
     if (errno != ENOENT || strcmp(parent.text, path) == 0)
@@ -40,8 +49,6 @@ sm_status sm_path_resolve(const char *path, sm_path *resolved, sm_error *err)
 
     sm_path above, trimmed;
     SM_TRY(sm_path_resolve(parent.text, &above, err));
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/') length--;
     SM_TRY(sm_path_print(&trimmed, err, "%.*s", (int)length, path));
     const char *name = sm_last_part(trimmed.text);
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) {

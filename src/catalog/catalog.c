@@ -112,6 +112,10 @@ static sm_status scan_share(scan *s, sm_error *err)
          f < sm_share_start(files->count, size, rank + 1); f++) {
         if (s->options->stop && *s->options->stop)
             return sm_fail(err, SM_STOPPED, "stopped while scanning the inputs");
+        for (uint64_t next = f + 1;
+             next < sm_min(f + SM_FILES_AHEAD, sm_share_start(files->count, size, rank + 1));
+             next++)
+            sm_storage_hint(files->paths[next], true);
         sm_visit visit = {.options = s->options,
                           .catalog = s->catalog,
                           .file = f,

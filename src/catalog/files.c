@@ -5,6 +5,7 @@
 #include "base/unicode.h"
 #include "catalog/describe.h"
 #include "job/placement.h"
+#include "storage/address.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -24,7 +25,7 @@ static int compare_words(const void *a, const void *b)
 /* Stands for the file that exists at a path, by whatever link it is reached; 0 if there is none. */
 static uint64_t identity(const char *path)
 {
-    return sm_path_stamp(0, path);
+    return sm_is_address(path) ? sm_hash_text(0, path) | 1 : sm_path_stamp(0, path);
 }
 
 typedef struct {
@@ -51,7 +52,7 @@ static sm_status note_result(own_outputs *own, const char *name, const char *inp
     SM_TRY(sm_placements_make(own->spec, name, input, &own->arena, &all, err));
     for (const sm_placement *p = all.items; p < all.items + all.count; p++) {
         SM_TRY(note_output(own, p->path, input, err));
-        if (!sm_path_is_folder(p->path)) continue;
+        if (!sm_path_is_folder(p->path) && !sm_is_address(p->path)) continue;
         for (size_t i = 0; i <= p->count; i++) {
             sm_path array;
             SM_TRY(sm_path_print(&array, err, "%s/%s", p->path,
@@ -176,12 +177,42 @@ static void glob_closedir(void *folder)
     closedir(folder);
 }
 
+static sm_status expand_address(const file_search *s, const char *pattern, sm_text *paths,
+                                sm_error *err)
+{
+    sm_text found = {0};
+    sm_arena arena = {0};
+    glob_t matches = {0};
+    sm_status rc = sm_storage_match(pattern, &found, err);
+    for (size_t at = 0; rc == SM_OK && at < found.size; at += strlen(found.data + at) + 1)
+        if ((rc = SM_PUSH(&arena, matches.gl_pathv, matches.gl_pathc, err)) == SM_OK)
+            matches.gl_pathv[matches.gl_pathc - 1] = found.data + at;
+    if (rc == SM_INVALID) sm_error_append(err, "; name each file, in files or files_from");
+    if (rc == SM_OK && !found.size)
+        rc = sm_fail(err, SM_INVALID, "no object matches '%s'", pattern);
+    if (rc != SM_OK) sm_error_prefix(err, "%s", s->input->files_where);
+    if (rc == SM_OK) rc = add_matches(s, pattern, &matches, paths, err);
+    sm_arena_free(&arena);
+    sm_text_free(&found);
+    return rc;
+}
+
+/* In an HTTP address, a question mark begins the query, and brackets may hold the host. */
+static bool is_pattern(const char *text)
+{
+    if (!sm_is_address(text)) return strpbrk(text, "*?[") && !sm_path_exists(text);
+    if (sm_address_fault(text)) return false;
+    if (*text == 'h') return text[strcspn(text, "*?")] == '*';
+    return strpbrk(text, "*?[") && !sm_storage_has_object(text);
+}
+
 static sm_status expand(const file_search *s, const char *pattern, sm_text *paths, sm_error *err)
 {
-    if (!strpbrk(pattern, "*?[") || sm_path_exists(pattern)) {
+    if (!is_pattern(pattern)) {
         sm_text_append(paths, pattern, strlen(pattern) + 1);
         return SM_OK;
     }
+    if (sm_is_address(pattern)) return expand_address(s, pattern, paths, err);
     glob_t matches = {.gl_opendir = glob_opendir,
                       .gl_readdir = glob_readdir,
                       .gl_closedir = glob_closedir,
@@ -257,7 +288,11 @@ static sm_status index_paths(const sm_input_spec *input, const sm_text *paths, s
     const char *next = sm_arena_copy(arena, paths->data, paths->size), **index;
     if (!next) return sm_fail_memory(err);
     SM_TRY(SM_NEW(arena, index, count, err));
-    for (uint64_t i = 0; i < count; i++, next += strlen(next) + 1) index[i] = next;
+    for (uint64_t i = 0; i < count; i++, next += strlen(next) + 1) {
+        const char *fault = sm_is_address(next) ? sm_address_fault(next) : NULL;
+        if (fault) return sm_fail(err, SM_INVALID, "%s: %s", input->files_where, fault);
+        index[i] = next;
+    }
     *files = (sm_files){index, count};
     return SM_OK;
 }

@@ -23,6 +23,7 @@ sm_status sm_view_fill(sm_reader *reader, const sm_view *view, const sm_slab *to
     bool more = sm_view_next_piece(view, &to->box, &cursor, rooms[0], &pieces[0]);
     for (int now = 0; more && rc == SM_OK; now = !now) {
         more = sm_view_next_piece(view, &to->box, &cursor, rooms[!now], &pieces[!now]);
+        sm_view_hint_files(view, &pieces[now]);
         if (more) sm_reader_hint(reader, &pieces[!now].origin, pieces[!now].picks);
         const sm_slab part = sm_piece_slab(&pieces[now], to);
         rc = sm_reader_read(reader, &pieces[now].origin, pieces[now].picks, &part, err);
@@ -35,9 +36,14 @@ void sm_view_hint(sm_reader *reader, const sm_view *view, const sm_box *box)
 {
     int64_t *rooms[2];
     sm_piece piece;
-    if (make_room(view, rooms) &&
-        sm_view_next_piece(view, box, &(sm_piece_cursor){0}, rooms[0], &piece))
+    sm_piece_cursor cursor = {0};
+    bool more = make_room(view, rooms);
+    while (more && sm_view_next_piece(view, box, &cursor, rooms[0], &piece)) {
+        more = piece.origin.path && sm_is_address(piece.origin.path);
+        if (more) sm_view_hint_files(view, &piece);
         sm_reader_hint(reader, &piece.origin, piece.picks);
+        more = more && sm_storage_wants_hints();
+    }
     free(rooms[0]);
 }
 

@@ -121,8 +121,14 @@ static sm_status check_chunk(void *user, const char *folder, const char *key, ui
 sm_status sm_footprint_check(const sm_footprint *footprint, const sm_footprint_terms *terms,
                              sm_error *err)
 {
-    for (sm_stamped file = {0}; sm_stamps_next(&footprint->files, &file);) {
-        const uint64_t stamp = sm_path_stamp(0, file.path);
+    enum { LEAD = 64 };
+    sm_storage_forget();
+    sm_stamped ahead = {0};
+    int lead = 0;
+    for (sm_stamped file = {0}; sm_stamps_next(&footprint->files, &file); lead--) {
+        for (; lead < LEAD && sm_stamps_next(&footprint->files, &ahead); lead++)
+            sm_storage_hint(ahead.path, false);
+        const uint64_t stamp = sm_storage_stamp(0, file.path);
         if (stamp != file.stamp && !terms->is_own_change(terms->user, file.path))
             return fail_changed(file.path, "", stamp ? "changed" : "was removed or renamed", err);
     }

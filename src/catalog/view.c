@@ -169,6 +169,22 @@ bool sm_view_next_piece(const sm_view *view, const sm_box *box, sm_piece_cursor 
     return true;
 }
 
+void sm_view_hint_files(const sm_view *view, const sm_piece *piece)
+{
+    const int along = view->file_axis;
+    if (along < 0 || !piece->origin.path || !sm_is_address(piece->origin.path)) return;
+    const sm_pick *pick = &view->axes[along].pick;
+    uint64_t at = piece->box.start[along];
+    for (int i = 0; i <= SM_FILES_AHEAD && at < pick->count; i++) {
+        const uint64_t file = file_at(view, sm_pick_at(pick, at));
+        if (i > 0 && !view->series->variants[file]->key_separator)
+            sm_storage_hint(view->files.paths[file], true);
+        at += view->starts
+                  ? sm_pick_run_within(pick, at, view->starts[file], view->starts[file + 1])
+                  : 1;
+    }
+}
+
 sm_slab sm_piece_slab(const sm_piece *piece, const sm_slab *slab)
 {
     sm_slab part = {.box.ndim = piece->origin.info.ndim,

@@ -74,5 +74,11 @@ uint64_t sm_view_room(const sm_view *view);
 bool sm_view_next_piece(const sm_view *view, const sm_box *box, sm_piece_cursor *cursor,
                         int64_t *room, sm_piece *piece);
 
+/* Opening an object takes as long as a request, so this many are sent for ahead. */
+enum { SM_FILES_AHEAD = 16 };
+
+/* Hints the objects that come after a piece's. */
+void sm_view_hint_files(const sm_view *view, const sm_piece *piece);
+
 /* The piece's part of a slab of the view, with the origin's axes. */
 sm_slab sm_piece_slab(const sm_piece *piece, const sm_slab *slab);

@@ -7,6 +7,7 @@
 #include "format/zarr/store.h"
 #include "kernel/cpu.h"
 #include "plan/overview.h"
+#include "storage/storage.h"
 
 #include <stdlib.h>
 
@@ -218,7 +219,8 @@ sm_status sm_command_info(const sm_arguments *args, sm_text *out, sm_error *err)
     json_t *listing = NULL;
     sm_status rc = sm_files_match(args->patterns, args->pattern_count, "info", &arena, &files, err);
     if (rc == SM_OK) rc = gather_all(files, &listing, err);
-    rc = sm_as_invalid(rc, err);
+    rc = sm_as_invalid(sm_storage_check(rc, err), err);
+    sm_storage_end();
     if (!args->attrs) drop_attrs(listing);
     if (rc == SM_OK && args->json)
         rc = add_json(out, listing, err);

@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/clock.h"
+#include "storage/storage.h"
 
 #include <limits.h>
 #include <math.h>
@@ -58,6 +59,7 @@ double sm_comm_patience(const sm_comm *comm)
 sm_status sm_agree_or_abort(const sm_comm *comm, sm_status local, const sm_abort_handler *on_abort,
                             sm_error *err)
 {
+    local = sm_storage_check(local, err);
     if (comm->size == 1) return local;
     const int size = comm->size;
     int first = local == SM_OK ? 2 * size : local == SM_STOPPED ? size + comm->rank : comm->rank;

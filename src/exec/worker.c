@@ -113,15 +113,28 @@ static sm_slab by_frame_axes(const sm_program *program, const sm_program_output 
     return slab;
 }
 
-/* The system reads the next tile while this one is worked on. */
-static void hint_next(const sm_worker *w, const sm_box *unit)
+/* The system reads the next tile while this one is worked on. An object store is asked for as many
+ * as there is room for. */
+static void hint_ahead(sm_worker *w, const sm_box *own)
 {
+    enum { MOST_TILES = 1024 };
     const sm_pass *pass = w->pass;
-    const bool last = w->step + 1 == sm_grid_count(unit, pass->tile);
-    if (last && w->unit + 1 == pass->unit_count) return;
-    const sm_box next_unit = last ? sm_pass_unit(pass, w->unit + 1) : *unit;
-    const sm_box next = sm_grid_piece(&next_unit, pass->tile, last ? 0 : w->step + 1);
-    sm_machine_hint(&w->machine, &next);
+    if (w->ahead.tiles == 0 || w->ahead.next_unit != w->unit || --w->ahead.tiles == 0) {
+        w->ahead.unit = w->unit;
+        w->ahead.step = w->step;
+        w->ahead.tiles = 0;
+    }
+    w->ahead.next_unit = w->unit + (w->step + 1 == sm_grid_count(own, pass->tile));
+    while (w->ahead.tiles == 0 || (sm_storage_wants_hints() && w->ahead.tiles < MOST_TILES)) {
+        sm_box unit = w->ahead.unit == w->unit ? *own : sm_pass_unit(pass, w->ahead.unit);
+        const bool last = w->ahead.step + 1 == sm_grid_count(&unit, pass->tile);
+        if (last && w->ahead.unit + 1 >= (w->ahead.tiles ? w->unit_end : pass->unit_count)) return;
+        if (last) unit = sm_pass_unit(pass, ++w->ahead.unit);
+        w->ahead.step = last ? 0 : w->ahead.step + 1;
+        w->ahead.tiles++;
+        const sm_box tile = sm_grid_piece(&unit, pass->tile, w->ahead.step);
+        sm_machine_hint(&w->machine, &tile);
+    }
 }
 
 sm_status sm_worker_read(sm_worker *w, sm_error *err)
@@ -146,7 +159,7 @@ sm_status sm_worker_read(sm_worker *w, sm_error *err)
         w->tiles[i] = by_frame_axes(program, &program->outputs[i], &values);
     }
     SM_TRY(sm_machine_read(&w->machine, &tile, w->tiles, err));
-    hint_next(w, &unit);
+    hint_ahead(w, &unit);
     return SM_OK;
 }
 

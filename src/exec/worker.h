@@ -18,13 +18,19 @@ typedef struct {
 
     /* The unit at hand, and its next tile. */
     uint64_t unit, step;
-    double share; /* of the unit that is done */
+    double share;      /* of the unit that is done */
+    uint64_t unit_end; /* the units before this are likely to be the rank's too */
     sm_write *writes;
     size_t write_count;
 
     /* What ranks and checkpoints merge: the shared accumulators, and why results are odd. */
     sm_accumulator_part *parts;
     size_t part_count;
+
+    /* The last tile that was hinted, and how many lie between. They begin in `next_unit`. */
+    struct {
+        uint64_t unit, step, tiles, next_unit;
+    } ahead;
 
     sm_arena arena;
     sm_machine machine;

@@ -23,6 +23,7 @@ sm_status sm_classic_source_open(const sm_blob *blob, sm_source **source, sm_err
 sm_status sm_tiff_source_open(sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_npy_source_open(sm_blob *blob, sm_source **source, sm_error *err);
 sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err);
+bool sm_zarr_is_at(const char *address);
 
 /* Gives `status`. If that is a failure, its message now begins with the file and the array. */
 sm_status sm_in_array(sm_status status, const char *path, const char *name, sm_error *err);

@@ -9,8 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How far hints run ahead of reads. */
+/* How far hints run ahead of reads. An object store keeps its own bound on their bytes. */
 #define HINT_BYTES (8 * SM_MIB)
+enum { REMOTE_HINTED_SPANS = 4096, REMOTE_HINTED_CHUNKS = 512 };
 
 struct sm_cached_chunk {
     uint64_t key, last_use; /* both 0 if the slot is free */
@@ -27,6 +28,7 @@ typedef struct {
     sm_open_array *open; /* or else the open array */
     uint64_t key;        /* stands for the origin in the cache */
     uint64_t lead;       /* in chunks */
+    bool remote;
     sm_walk walk;
 } request;
 
@@ -52,6 +54,7 @@ sm_status sm_reader_prepare(sm_reader *reader, uint64_t slots, uint64_t chunk_by
 void sm_reader_release(sm_reader *reader)
 {
     sm_handles_close(&reader->handles);
+    sm_storage_drop_hints();
     sm_reader_trim(reader);
 }
 
@@ -78,7 +81,7 @@ static sm_status begin_flat(request *r, const sm_pick *picks, sm_error *err)
     SM_TRY(sm_bytes_reserve(&r->reader->span, SM_SPAN_BYTES, err));
     sm_flat_of(&origin->info, &r->flat);
     const sm_spans spans = sm_spans_of(&r->flat, picks);
-    r->lead = origin->path ? HINT_BYTES / SM_SPAN_BYTES : 0;
+    r->lead = r->remote ? REMOTE_HINTED_SPANS : origin->path ? HINT_BYTES / SM_SPAN_BYTES : 0;
     return sm_walk_begin(&r->walk, r->ndim, picks, origin->memory ? r->flat.shape : spans.grain,
                          &r->reader->lists, err);
 }
@@ -103,7 +106,7 @@ static sm_status begin_chunked(request *r, const sm_pick *picks, sm_error *err)
     if (chunk_bytes > r->reader->slot_bytes)
         SM_TRY(sm_reader_prepare(r->reader, 1, chunk_bytes, err));
     r->key = sm_hash_text(sm_hash_text(0, origin->path), origin->name);
-    r->lead = sm_min(32, sm_ceil_div(HINT_BYTES, chunk_bytes));
+    r->lead = r->remote ? REMOTE_HINTED_CHUNKS : sm_min(32, sm_ceil_div(HINT_BYTES, chunk_bytes));
     return sm_walk_begin(&r->walk, r->ndim, picks, now->chunk, &r->reader->lists, err);
 }
 
@@ -115,6 +118,7 @@ static sm_status begin(request *r, sm_reader *reader, const sm_origin *origin, c
     r->origin = origin;
     r->ndim = origin->info.ndim;
     r->open = NULL;
+    r->remote = origin->path && sm_is_address(origin->path);
     for (int a = 0; a < r->ndim; a++) ordered[a] = picks[is_reversed(origin) ? r->ndim - 1 - a : a];
     return (origin->info.layout == SM_LAYOUT_FLAT ? begin_flat : begin_chunked)(r, ordered, err);
 }
@@ -130,9 +134,27 @@ static void span_of(const request *r, const sm_box *box, uint64_t *start, uint64
     }
 }
 
+static uint64_t key_of(const request *r, const sm_walk *walk)
+{
+    return sm_hash(r->key, walk->index, (size_t)r->ndim * sizeof(uint64_t)) | 1;
+}
+
+/* The slot that holds `key`, or else the one that was used longest ago. */
+static struct sm_cached_chunk *find_slot(const sm_reader *reader, uint64_t key)
+{
+    struct sm_cached_chunk *oldest = reader->cache;
+    for (struct sm_cached_chunk *slot = oldest; slot < reader->cache + reader->cache_slots;
+         slot++) {
+        if (slot->key == key) return slot;
+        if (slot->last_use < oldest->last_use) oldest = slot;
+    }
+    return oldest;
+}
+
 static void hint_chunk(const request *r, const sm_walk *walk)
 {
     if (r->open) {
+        if (r->remote && find_slot(r->reader, key_of(r, walk))->key == key_of(r, walk)) return;
         r->open->array->source->ops->hint(r->open->array, walk->index);
         return;
     }
@@ -222,23 +244,11 @@ static sm_status fetch_chunk(const request *r, const sm_box *needed, void *room,
     return SM_OK;
 }
 
-/* The slot that holds `key`, or else the one that was used longest ago. */
-static struct sm_cached_chunk *find_slot(const sm_reader *reader, uint64_t key)
-{
-    struct sm_cached_chunk *oldest = reader->cache;
-    for (struct sm_cached_chunk *slot = oldest; slot < reader->cache + reader->cache_slots;
-         slot++) {
-        if (slot->key == key) return slot;
-        if (slot->last_use < oldest->last_use) oldest = slot;
-    }
-    return oldest;
-}
-
 static sm_status read_chunk(const request *r, const sm_slab *picked, sm_error *err)
 {
     sm_reader *reader = r->reader;
     const sm_array_info *info = &r->origin->info;
-    const uint64_t key = sm_hash(r->key, r->walk.index, (size_t)r->ndim * sizeof(uint64_t)) | 1;
+    const uint64_t key = key_of(r, &r->walk);
     struct sm_cached_chunk *slot = find_slot(reader, key);
     if (slot->key == key) {
         slot->last_use = ++reader->clock;
@@ -281,7 +291,10 @@ sm_status sm_reader_read(sm_reader *reader, const sm_origin *origin, const sm_pi
 
     sm_walk ahead = r.walk;
     bool more_ahead = r.lead > 0;
-    for (uint64_t i = 0; i < r.lead && more_ahead; i++) more_ahead = sm_walk_next(&ahead);
+    for (uint64_t i = 0; i < r.lead && more_ahead; i++) {
+        if (r.remote) hint_chunk(&r, &ahead); /* in case nobody has */
+        more_ahead = sm_walk_next(&ahead);
+    }
     do {
         if (more_ahead) hint_chunk(&r, &ahead);
         more_ahead = more_ahead && sm_walk_next(&ahead);

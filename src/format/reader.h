@@ -50,5 +50,5 @@ sm_status sm_reader_read(sm_reader *reader, const sm_origin *origin, const sm_pi
 sm_status sm_reader_read_box(sm_reader *reader, const sm_origin *origin, const sm_slab *to,
                              sm_error *err);
 
-/* Tells the kernel of the first reads that a selection will take. A read hints the rest. */
+/* Tells storage of the first reads that a selection will take. A read hints the rest. */
 void sm_reader_hint(sm_reader *reader, const sm_origin *origin, const sm_pick *picks);

@@ -44,6 +44,7 @@ typedef struct {
     uint64_t shape[SM_MAX_DIMS], chunk[SM_MAX_DIMS];
     uint64_t shard[SM_MAX_DIMS]; /* the same as `chunk` unless sharded */
     bool contiguous, sharded;
+    bool uploaded; /* its chunks go to an object store as they are made */
     sm_compressor compressor;
 
     const char *dims[SM_MAX_DIMS]; /* all named, by the input or by us */
@@ -219,6 +220,9 @@ typedef struct {
 
 /* Local. Appends the path, with its NUL, of each file that holds values of a borrowed array. */
 sm_status sm_hdf5_list_lenders(const char *path, const char *name, sm_text *files, sm_error *err);
+
+/* Local. Whether anything is at an output's path; at an address, whether a Zarr store is. */
+bool sm_output_exists(const char *path);
 
 extern const sm_sink_ops sm_hdf5_sink, sm_zarr_sink;
 

@@ -72,9 +72,21 @@ static sm_status open_file(candidate *file, sm_source **source, sm_error *err)
                    what ? what : "not an HDF5, netCDF, Zarr, TIFF or .npy file");
 }
 
+/* An object store has no folders to tell by. The name decides what is asked for first. */
+static bool is_zarr_address(const char *path)
+{
+    const char *name = sm_last_part(path), *ending = strrchr(name, '.');
+    const bool bucket = name[-2] == '/' && *path != 'h';
+    if (*path == 'h' && strchr(path, '?')) return false;
+    if (bucket || !*name) return true;
+    if (ending && strcmp(ending, ".zarr") == 0 && sm_zarr_is_at(path)) return true;
+    return !sm_storage_has_object(path) && sm_zarr_is_at(path);
+}
+
 sm_status sm_source_open(const char *path, sm_source **source, sm_error *err)
 {
     *source = NULL;
+    if (sm_is_address(path) && is_zarr_address(path)) return sm_zarr_source_open(path, source, err);
     candidate file = {0};
     SM_TRY(sm_blob_open(path, &file.blob, err));
     const sm_stored_kind kind = file.blob.stat.kind;

@@ -67,7 +67,7 @@ typedef struct {
     bool chunked, sharded;
     uint64_t chunk[SM_MAX_DIMS], shard[SM_MAX_DIMS]; /* as stored */
     sm_phrase compression;                           /* "shuffle, gzip 4", or "none" */
-    uint64_t stored_bytes;
+    uint64_t stored_bytes; /* UINT64_MAX if an object store does not tell soon */
 } sm_array_storage;
 
 typedef struct {
@@ -139,7 +139,7 @@ typedef struct sm_source_ops {
      * in a back end that has no array for them. */
     sm_status (*fetch)(sm_array *, sm_fetch *, sm_error *);
 
-    /* Tells the kernel that a chunk will be fetched soon. It cannot fail. */
+    /* Tells storage that a chunk will be fetched soon. It cannot fail. */
     void (*hint)(sm_array *, const uint64_t *index);
 } sm_source_ops;
 

@@ -167,7 +167,7 @@ sm_status sm_read_input(const sm_parser *in, sm_yaml *map, sm_input_spec *input)
     SM_TRY(sm_read_keys(in, map, "input"));
     SM_TRY(check_source(in, map, input));
     SM_TRY(check_meaningful(in, map));
-    SM_TRY(read_names(in, sm_yaml_find(map, "files"), sm_read_path, &input->files,
+    SM_TRY(read_names(in, sm_yaml_find(map, "files"), sm_read_location, &input->files,
                       &input->file_count));
     SM_TRY(sm_read_path(in, sm_yaml_find(map, "files_from"), &input->files_from));
     SM_TRY(sm_read_generate(in, sm_yaml_find(map, "generate"), &input->generate));

@@ -1,4 +1,5 @@
 /* The output section, and what it requires of the rest of the job. */
+#include "base/file.h"
 #include "job/read.h"
 
 #include <string.h>
@@ -21,7 +22,9 @@ static sm_status read_destination(const sm_parser *in, const sm_yaml *map, sm_sp
     sm_output_spec *output = &spec->output;
     sm_yaml *path, *dataset = sm_yaml_find(map, "dataset");
     SM_TRY(sm_require(in, map, "path", "result.zarr", &path));
-    SM_TRY(sm_read_path(in, path, &output->path));
+    SM_TRY(sm_read_location(in, path, &output->path));
+    if (sm_is_address(path->text) && path->text[0] != 's')
+        return sm_refuse(in, path, "of object stores, only s3:// can be written to");
     SM_TRY(sm_read_dataset(in, dataset, &output->dataset));
 
     int bytes = (int)strlen(path->text);

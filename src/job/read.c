@@ -1,6 +1,9 @@
 /* Single values: paths, truth values, keywords, numbers, types and the names of arrays. */
 #include "job/read.h"
 
+#include "base/file.h"
+#include "storage/address.h"
+
 #include "job/number.h"
 
 #include <math.h>
@@ -44,13 +47,24 @@ sm_status sm_yaml_set_literal(const sm_parser *in, sm_yaml *node, const char *li
     return sm_arena_print(in->arena, &node->text, in->err, "%s", literal);
 }
 
+sm_status sm_read_location(const sm_parser *in, const sm_yaml *node, const char **path)
+{
+    if (!node || !sm_is_address(node->text)) return sm_read_path(in, node, path);
+    const char *fault = sm_address_fault(node->text);
+    *path = node->text;
+    /* Its line is not quoted, as that may hold keys. */
+    return fault ? sm_fail(in->err, SM_INVALID, "%s: %s", node->key, fault) : SM_OK;
+}
+
 sm_status sm_read_path(const sm_parser *in, const sm_yaml *node, const char **path)
 {
     if (!node) return SM_OK;
     const char *colon = node->text + strcspn(node->text, ":/");
     if (colon > node->text && strncmp(colon, "://", 3) == 0)
-        return sm_refuse(in, node, "%s is a URL; slabmill works only on a mounted file system",
-                         sm_show_yaml(node).text);
+        return sm_refuse(
+            in, node, "%s is a URL (%.*s://); %s", node->key, (int)(colon - node->text), node->text,
+            sm_is_address(node->text) ? "it must be on a mounted file system"
+                                      : "slabmill knows only s3://, gs://, http:// and https://");
     if (!*node->text) return sm_refuse_value(in, node, "text");
     *path = node->text;
     return SM_OK;

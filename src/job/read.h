@@ -59,6 +59,9 @@ sm_status sm_require(const sm_parser *in, const sm_yaml *map, const char *key, c
 int sm_yaml_truth(const sm_yaml *node);
 
 sm_status sm_read_path(const sm_parser *in, const sm_yaml *node, const char **path); /* no URL */
+
+/* A path, or an address in an object store. */
+sm_status sm_read_location(const sm_parser *in, const sm_yaml *node, const char **path);
 sm_status sm_read_bool(const sm_parser *in, sm_yaml *node, bool *value);
 sm_status sm_read_word(const sm_parser *in, sm_yaml *node, const char *const *words, int *index);
 sm_status sm_read_whole(const sm_parser *in, sm_yaml *node, long double least, long double most,

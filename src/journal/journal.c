@@ -25,6 +25,12 @@ static sm_phrase scratch_name(const char *work)
 sm_status sm_area_path(const char *path, sm_path *area, sm_error *err)
 {
     const char *name = sm_last_part(path);
+    if (sm_is_address(path)) {
+        sm_path here;
+        SM_TRY(sm_path_resolve(".", &here, err));
+        return sm_path_print(area, err, "%s/.%.100s.%016llx.slabmill", here.text, name,
+                             (unsigned long long)sm_hash_text(0, path));
+    }
     if (strlen(name) < 200)
         return sm_path_print(area, err, "%s/.%s.slabmill", sm_path_parent(path).text, name);
     return sm_path_print(area, err, "%s/.%016llx.slabmill", sm_path_parent(path).text,

@@ -20,7 +20,7 @@ typedef struct {
     bool outdated;  /* or of an earlier version, and is discarded too */
 } sm_journal;
 
-/* `path` is the output's, resolved. */
+/* `path` is the output's, resolved. The area of an address is in the working directory. */
 sm_status sm_area_path(const char *path, sm_path *area, sm_error *err);
 
 /* Sets the paths. `scratch` may be NULL. */

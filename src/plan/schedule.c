@@ -194,7 +194,9 @@ static sm_status schedule_with(sm_result *result, const sm_resources *resources,
                          resources,
                          &compiler,
                          {resources->sink, resources->budget_bytes},
-                         .held_bytes = resources->held_bytes,
+                         .held_bytes = resources->held_bytes +
+                                       resources->transfers *
+                                           sm_storage_memory_bytes(resources->budget_bytes),
                          .err = err};
         /* Later tries have more passes, which storage that is slower than assumed makes dear. */
         const double limit = schedule->price / 1.5;
@@ -233,7 +235,8 @@ sm_status sm_schedule_least_budget(sm_result *result, const sm_resources *resour
     uint64_t low = resources->budget_bytes / SM_MIB, high = 0; /* too small, and enough */
     while (high ? high - low > 1 : low < SM_MAX_EXTENT / SM_MIB) {
         const uint64_t middle = high ? (low + high) / 2 : 2 * low + 1;
-        const sm_resources trial = {resources->sink, middle * SM_MIB, resources->held_bytes, 1, 1};
+        const sm_resources trial = {
+            resources->sink, middle * SM_MIB, resources->held_bytes, 1, 1, resources->transfers};
         sm_arena arena = {0};
         sm_schedule schedule;
         const sm_status rc = sm_schedule_make(result, &trial, &arena, &schedule, err);

@@ -8,6 +8,7 @@ typedef struct {
     uint64_t budget_bytes;
     uint64_t held_bytes; /* of the budget, by the catalog and the like */
     int ranks, threads;
+    uint64_t transfers; /* 1 if it reads from object stores, and 2 if it writes to one too */
 } sm_resources;
 
 typedef struct {

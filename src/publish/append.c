@@ -45,7 +45,7 @@ static sm_status is_stored(const fitting *f, const char *name, bool *found, sm_e
 {
     const sm_entry *entry = f->entry;
     sm_place place = SM_PLACE_FREE;
-    if (sm_path_exists(entry->resolved))
+    if (sm_output_exists(entry->resolved))
         SM_TRY(
             sm_sink_for(entry->format)->probe(entry->resolved, entry->format, name, &place, err));
     *found = place == SM_PLACE_ARRAY;

@@ -64,7 +64,8 @@ sm_status sm_commit(const sm_journal *journal, const sm_output *output, uint64_t
         sm_text_append(&content, r->name, strlen(r->name));
     }
     /* One rename needs no record that outlasts a crash. */
-    const bool one_step = sm_sink_for(output->format)->one_file || !sm_path_exists(output->path);
+    const bool one_step = sm_sink_for(output->format)->one_file ||
+                          (!sm_is_address(output->path) && !sm_path_exists(output->path));
     sm_status rc = sm_text_check(&content, err);
     if (rc == SM_OK)
         rc = sm_record_save(path.text, &(sm_record_part){content.data, content.size}, 1, !one_step,

@@ -140,7 +140,7 @@ sm_status sm_staging_begin(sm_staging *s, const sm_catalog *catalog, sm_error *e
     if (same_files)
         SM_TRY(sm_output_attrs(&s->context->spec, &all, datasets, s->output.format, &s->arena,
                                &s->context->notes, &attrs, err));
-    if (!sm_path_exists(s->output.path))
+    if (!sm_output_exists(s->output.path))
         SM_TRY(sm_names_check_attrs(s->output.format, &attrs, err));
     s->begun = true;
     return sm_sink_for(s->output.format)->begin(&s->output, &attrs, err);

@@ -267,7 +267,7 @@ sm_status sm_destination_check(sm_context *context, sm_neighbours *neighbours,
                                const sm_result *result, bool *reused, bool *replaces, sm_error *err)
 {
     *replaces = false;
-    if (!sm_path_exists(entry->resolved)) return SM_OK;
+    if (!sm_output_exists(entry->resolved)) return SM_OK;
 
     check c = begin_check(context, neighbours, entry, catalog, result);
     sm_status rc = context->spec.output.append

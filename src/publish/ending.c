@@ -1,6 +1,8 @@
 /* How the staging of an output ends: it is published, kept for the next run, or removed. */
 #include "base/checked.h"
 #include "base/clock.h"
+#include "format/zarr/bucket.h"
+#include "publish/bucket_lock.h"
 #include "publish/commit.h"
 #include "publish/receipt.h"
 #include "publish/staging.h"
@@ -87,7 +89,7 @@ static sm_status commit(sm_staging *s, bool *committed, sm_error *err)
     const uint64_t before = occupants(s);
     const sm_status rc =
         sm_commit(&s->journal, &s->output, s->old_stamp, s->arrays, s->array_count, err);
-    *committed = rc == SM_FAILED && occupants(s) != before;
+    *committed = rc == SM_FAILED && (s->lock.store || occupants(s) != before);
     return rc;
 }
 
@@ -124,6 +126,8 @@ void sm_staging_clear_up(sm_staging *s, sm_status status)
                 s->journal.work.text);
         return;
     }
+    if (s->lock.store && sm_bucket_lock_check(&s->lock, &ignored) == SM_OK)
+        (void)sm_zarr_bucket_discard(&s->output, &ignored);
     (void)sm_folder_discard(s->journal.scratch.text, &ignored);
     (void)sm_journal_remove(s->journal.work.text, &ignored);
 }

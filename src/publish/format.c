@@ -1,6 +1,7 @@
 /* The format of an output, and whether it can be written at all. */
 #include "base/file.h"
 #include "format/zarr/ancestors.h"
+#include "format/zarr/bucket.h"
 #include "publish/commit.h"
 #include "publish/destination.h"
 
@@ -32,7 +33,7 @@ static sm_status format_of_existing(const sm_output_spec *output, const char *pa
                                     sm_format *format, sm_error *err)
 {
     sm_source *source = NULL;
-    const bool folder = sm_path_is_folder(path);
+    const bool folder = sm_is_address(path) || sm_path_is_folder(path);
     const sm_status rc = folder ? SM_OK : sm_source_open(path, &source, err);
     *format = folder ? sm_zarr_version(path) : rc == SM_OK ? source->format : SM_FORMAT_NONE;
     sm_source_close(source);
@@ -69,10 +70,32 @@ static sm_status check_access(const sm_output_spec *output, const char *resolved
         sm_fail_errno(err, "%s: cannot write in %s", output->path_where, folder.text), err);
 }
 
+static sm_status format_in_bucket(const sm_output_spec *output, const char *address, bool to_write,
+                                  sm_format *format, sm_error *err)
+{
+    const sm_format wanted = output->format ? output->format : format_by_name(address);
+    if (wanted && !sm_format_is_zarr(wanted))
+        return sm_fail(err, SM_INVALID, "%s: only Zarr can be written to S3, and %s would be %s",
+                       output->path_where, address, sm_format_name(wanted));
+    if (to_write && access(".", W_OK | X_OK) != 0)
+        return sm_as_invalid(
+            sm_fail_errno(err, "%s: an output in S3 keeps its journal in the working directory",
+                          output->path_where),
+            err);
+    if (sm_zarr_bucket_inspect(address, format, err) != SM_OK) {
+        sm_error_prefix(err, "%s", output->path_where);
+        return err->code;
+    }
+    if (*format) return format_of_existing(output, address, format, err);
+    *format = wanted ? wanted : SM_FORMAT_ZARR3;
+    return SM_OK;
+}
+
 sm_status sm_destination_format(const sm_output_spec *output, const char *path,
                                 const char *resolved, bool to_write, sm_format *format,
                                 sm_error *err)
 {
+    if (sm_is_address(path)) return format_in_bucket(output, resolved, to_write, format, err);
     if (to_write) SM_TRY(check_access(output, resolved, err));
     if (to_write) SM_TRY(sm_commit_check_idle(path, err));
     if (sm_path_exists(resolved)) return format_of_existing(output, path, format, err);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "publish/bucket_lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,7 +51,7 @@ static int set_ranges(int fd, const wish *w)
 }
 
 /* In a container, every run may have the same number. */
-static bool is_running(long pid)
+bool sm_process_is_running(long pid)
 {
     return pid > 0 && pid != getpid() && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
 }
@@ -69,7 +70,7 @@ static int become_owner(sm_lock *lock, bool force)
     if (readlink(path.text, other, sizeof other - 1) < 0) return ENOENT;
     const long pid = strtol(other, &at, 10);
     const bool here = *at == '@' && strcmp(at + 1, host) == 0;
-    if (here ? is_running(pid) : !force) return here ? EAGAIN : EBUSY;
+    if (here ? sm_process_is_running(pid) : !force) return here ? EAGAIN : EBUSY;
     unlink(path.text);
     return ENOENT;
 }
@@ -125,20 +126,32 @@ static sm_status take(sm_lock *lock, const char *area, const wish *w, const char
     return rc;
 }
 
+static sm_status take_store(sm_lock *lock, const char *area, bool force, const char *store,
+                            sm_error *err)
+{
+    SM_TRY(take(lock, area, &(wish){.force = force}, store, err));
+    const sm_status rc = sm_bucket_lock_take(lock, store, force, err);
+    if (rc != SM_OK) sm_lock_release(lock);
+    return rc;
+}
+
 sm_status sm_lock_arrays(sm_lock *lock, const char *area, const uint64_t *keys, size_t count,
                          bool force, const char *shown, sm_error *err)
 {
+    if (sm_is_address(shown)) return take_store(lock, area, force, shown, err);
     return take(lock, area, &(wish){keys, count, false, force}, shown, err);
 }
 
 sm_status sm_lock_commit_alone(sm_lock *lock, const char *area, bool force, const char *shown,
                                sm_error *err)
 {
+    if (sm_is_address(shown)) return take_store(lock, area, force, shown, err);
     return take(lock, area, &(wish){.commit = true, .force = force}, shown, err);
 }
 
 sm_status sm_lock_commit(sm_lock *lock, sm_error *err)
 {
+    if (lock->store) return sm_bucket_lock_check(lock, err);
     errno = lock->owner ? 0 : set_ranges(lock->fd, &(wish){.commit = true});
     return errno ? sm_fail_errno(err, "cannot lock %s", lock->path.text) : SM_OK;
 }
@@ -146,6 +159,7 @@ sm_status sm_lock_commit(sm_lock *lock, sm_error *err)
 void sm_lock_release(sm_lock *lock)
 {
     if (lock->fd < 0) return;
+    if (lock->store) sm_bucket_lock_release(lock);
     sm_path owner;
     sm_error ignored;
     set_range(lock->fd, F_OFD_SETLK, F_UNLCK, 0, 0);

@@ -1,6 +1,7 @@
 #include "publish/receipt.h"
 
 #include "journal/record.h"
+#include "storage/storage.h"
 
 #include <unistd.h>
 
@@ -24,9 +25,13 @@ uint64_t sm_array_mark(sm_format format, const char *output, const char *name)
     sm_error ignored;
     if (!sm_format_is_zarr(format)) return sm_path_mark(output);
     const char *metadata = format == SM_FORMAT_ZARR3 ? "zarr.json" : ".zarray";
-    return sm_path_print(&path, &ignored, "%s/%s/%s", output, name, metadata) == SM_OK
-               ? sm_path_mark(path.text)
-               : 0;
+    sm_stat object;
+    if (sm_path_print(&path, &ignored, "%s%s%s/%s", output, *name ? "/" : "", name, metadata) !=
+        SM_OK)
+        return 0;
+    if (!sm_is_address(output)) return sm_path_mark(path.text);
+    if (sm_storage_stat(path.text, &object, &ignored) != SM_OK) return 0;
+    return object.mark ? object.mark : object.stamp;
 }
 
 static uint64_t last_mark(const sm_entry *entry, const char *output)

@@ -88,7 +88,7 @@ sm_status sm_staging_open(sm_staging *s, sm_error *err)
     SM_TRY(lock_output(s, err));
     /* Another appender may have died in its commit since the survey. */
     const bool lengthens = context->spec.output.append && !one_file;
-    if (lengthens && !s->lock.owner)
+    if (lengthens && !s->lock.owner && !s->lock.store)
         SM_TRY(sm_commit_recover(first->resolved, false, &s->context->notes, err));
 
     s->old_stamp = one_file ? sm_path_stamp(0, first->resolved) : 0;

@@ -79,9 +79,17 @@ static sm_status prepare(sm_context *context, const sm_job *job, sm_survey *surv
 {
     SM_TRY(share_job(context, job, err));
     learn_allowance(context);
+    sm_storage_set_budget(context->spec.resources.memory_bytes
+                              ? context->spec.resources.memory_bytes
+                              : context->allowed_bytes);
 
-    SM_TRY(scan_inputs(context, err));
-    SM_TRY(sm_survey_make(context, survey, err));
+    sm_status rc = scan_inputs(context, err);
+    if (rc == SM_OK) rc = sm_survey_make(context, survey, err);
+    /* A store that cannot be used so far is like a file that cannot be opened. */
+    if (rc == SM_FAILED && context->purpose != SM_TO_VERIFY &&
+        sm_reduce_one(&context->world, sm_storage_has_failed(), sm_merge_or))
+        rc = sm_as_invalid(rc, err);
+    SM_TRY(rc);
     sm_context_tell_warnings(context);
     return SM_OK;
 }
@@ -123,6 +131,7 @@ static void begin_context(sm_context *context, sm_purpose purpose, const sm_opti
     context->portion.size = 1;
     context->on_abort = (sm_abort_handler){report_abort, &context->options};
     sm_kernels_init(&context->kernels, sm_cpu_features());
+    sm_storage_begin(context->options.stop);
     context->reader.kernels = &context->kernels;
     context->reader.handles.notes = &context->notes;
 }
@@ -130,6 +139,7 @@ static void begin_context(sm_context *context, sm_purpose purpose, const sm_opti
 static void free_context(sm_context *context)
 {
     sm_reader_release(&context->reader);
+    sm_storage_end();
     sm_catalog_free(&context->catalog);
     sm_named_inputs_free(&context->named);
     sm_notes_free(&context->notes);

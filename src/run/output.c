@@ -68,7 +68,9 @@ static sm_status check_inputs(output_run *o, const sm_comm *comm, sm_status stat
     sm_error change;
     if (sm_agree(comm, sm_footprint_check(&o->footprint, &terms, &change), &change) == SM_OK)
         return status;
-    o->staging.inputs_changed = true;
+    /* A store that does not answer is no reason to distrust the work so far. */
+    o->staging.inputs_changed = !sm_reduce_one(comm, sm_storage_has_failed(), sm_merge_or);
+    if (!o->staging.inputs_changed && status != SM_OK) return status;
     *err = change;
     return SM_FAILED;
 }
@@ -170,7 +172,9 @@ static sm_status run_entries(output_run *o, const sm_comm *comm, sm_error *err)
 static sm_status place_scratch(output_run *o, sm_error *err)
 {
     const char *scratch = o->context->spec.resources.scratch;
-    const sm_path beside = sm_path_parent(o->staging.batch->entries->resolved);
+    sm_path area;
+    SM_TRY(sm_area_path(o->staging.batch->entries->resolved, &area, err));
+    const sm_path beside = sm_path_parent(area.text);
     return sm_path_print(&o->staging.journal.scratch, err, "%s/.slabmill-verify-%ld-%.0f",
                          scratch ? scratch : beside.text, (long)getpid(), 1e6 * sm_seconds());
 }

@@ -71,7 +71,7 @@ static sm_status check_place(surveying *s, sm_task *task, sm_entry *entry, sm_er
 /* An output that is missing or damaged is a finding, not a fault of the job. */
 static sm_status check_readable(const sm_entry *entry, sm_error *err)
 {
-    if (!sm_path_exists(entry->resolved))
+    if (!sm_output_exists(entry->resolved))
         return sm_fail(err, SM_FAILED, "%s is missing; run the job first", entry->path);
     sm_source *source = NULL;
     const sm_status rc = sm_source_open(entry->resolved, &source, err);

@@ -157,6 +157,22 @@ static sm_status check_layouts(const sm_result *result, sm_error *err)
     return SM_OK;
 }
 
+/* Coordinates stay staged until they are published, since later results are compared with them. */
+static void note_transfers(sm_task *task)
+{
+    sm_result *result = &task->result;
+    const bool uploads = sm_is_address(result->path);
+    bool downloads = uploads; /* the output's own metadata, and its values for verifying */
+    for (size_t i = 0; i < result->binding_count; i++) {
+        const sm_files *files = &task->origins[i].catalog->files;
+        for (uint64_t f = 0; !downloads && f < files->count && files->paths[f]; f++)
+            downloads = sm_is_address(files->paths[f]);
+    }
+    task->resources.transfers = (uint64_t)downloads + uploads;
+    for (sm_member *m = result->members; m < result->members + result->member_count; m++)
+        m->target.uploaded = uploads && m->role != SM_ROLE_COORDINATE && m->target.type != SM_TEXT;
+}
+
 sm_status sm_task_plan(sm_context *context, const sm_entry *entry, int ranks, uint64_t budget_bytes,
                        sm_task *task, sm_error *err)
 {
@@ -167,7 +183,9 @@ sm_status sm_task_plan(sm_context *context, const sm_entry *entry, int ranks, ui
                                      .threads = context->spec.resources.threads};
     SM_TRY(make_result(context, entry, task, err));
     SM_TRY(check_layouts(&task->result, err));
+    note_transfers(task);
     SM_TRY(budget_bytes ? plan_within(task, budget_bytes, err) : choose_budget(context, task, err));
+    sm_storage_set_budget(task->resources.budget_bytes);
     return fits(task) ? SM_OK : refuse_with_least(context, task, err);
 }
 

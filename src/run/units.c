@@ -99,6 +99,8 @@ static sm_status take_step(rank *r, sm_error *err)
     sm_worker *worker = r->loop->worker;
     if (worker->step == 0) {
         worker->unit = sm_ranges_at(&backlog->either, sm_share_take(&r->mine), &r->cursor);
+        worker->unit_end =
+            sm_min(worker->pass->unit_count, worker->unit + 1 + (r->mine.end - r->mine.next));
         r->counts = sm_ranges_have(&backlog->uncounted, worker->unit);
         r->writes =
             backlog->digested ? sm_ranges_have(&backlog->unwritten, worker->unit) : r->counts;

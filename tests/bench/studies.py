@@ -13,13 +13,13 @@ from workloads import WORKLOADS
 COLUMNS = ["Workload", "Program", "Seconds", "Peak MiB", "slabmill's speed over it"]
 
 
-def _row(*cells):
+def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def _heading(*titles):
-    _row(*titles)
-    _row(*["---"] * len(titles))
+def heading(*titles):
+    row(*titles)
+    row(*["---"] * len(titles))
 
 
 def _programs(workload, options):
@@ -37,7 +37,7 @@ def _cells(program, programs):
     return program.name, f"{program.seconds:.2f}", f"{program.mib:,.0f}", ratio
 
 
-def _start_up_seconds(options, ranks):
+def start_up_seconds(options, ranks):
     """The time of a job with next to no data, or NaN if it fails."""
     workload, program = workloads.Generated(1, 1, (1, 1)), timing.slabmill(options.slabmill, ranks)
     with timing.prepared(workload, options.dir):
@@ -57,7 +57,7 @@ def _dsyrk_note(workload, programs, options):
     for program in (p for p in programs if not p.failure):
         note += f" {program.name} reaches {workload.flops / program.seconds / rate:.0%} of that"
         if program.name == "slabmill":
-            working = _working_seconds(program, _start_up_seconds(options, options.ranks))
+            working = _working_seconds(program, start_up_seconds(options, options.ranks))
             note += f" ({workload.flops / working / rate:.0%} without start-up)"
         note += "."
     return note
@@ -65,14 +65,14 @@ def _dsyrk_note(workload, programs, options):
 
 def compare(options):
     fine, notes = True, []
-    _heading(*COLUMNS)
+    heading(*COLUMNS)
     for name in options.workloads or WORKLOADS:
         workload = WORKLOADS[name](options.scale)
         programs = _programs(workload, options)
         with timing.prepared(workload, options.dir):
             fine &= timing.race(workload, programs, options.repeats)
         for program in programs:
-            _row(name, *_cells(program, programs))
+            row(name, *_cells(program, programs))
         if isinstance(workload, workloads.Correlation):
             notes.append(f"\n`{name}`: {_dsyrk_note(workload, programs, options)}")
     print(*notes, sep="\n")
@@ -111,7 +111,7 @@ def cold(options):
     if kind in ("tmpfs", "ramfs"):
         sys.exit(f"--cold needs a folder on a disk, and {options.dir} is on {kind}")
     fine = True
-    _heading(*COLUMNS, "MB read from disk", "Disk's MB/s", "Share of that rate")
+    heading(*COLUMNS, "MB read from disk", "Disk's MB/s", "Share of that rate")
     for name in options.workloads or ["slices", "preprocess"]:
         workload = WORKLOADS[name](options.scale)
         programs = _programs(workload, options)
@@ -121,7 +121,7 @@ def cold(options):
         for p in programs:
             share = "" if p.failure else f"{p.disk_bytes / p.seconds / rate:.0%}"
             disk = f"{p.disk_bytes / 1e6:,.0f}", f"{rate / 1e6:,.0f}", share
-            _row(name, *_cells(p, programs), *disk)
+            row(name, *_cells(p, programs), *disk)
     return fine
 
 
@@ -141,22 +141,22 @@ def growth(options):
         "files": lambda n: workloads.Slices(scale * n, side=16),
         "chunks": lambda n: workloads.Generated(rows * n, 1000, (10, 10)),
     }
-    start_up = {count: _start_up_seconds(options, count) for count in (1, ranks)}
-    _heading("Ten times the", "Seconds", "Ratio", "Ratio without start-up", "Peak MiB")
+    start_up = {count: start_up_seconds(options, count) for count in (1, ranks)}
+    heading("Ten times the", "Seconds", "Ratio", "Ratio without start-up", "Peak MiB")
     for what, make in tenfold.items():
         # In a roomy budget the larger job would rightly take more memory.
         small, large = (_time_slabmill(make(n), [ranks], options, "64MiB")[0] for n in (1, 10))
         net = _working_seconds(large, start_up[ranks]) / _working_seconds(small, start_up[ranks])
         times = f"{small.seconds:.2f}, {large.seconds:.2f}"
         memory = f"{small.mib:,.0f}, {large.mib:,.0f}"
-        _row(what, times, f"{large.seconds / small.seconds:.1f}", f"{net:.1f}", memory)
+        row(what, times, f"{large.seconds / small.seconds:.1f}", f"{net:.1f}", memory)
 
     print(
         f"\nStart-up takes {start_up[1]:.2f} s on 1 rank and {start_up[ranks]:.2f} s on {ranks}.\n"
     )
-    _heading("Workload", "Seconds on 1 rank", f"On {ranks}", "Speed-up without start-up")
+    heading("Workload", "Seconds on 1 rank", f"On {ranks}", "Speed-up without start-up")
     for name in ("statistics", "slices-gzip", "correlation"):
         one, many = _time_slabmill(WORKLOADS[name](scale), [1, ranks], options)
         gain = _working_seconds(one, start_up[1]) / _working_seconds(many, start_up[ranks])
-        _row(name, f"{one.seconds:.2f}", f"{many.seconds:.2f}", f"{gain:.2f}")
+        row(name, f"{one.seconds:.2f}", f"{many.seconds:.2f}", f"{gain:.2f}")
     return True

@@ -175,8 +175,21 @@ def journal():
     yield b"\4" + words(0, 3) + b"old" + words(4096, 4101) + b"bytes"
 
 
+def store_text():
+    yield b'HTTP/1.1 206 OK\r\nContent-Range: bytes 0-9/20\r\nContent-Length: 10\r\nETag: "a"\r\n'
+    yield b"<Error><Code>SlowDown</Code></Error>"
+    yield (
+        b"<ListBucketResult><IsTruncated>true</IsTruncated><EncodingType>url</EncodingType>"
+        b"<NextContinuationToken>t</NextContinuationToken><Contents><Key>a+b%2B</Key><Size>1</Size>"
+        b"<LastModified>2024-05-06T07:08:09.123Z</LastModified></Contents>"
+        b"<CommonPrefixes><Prefix>c/</Prefix></CommonPrefixes></ListBucketResult>"
+    )
+    yield b"[default]\ns3 =\n  region = a\nregion = b\n"
+    yield b"bucket/a b+%41?x=1"
+
+
 if __name__ == "__main__":
-    texts = job, compute, selection, npy_header, zarr_metadata
+    texts = job, compute, selection, npy_header, zarr_metadata, store_text
     for target in *texts, shard_index, chunk, inflate, journal, classic_header, tiff:
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True, exist_ok=True)

@@ -146,6 +146,7 @@ static sm_status find_chunk(const sm_hdf5_array *array, uint64_t *chunk, sm_erro
 static bool worth_hinting(const sm_hdf5_array *array, uint64_t chunk_bytes)
 {
     const sm_box whole = sm_box_whole(array->info.ndim, array->extent);
+    if (sm_hdf5_file_of(array)->blob.path) return true;
     return !array->elsewhere && chunk_bytes >= 64 * SM_KIB &&
            sm_grid_count(&whole, array->info.chunk) <= 1024;
 }

@@ -29,6 +29,10 @@ sm_status sm_hdf5_check_links(hid_t file, const char *name, sm_error *err)
 {
     sm_hdf5_trail trail = {0};
     if (!*name || sm_hdf5_follow(file, name, &trail) || !trail.last_file.text[0]) return SM_OK;
+    sm_path own;
+    if (H5Fget_name(file, own.text, sizeof own.text) > 0 && sm_is_address(own.text))
+        return sm_fail(err, SM_INVALID, "it is a link to %s, " SM_NO_OTHER_OBJECTS,
+                       trail.last_file.text);
     const hid_t object = H5Oopen(file, name, H5P_DEFAULT); /* for the cause, which closing clears */
     sm_hdf5_close(object);
     return sm_fail_hdf5(err, "it is behind an external link to something missing, in the file %s",

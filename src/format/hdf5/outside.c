@@ -35,6 +35,8 @@ static sm_status join(const char *prefix, const char *origin, const char *name, 
 
 static sm_status check_external(sm_hdf5_array *array, const char *name, uint64_t end, sm_error *err)
 {
+    if (sm_is_address(own_path(array)))
+        return sm_fail(err, SM_INVALID, "its values are in %s, " SM_NO_OTHER_OBJECTS, name);
     const char *prefix = getenv("HDF5_EXTFILE_PREFIX");
     sm_path path;
     if (prefix && *prefix && name[0] != '/')
@@ -77,6 +79,8 @@ static bool finds(sm_status joined, const sm_path *path)
 sm_status sm_hdf5_locate_source(const char *own, const char *name, sm_path *path, sm_error *err)
 {
     if (strcmp(name, ".") == 0) return sm_path_print(path, err, "%s", own);
+    if (sm_is_address(own))
+        return sm_fail(err, SM_INVALID, "its virtual source is %s, " SM_NO_OTHER_OBJECTS, name);
     if (name[0] == '/' && finds(sm_path_print(path, err, "%s", name), path)) return SM_OK;
 
     const char *relative = name[0] == '/' ? sm_last_part(name) : name;

@@ -194,10 +194,29 @@ sm_status sm_hdf5_fetch(sm_hdf5_array *array, sm_fetch *fetch, sm_error *err)
     return fetch_by_library(array, fetch, err);
 }
 
+/* A read finds a chunk without scanning the index. The driver leaves its room untouched. */
+static void hint_in_object(sm_hdf5_array *array, const uint64_t *index)
+{
+    sm_hdf5_file *file = sm_hdf5_file_of(array);
+    hsize_t corner[SM_MAX_DIMS];
+    const sm_box box = chunk_box(array, index, corner);
+    const uint64_t bytes = stored_bytes_of(array, &box, corner);
+    void *room = bytes && bytes <= file->bytes ? malloc(bytes) : NULL;
+    uint32_t skipped;
+    file->hinting = true;
+    if (room) read_stored(array->id, corner, &skipped, room, bytes);
+    file->hinting = false;
+    free(room);
+}
+
 /* The library gets some addresses wrong, which rules them out for reading but not for a hint. */
 void sm_hdf5_hint(sm_hdf5_array *array, const uint64_t *index)
 {
     if (!array->hinted) return;
+    if (sm_hdf5_file_of(array)->blob.path) {
+        hint_in_object(array, index);
+        return;
+    }
     const hid_t file = sm_hdf5_file_of(array)->id;
     hsize_t corner[SM_MAX_DIMS], bytes = 0;
     haddr_t address = HADDR_UNDEF;

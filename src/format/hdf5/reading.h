@@ -16,6 +16,9 @@
 /* The memory that the library holds for an open file. */
 #define SM_HDF5_FILE_BYTES (640 * SM_KIB)
 
+#define SM_NO_OTHER_OBJECTS \
+    "and slabmill follows no reference from one object to another; name that file as the input"
+
 /* How deep virtual datasets may be nested. */
 enum { SM_HDF5_DEEPEST = 8 };
 
@@ -31,6 +34,8 @@ typedef struct {
     sm_source base;
     hid_t id;
     uint64_t bytes, stamp;
+    sm_blob blob; /* of an object; the library opens a file itself */
+    bool hinting; /* what the library would read of values is only hinted */
     bool has_attrs;
     bool unclosed; /* a SWMR writer has it open, or died */
     sm_hdf5_scale scales[16];
@@ -80,6 +85,9 @@ static inline sm_hdf5_file *sm_hdf5_file_of(const sm_hdf5_array *array)
 {
     return (sm_hdf5_file *)array->base.source;
 }
+
+/* remote.c: has the library read the file's blob. */
+bool sm_hdf5_use_blob(hid_t access, const sm_hdf5_file *file);
 
 /* types.c */
 sm_status sm_hdf5_form_of(hid_t stored, sm_hdf5_form *form, sm_error *err);

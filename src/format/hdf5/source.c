@@ -15,6 +15,7 @@ static void hdf5_close(sm_source *source)
 {
     sm_hdf5_file *file = (sm_hdf5_file *)source;
     sm_hdf5_close(file->id);
+    sm_blob_close(&file->blob);
     for (size_t i = 0; i < SM_COUNT(file->scales); i++) free(file->scales[i].name);
     free(file);
 }
@@ -239,7 +240,9 @@ static sm_status open_file(sm_hdf5_file *file, sm_error *err)
 {
     sm_hdf5_start();
     const hid_t access = sm_hdf5_access();
-    if (access >= 0 && H5Pset_fapl_sec2(access) >= 0 && sm_hdf5_limit_caches(access))
+    if (access >= 0 &&
+        (file->blob.path ? sm_hdf5_use_blob(access, file) : H5Pset_fapl_sec2(access) >= 0) &&
+        sm_hdf5_limit_caches(access))
         file->id = H5Fopen(file->path, H5F_ACC_RDONLY, access);
     sm_status rc = file->id > 0 ? SM_OK : sm_fail_hdf5(err, "cannot open %s", file->path);
     if (rc != SM_OK && strstr(err->message, SM_HDF5_UNCLOSED))
@@ -263,8 +266,10 @@ sm_status sm_hdf5_source_open(sm_blob *blob, sm_source **source, sm_error *err)
     memcpy(file->path, path, path_bytes);
     file->bytes = blob->stat.bytes;
     file->stamp = blob->stat.stamp;
+    if (sm_is_address(path)) file->blob = sm_blob_take(blob);
     const sm_status rc = open_file(file, err);
     if (rc != SM_OK) {
+        sm_blob_close(&file->blob);
         free(file);
         return rc;
     }

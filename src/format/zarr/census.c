@@ -2,7 +2,6 @@
  * gives would read as fill values, without a word. */
 #include "format/zarr/reading.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -11,32 +10,18 @@ typedef struct {
     sm_phrase stray, expected; /* a chunk in another style of keys, and its key in ours */
 } census;
 
-/* Reads a key of any style. */
-static bool parse_key(const char *key, int ndim, uint64_t *index)
-{
-    if (ndim == 0) return strcmp(key, "c") == 0 || strcmp(key, "0") == 0;
-    if (key[0] == 'c' && key[1]) key += 2;
-    for (int a = 0; a < ndim; a++) {
-        const size_t digits = strspn(key, "0123456789");
-        const char after = key[digits];
-        if (!digits || (a + 1 < ndim ? after != '.' && after != '/' : after)) return false;
-        index[a] = strtoull(key, NULL, 10);
-        key += digits + 1;
-    }
-    return true;
-}
-
 /* Gives SM_STOPPED at the first chunk. */
-static sm_status visit_entry(void *user, const char *path, const char *name, sm_error *err)
+static sm_status visit_entry(void *user, const char *path, const char *name, const sm_stat *stat,
+                             sm_error *err)
 {
     census *c = user;
     const sm_array_info *info = &c->array->info;
     const char *key = path + strlen(c->array->path) + 1;
     if (name[strspn(name, "c.0123456789")] || strlen(key) >= sizeof(sm_zarr_key)) return SM_OK;
-    if (sm_path_is_folder(path)) return sm_folder_each(path, visit_entry, c, err);
+    if (stat->kind == SM_STORED_FOLDER) return sm_storage_list(path, false, visit_entry, c, err);
 
     uint64_t index[SM_MAX_DIMS] = {0};
-    if (!parse_key(key, info->ndim, index)) return SM_OK;
+    if (!sm_zarr_key_parse(key, info->ndim, index)) return SM_OK;
     for (int a = 0; a < info->ndim; a++)
         if (index[a] >= sm_ceil_div(info->shape[a], info->files.shape[a])) return SM_OK;
     const sm_zarr_key ours =
@@ -53,7 +38,7 @@ sm_status sm_zarr_take_census(sm_zarr_array *array, sm_error *err)
 {
     census c = {.array = array};
     sm_error ignored; /* a folder that cannot be listed may still be read */
-    if (sm_folder_each(array->path, visit_entry, &c, &ignored) != SM_OK) return SM_OK;
+    if (sm_storage_list(array->path, false, visit_entry, &c, &ignored) != SM_OK) return SM_OK;
     if (c.stray.text[0])
         return sm_fail(err, SM_FAILED,
                        "the array has a chunk %s where its metadata says %s, and none under such "

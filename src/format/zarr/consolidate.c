@@ -3,6 +3,7 @@
  * the nodes are found, so one document is in memory at a time. */
 #include "base/access.h"
 #include "format/zarr/store.h"
+#include "storage/bucket.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -88,7 +89,7 @@ static sm_status add_node(void *user, const char *folder, const char *name, sm_e
     SM_TRY((l->format == SM_FORMAT_ZARR3 ? add_v3 : add_v2)(l, folder, &node, err));
     if (node != SM_ZARR_GROUP || l->depth == MAX_DEPTH) return SM_OK;
     l->depth++;
-    const sm_status rc = sm_folder_each(folder, add_node, l, err);
+    const sm_status rc = sm_zarr_each_child(folder, l->format, add_node, l, err);
     l->depth--;
     return rc;
 }
@@ -102,6 +103,7 @@ static sm_status begin_listing(listing *l, const char *group, sm_error *err)
     }
     json_t *own;
     SM_TRY(sm_zarr_node_load_own(group, "zarr.json", &own, err));
+    if (!own) return sm_fail(err, SM_FAILED, "%s/zarr.json has gone", group);
     json_object_del(own, "consolidated_metadata");
     sm_json_print(&l->buffer, own);
     json_decref(own);
@@ -119,7 +121,8 @@ static sm_status write_listing(const char *group, sm_format format, const char *
     sm_status rc = begin_listing(&l, group, err);
     if (rc == SM_OK) rc = sm_file_open(path, O_WRONLY | O_CREAT | O_TRUNC, &l.fd, err);
     if (rc == SM_OK)
-        rc = v3 ? sm_folder_each(group, add_node, &l, err) : add_node(&l, group, "", err);
+        rc = v3 ? sm_zarr_each_child(group, format, add_node, &l, err)
+                : add_node(&l, group, "", err);
     sm_text_print(&l.buffer, "\n}}%s\n", v3 ? "}" : "");
     if (rc == SM_OK) rc = flush(&l, err);
     sm_text_free(&l.buffer);
@@ -145,7 +148,9 @@ static sm_status replace_listing(const char *group, sm_format format, const char
     sm_path path;
     SM_TRY(listing_path(group, format, &path, err));
     SM_TRY(sm_tree_remove(spare, err));
-    SM_TRY(write_listing(group, format, spare, err));
+    SM_TRY(sm_storage_check(write_listing(group, format, spare, err), err));
+    if (sm_is_address(group))
+        return sm_bucket_settle(sm_bucket_put_file(path.text, spare, err), err);
     SM_TRY(sm_access_copy(path.text, spare, true, NULL, err));
     SM_TRY(sm_file_sync(spare, err));
     SM_TRY(sm_file_rename(spare, path.text, err));
@@ -157,11 +162,11 @@ sm_status sm_zarr_reconsolidate(const char *group, const char *spare, sm_error *
     const bool v2 = sm_zarr_node_has(group, ".zmetadata"), v3 = sm_zarr_node_is_consolidated(group);
     if (!v2 && !v3) return SM_OK;
     /* Outputs at different paths in one store have different journals, and so no common lock. */
-    int fd;
-    SM_TRY(sm_file_open(group, O_RDONLY, &fd, err));
-    (void)flock(fd, LOCK_EX);
+    int fd = -1;
+    if (!sm_is_address(group)) SM_TRY(sm_file_open(group, O_RDONLY, &fd, err));
+    if (fd >= 0) (void)flock(fd, LOCK_EX);
     sm_status rc = v2 ? replace_listing(group, SM_FORMAT_ZARR2, spare, err) : SM_OK;
     if (rc == SM_OK && v3) rc = replace_listing(group, SM_FORMAT_ZARR3, spare, err);
-    close(fd);
+    if (fd >= 0) close(fd);
     return rc;
 }

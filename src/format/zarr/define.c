@@ -3,6 +3,7 @@
 #include "base/access.h"
 #include "base/checked.h"
 #include "codec/encoder.h"
+#include "format/zarr/bucket.h"
 #include "format/zarr/metadata.h"
 #include "format/zarr/store.h"
 
@@ -229,18 +230,22 @@ static sm_status define_v3(const char *folder, const sm_target *target, sm_error
                 err);
 }
 
-sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
-                             const uint64_t *index, sm_path *path, sm_error *err)
+sm_zarr_key sm_zarr_chunk_key(sm_format format, const sm_target *target, const uint64_t *index)
 {
-    const bool v3 = output->format == SM_FORMAT_ZARR3;
+    const bool v3 = format == SM_FORMAT_ZARR3;
     const sm_growth *growth = &target->growth;
     uint64_t in_array[SM_MAX_DIMS];
     for (int a = 0; a < target->ndim; a++)
         in_array[a] = index[a] + sm_target_offset(target, a) / target->shard[a];
-    const sm_zarr_key key =
-        growth->kind == SM_GROWTH_IN_PLACE
-            ? sm_zarr_key_of(growth->key_prefix, growth->key_separator, target->ndim, in_array)
-            : sm_zarr_key_of(v3, v3 ? '/' : '.', target->ndim, in_array);
+    return growth->kind == SM_GROWTH_IN_PLACE
+               ? sm_zarr_key_of(growth->key_prefix, growth->key_separator, target->ndim, in_array)
+               : sm_zarr_key_of(v3, v3 ? '/' : '.', target->ndim, in_array);
+}
+
+sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
+                             const uint64_t *index, sm_path *path, sm_error *err)
+{
+    const sm_zarr_key key = sm_zarr_chunk_key(output->format, target, index);
     return sm_path_print(path, err, "%s/%s%s%s", output->staged, target->name,
                          *target->name ? "/" : "", key.text);
 }
@@ -320,6 +325,7 @@ static sm_status define_array(const sm_output *output, const sm_target *target, 
         SM_TRY(
             (output->format == SM_FORMAT_ZARR3 ? define_v3 : define_v2)(folder.text, target, err));
     }
+    if (sm_is_address(output->path)) SM_TRY(sm_zarr_bucket_claim(output, target, err));
     return target->type == SM_TEXT ? sm_zarr_write_texts(output, target, err) : SM_OK;
 }
 

@@ -142,3 +142,19 @@ sm_status sm_zarr_fetch(sm_zarr_array *array, sm_fetch *fetch, sm_error *err)
     fetch->values = sm_slab_part(&fetch->values, fetch->needed);
     return fetch_piece(array, fetch, err);
 }
+
+void sm_zarr_hint(sm_zarr_array *array, const uint64_t *index)
+{
+    const sm_array_info *info = &array->info;
+    if (info->layout == SM_LAYOUT_CHUNKED) sm_zarr_hint_stored(array, index, 0, 0);
+    if (info->layout == SM_LAYOUT_CHUNKED || !sm_is_address(array->path)) return;
+    const uint64_t *chunk = array->meta.info.chunk, item_bytes = array->meta.dtype.item_bytes;
+    const sm_box whole = sm_box_whole(info->ndim, chunk);
+    const sm_slab stored = sm_zarr_slab(&array->meta, NULL, &whole, item_bytes);
+    uint64_t holder[SM_MAX_DIMS], offset = 0;
+    for (int a = 0; a < info->ndim; a++) {
+        holder[a] = index[a] * info->chunk[a] / chunk[a];
+        offset += index[a] * info->chunk[a] % chunk[a] * (uint64_t)stored.strides[a];
+    }
+    sm_zarr_hint_stored(array, holder, item_bytes * sm_product(info->ndim, info->chunk), offset);
+}

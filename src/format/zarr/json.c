@@ -1,16 +1,14 @@
 #include "format/zarr/json.h"
 
 #include "base/checked.h"
-#include "base/file.h"
+#include "storage/storage.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The mark is U+FDD0, which Unicode sets aside for a program's own use. A string that begins with
  * the mark and "=" is a bare token. Anywhere else the mark stands for the backslash of a \u
@@ -140,7 +138,7 @@ sm_status sm_json_load(const char *path, json_t **out, sm_error *err)
 {
     *out = NULL;
     sm_bytes content = {0};
-    sm_status rc = sm_file_load(path, LIMIT_BYTES, &content, err);
+    sm_status rc = sm_storage_load(path, LIMIT_BYTES, &content, err);
     if (rc == SM_OK) {
         rc = parse((const char *)content.data, content.size, out, err);
         if (rc != SM_OK) sm_error_prefix(err, "%s", path);
@@ -202,19 +200,20 @@ static void sift(sieve *s, const char *block, size_t bytes)
 static sm_status load_sifted(const char *path, sieve s, json_t **out, sm_error *err)
 {
     *out = NULL;
-    int fd;
-    SM_TRY(sm_file_open(path, O_RDONLY, &fd, err));
+    sm_blob blob;
+    SM_TRY(sm_blob_open(path, &blob, err));
     sm_status rc = SM_OK;
-    for (ssize_t got = 1; rc == SM_OK && got != 0 && !s.ended;) {
+    for (uint64_t at = 0, bytes; rc == SM_OK && at < blob.stat.bytes && !s.ended; at += bytes) {
         char block[64 * SM_KIB];
-        got = read(fd, block, s.may_end && !s.kept.size ? 4 * SM_KIB : sizeof block);
-        if (got > 0) sift(&s, block, (size_t)got);
-        if (got < 0 && errno != EINTR) rc = sm_fail_errno(err, "cannot read %s", path);
+        bytes = sm_min(blob.stat.bytes - at, s.may_end && at == 0 ? 4 * SM_KIB : sizeof block);
+        if (at == sizeof block && !s.may_end) sm_blob_hint(&blob, blob.stat.bytes - at, at);
+        rc = sm_blob_read(&blob, block, bytes, at, err);
+        if (rc == SM_OK) sift(&s, block, bytes);
         if (s.kept.size > LIMIT_BYTES)
             rc = sm_fail(err, SM_FAILED, "%s is larger than the limit of %s", path,
                          sm_show_bytes(LIMIT_BYTES).text);
     }
-    close(fd);
+    sm_blob_close(&blob);
     if (rc == SM_OK) rc = sm_text_check(&s.kept, err);
     if (rc == SM_OK) {
         rc = parse(s.kept.data, s.kept.size, out, err);

@@ -1,15 +1,13 @@
 /* Finding a chunk's bytes: its file, and the way through any shards. */
 #include "format/zarr/reading.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Smaller chunks cost less to read than to announce. */
 #define LEAST_HINTED_BYTES (32 * SM_KIB)
+
+enum { SHARDS_AHEAD = 8 };
 
 static void position_of(const sm_zarr_meta *meta, const uint64_t *index, uint64_t *position)
 {
@@ -33,54 +31,53 @@ static sm_zarr_key key_of(const sm_zarr_array *array, const uint64_t *position)
     return sm_zarr_key_of(info->files.prefix, info->files.separator, info->ndim, index);
 }
 
-/* Like open(2). */
-static int open_key(sm_zarr_array *array, const char *key)
+/* The most that a shard of the level at `depth` takes before its own wrapping. */
+static uint64_t shard_bound(const sm_zarr_meta *meta, int depth)
 {
-    if (array->folder_fd < 0) array->folder_fd = open(array->path, O_PATH | O_CLOEXEC);
-    return array->folder_fd < 0 ? -1
-                                : openat(array->folder_fd, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const sm_zarr_level *level = &meta->levels[depth];
+    const uint64_t inner =
+        depth + 1 == meta->depth
+            ? sm_chain_stored_bound(&meta->chain, sm_zarr_chunk_bytes(meta))
+            : sm_chain_stored_bound(&level[1].wrapping, shard_bound(meta, depth + 1));
+    return sm_add(sm_mul(level->entries, inner),
+                  sm_chain_stored_bound(&level->index_chain, sm_shard_index_bytes(level)));
 }
 
-/* A chunk was never written, unless a link on the way to it is broken. */
-static sm_status check_absent(const sm_zarr_array *array, sm_zarr_key key, sm_error *err)
+static bool is_read_whole(const sm_zarr_array *array)
 {
-    struct stat status;
-    while (fstatat(array->folder_fd, key.text, &status, AT_SYMLINK_NOFOLLOW) != 0) {
-        char *slash = strrchr(key.text, '/');
-        if (!slash) return SM_OK;
-        *slash = '\0';
-    }
-    if (!S_ISLNK(status.st_mode) || fstatat(array->folder_fd, key.text, &status, 0) == 0)
-        return SM_OK;
-    return sm_fail(err, SM_FAILED, "%s is a link to something missing", key.text);
+    return array->meta.depth ? array->meta.levels[0].wrapping.count > 0
+                             : array->info.layout == SM_LAYOUT_CHUNKED;
 }
 
-static void close_file(sm_zarr_array *array)
+static sm_opening opening_of(const sm_zarr_array *array)
 {
-    if (array->file.known && array->file.fd >= 0) close(array->file.fd);
-    array->file.known = false;
+    const sm_zarr_meta *meta = &array->meta;
+    const sm_zarr_level *top = meta->levels;
+    if (is_read_whole(array))
+        return (sm_opening){
+            .bytes = meta->depth ? sm_chain_stored_bound(&top->wrapping, shard_bound(meta, 0))
+                                 : sm_chain_stored_bound(&meta->chain, sm_zarr_chunk_bytes(meta))};
+    if (meta->depth == 0) return (sm_opening){.bytes = 1, .kept = true};
+    return (sm_opening){sm_chain_stored_bound(&top->index_chain, sm_shard_index_bytes(top)),
+                        .at_end = !top->index_at_start, .kept = true};
+}
+
+static bool is_open(const sm_zarr_array *array, const uint64_t *position)
+{
+    return array->file.path &&
+           array->file_number == number_of(&array->meta, array->meta.info.files.shape, position);
 }
 
 static sm_status open_file(sm_zarr_array *array, const uint64_t *position, sm_error *err)
 {
-    const uint64_t number = number_of(&array->meta, array->meta.info.files.shape, position);
-    if (array->file.known && array->file.number == number) return SM_OK;
-    close_file(array);
-    const sm_zarr_key key = key_of(array, position);
-    const int fd = open_key(array, key.text);
-    if (fd < 0 && (errno != ENOENT || array->folder_fd < 0))
-        return sm_fail_errno(err, "cannot open it");
-    if (fd < 0) SM_TRY(check_absent(array, key, err));
-    if (fd < 0 && !array->counted) SM_TRY(sm_zarr_take_census(array, err));
+    if (is_open(array, position)) return SM_OK;
+    sm_blob_close(&array->file);
+    SM_TRY(sm_folder_open(&array->folder, key_of(array, position).text, opening_of(array),
+                          &array->file, err));
+    array->file_number = number_of(&array->meta, array->meta.info.files.shape, position);
+    if (array->file.stat.kind == SM_STORED_NOTHING && !array->counted)
+        SM_TRY(sm_zarr_take_census(array, err));
     array->counted = true;
-    array->file.known = true;
-    array->file.fd = fd;
-    array->file.number = number;
-
-    struct stat status = {0};
-    if (fd >= 0 && fstat(fd, &status) != 0) return sm_fail_errno(err, "cannot read it");
-    if (fd >= 0 && !S_ISREG(status.st_mode)) return sm_fail(err, SM_FAILED, "it is not a file");
-    array->file.bytes = (uint64_t)status.st_size;
     return SM_OK;
 }
 
@@ -93,7 +90,7 @@ sm_status sm_zarr_read(sm_zarr_visit *visit, void *out, uint64_t bytes, uint64_t
         return SM_OK;
     }
     visit->read_bytes += bytes;
-    return sm_file_read_at(visit->array->file.fd, "the file", out, bytes, offset, err);
+    return sm_blob_read(&visit->array->file, out, bytes, offset, err);
 }
 
 sm_status sm_zarr_load(sm_zarr_visit *visit, const sm_chain *chain, void *out, uint64_t bytes,
@@ -117,18 +114,6 @@ sm_status sm_zarr_decode(sm_zarr_visit *visit, const sm_chain *chain, void *out,
     const void *stored;
     SM_TRY(sm_zarr_load(visit, chain, out, bytes, &stored, err));
     return sm_decode(visit->decoder, chain, stored, visit->place.bytes, out, bytes, err);
-}
-
-/* The most that a shard of the level at `depth` takes before its own wrapping. */
-static uint64_t shard_bound(const sm_zarr_meta *meta, int depth)
-{
-    const sm_zarr_level *level = &meta->levels[depth];
-    const uint64_t inner =
-        depth + 1 == meta->depth
-            ? sm_chain_stored_bound(&meta->chain, sm_zarr_chunk_bytes(meta))
-            : sm_chain_stored_bound(&level[1].wrapping, shard_bound(meta, depth + 1));
-    return sm_add(sm_mul(level->entries, inner),
-                  sm_chain_stored_bound(&level->index_chain, sm_shard_index_bytes(level)));
 }
 
 /* A shard with codecs around it can only be decoded whole. The decoder keeps the latest. */
@@ -217,7 +202,8 @@ sm_status sm_zarr_locate(sm_zarr_visit *visit, sm_error *err)
     uint64_t position[SM_MAX_DIMS];
     position_of(&array->meta, visit->index, position);
     SM_TRY(open_file(array, position, err));
-    visit->place = (sm_zarr_place){.absent = array->file.fd < 0, .bytes = array->file.bytes};
+    visit->place = (sm_zarr_place){.absent = array->file.stat.kind == SM_STORED_NOTHING,
+                                   .bytes = array->file.stat.bytes};
     for (int depth = 0; depth < array->meta.depth && !visit->place.absent; depth++)
         SM_TRY(descend(visit, depth, position, err));
     return SM_OK;
@@ -226,7 +212,7 @@ sm_status sm_zarr_locate(sm_zarr_visit *visit, sm_error *err)
 sm_status sm_zarr_leave(sm_zarr_visit *visit, sm_status status, sm_error *err)
 {
     sm_zarr_array *array = visit->array;
-    if (array->meta.depth == 0 || status != SM_OK) close_file(array);
+    if (array->meta.depth == 0 || status != SM_OK) sm_blob_close(&array->file);
     if (status == SM_OK) return SM_OK;
     uint64_t position[SM_MAX_DIMS];
     position_of(&array->meta, visit->index, position);
@@ -254,37 +240,73 @@ uint64_t sm_zarr_locate_bytes(const sm_zarr_meta *meta)
 static void hint_inner(const sm_zarr_array *array, const uint64_t *position)
 {
     const sm_zarr_level *level = &array->meta.levels[0];
-    const sm_shard_entry *index = recall_index(array, 0, array->file.number);
+    const sm_shard_entry *index = recall_index(array, 0, array->file_number);
     const uint64_t number = sm_shard_entry_number(level, array->info.ndim, position);
     sm_shard_entry entry;
     sm_error ignored;
     if (index && array->meta.depth == 1 && level->wrapping.count == 0 &&
-        sm_shard_entry_get(level, index, number, array->file.bytes, &entry, &ignored) == SM_OK &&
+        sm_shard_entry_get(level, index, number, array->file.stat.bytes, &entry, &ignored) ==
+            SM_OK &&
         !sm_shard_entry_absent(entry) && entry.bytes > 0)
-        posix_fadvise(array->file.fd, (off_t)entry.offset, (off_t)entry.bytes, POSIX_FADV_WILLNEED);
+        sm_blob_hint(&array->file, entry.bytes, entry.offset);
 }
 
-void sm_zarr_hint_chunk(sm_zarr_array *array, const uint64_t *index)
+/* The indexes of the next shards, which are likely to follow. */
+static void hint_shards_after(sm_zarr_array *array, const uint64_t *position)
+{
+    const sm_array_info *info = &array->meta.info;
+    uint64_t index[SM_MAX_DIMS], counts[SM_MAX_DIMS];
+    for (int a = 0; a < info->ndim; a++) {
+        index[a] = position[a] / info->files.shape[a];
+        counts[a] = sm_ceil_div(info->shape[a], info->files.shape[a]);
+    }
+    for (int i = 0; i < SHARDS_AHEAD && sm_index_next(info->ndim, index, counts); i++)
+        sm_folder_hint(
+            &array->folder,
+            sm_zarr_key_of(info->files.prefix, info->files.separator, info->ndim, index).text,
+            opening_of(array));
+}
+
+/* Waiting for a shard's index costs less than not knowing where its chunks are. */
+static void hint_in_object(sm_zarr_array *array, const uint64_t *index, const uint64_t *position,
+                           uint64_t bytes, uint64_t offset)
+{
+    if (array->meta.depth > 0 && !is_open(array, position)) hint_shards_after(array, position);
+    sm_decoder decoder = {0};
+    sm_zarr_visit visit = {.array = array, .decoder = &decoder, .index = index};
+    sm_error ignored; /* the read will meet it again */
+    if (sm_zarr_locate(&visit, &ignored) != SM_OK)
+        sm_blob_close(&array->file);
+    else if (!visit.place.absent)
+        sm_blob_hint(&array->file,
+                     sm_min(bytes ? bytes : UINT64_MAX, sm_less(visit.place.bytes, offset)),
+                     visit.place.offset + offset);
+    sm_decoder_free(&decoder);
+}
+
+void sm_zarr_hint_stored(sm_zarr_array *array, const uint64_t *index, uint64_t bytes,
+                         uint64_t offset)
 {
     const sm_zarr_meta *meta = &array->meta;
-    if (array->info.layout != SM_LAYOUT_CHUNKED || sm_zarr_chunk_bytes(meta) < LEAST_HINTED_BYTES)
-        return;
+    const bool remote = sm_is_address(array->path);
+    if (!remote && sm_zarr_chunk_bytes(meta) < LEAST_HINTED_BYTES) return;
     uint64_t position[SM_MAX_DIMS];
     position_of(meta, index, position);
-    if (array->file.known && array->file.fd >= 0 &&
-        array->file.number == number_of(meta, meta->info.files.shape, position))
+    bool wrapped = false;
+    for (int depth = 0; depth < meta->depth; depth++)
+        wrapped |= meta->levels[depth].wrapping.count > 0;
+    if (is_read_whole(array) && (remote || meta->depth == 0) && !is_open(array, position))
+        sm_folder_hint(&array->folder, key_of(array, position).text, opening_of(array));
+    else if (remote && !wrapped && !is_read_whole(array))
+        hint_in_object(array, index, position, bytes, offset);
+    else if (meta->depth > 0 && is_open(array, position))
         hint_inner(array, position);
-
-    const int fd = meta->depth > 0 ? -1 : open_key(array, key_of(array, position).text);
-    if (fd < 0) return;
-    posix_fadvise(fd, 0, 0, POSIX_FADV_WILLNEED);
-    close(fd);
 }
 
 void sm_zarr_release(sm_zarr_array *array)
 {
-    close_file(array);
-    if (array->folder_fd >= 0) close(array->folder_fd);
+    sm_blob_close(&array->file);
+    sm_folder_close(&array->folder);
     for (int depth = 0; depth < SM_ZARR_MAX_LEVELS; depth++)
         for (int i = 0; i < SM_ZARR_KEPT_INDEXES; i++) free(array->indexes[depth][i].entries);
 }

@@ -1,7 +1,6 @@
 #include "format/zarr/node.h"
 
-#include "base/file.h"
-
+#include <stdlib.h>
 #include <string.h>
 
 /* Only a group has consolidated metadata, so no time is spent on reading past it. */
@@ -49,7 +48,55 @@ bool sm_zarr_node_has(const char *folder, const char *file)
     sm_path path;
     sm_error ignored;
     return sm_path_print(&path, &ignored, "%s/%s", folder, file) == SM_OK &&
-           sm_path_exists(path.text);
+           sm_storage_exists(path.text);
+}
+
+static sm_status note_child(void *user, const char *path, const char *name, const sm_stat *stat,
+                            sm_error *err)
+{
+    (void)name;
+    if (stat->kind == SM_STORED_FOLDER) sm_text_append(user, path, strlen(path) + 1);
+    return sm_text_check(user, err);
+}
+
+static void hint_file(const char *folder, const char *file)
+{
+    sm_path path;
+    sm_error ignored; /* the read will meet it again */
+    if (sm_path_print(&path, &ignored, "%s/%s", folder, file) == SM_OK)
+        sm_storage_hint(path.text, true);
+}
+
+bool sm_zarr_address_is_node(const char *address)
+{
+    static const char *const files[] = {"zarr.json", ".zgroup", ".zarray"};
+    sm_path path;
+    sm_error ignored;
+    for (size_t i = 0; i < SM_COUNT(files); i++)
+        if (sm_path_print(&path, &ignored, "%s/%s", address, files[i]) == SM_OK &&
+            sm_storage_has_object(path.text))
+            return true;
+    return false;
+}
+
+sm_status sm_zarr_each_child(const char *group, sm_format format, sm_folder_visit *visit,
+                             void *user, sm_error *err)
+{
+    enum { LEAD = 16 };
+    if (!sm_is_address(group)) return sm_folder_each(group, visit, user, err);
+    sm_text paths = {0};
+    sm_status rc = sm_storage_list(group, false, note_child, &paths, err);
+    for (size_t at = 0, hinted = 0, lead = 0; rc == SM_OK && at < paths.size; lead--) {
+        for (; hinted < paths.size && lead < LEAD;
+             hinted += strlen(paths.data + hinted) + 1, lead++) {
+            if (format != SM_FORMAT_NONE) hint_file(paths.data + hinted, "zarr.json");
+            if (format == SM_FORMAT_ZARR2) hint_file(paths.data + hinted, ".zarray");
+        }
+        rc = visit(user, paths.data + at, sm_last_part(paths.data + at), err);
+        at += strlen(paths.data + at) + 1;
+    }
+    sm_text_free(&paths);
+    return rc;
 }
 
 sm_status sm_zarr_node_load(const char *folder, const char *file, json_t **document, sm_error *err)
@@ -57,7 +104,7 @@ sm_status sm_zarr_node_load(const char *folder, const char *file, json_t **docum
     sm_path path;
     *document = NULL;
     SM_TRY(sm_path_print(&path, err, "%s/%s", folder, file));
-    return sm_path_exists(path.text) ? sm_json_load(path.text, document, err) : SM_OK;
+    return sm_storage_exists(path.text) ? sm_json_load(path.text, document, err) : SM_OK;
 }
 
 sm_status sm_zarr_document_load(const char *path, json_t **document, sm_error *err)
@@ -71,7 +118,7 @@ sm_status sm_zarr_node_load_own(const char *folder, const char *file, json_t **d
     sm_path path;
     *document = NULL;
     SM_TRY(sm_path_print(&path, err, "%s/%s", folder, file));
-    return sm_path_exists(path.text) ? sm_zarr_document_load(path.text, document, err) : SM_OK;
+    return sm_storage_exists(path.text) ? sm_zarr_document_load(path.text, document, err) : SM_OK;
 }
 
 const char *sm_zarr_unknown_member(const json_t *document, const char *const *known, size_t count)
@@ -120,4 +167,18 @@ sm_zarr_key sm_zarr_key_of(bool prefix, char separator, int ndim, const uint64_t
         while (rest /= 10);
     }
     return key;
+}
+
+bool sm_zarr_key_parse(const char *key, int ndim, uint64_t *index)
+{
+    if (ndim == 0) return strcmp(key, "c") == 0 || strcmp(key, "0") == 0;
+    if (key[0] == 'c' && key[1]) key += 2;
+    for (int a = 0; a < ndim; a++) {
+        const size_t digits = strspn(key, "0123456789");
+        const char after = key[digits];
+        if (!digits || (a + 1 < ndim ? after != '.' && after != '/' : after)) return false;
+        index[a] = strtoull(key, NULL, 10);
+        key += digits + 1;
+    }
+    return true;
 }

@@ -5,6 +5,7 @@
 #include "base/box.h"
 #include "format/format.h"
 #include "format/zarr/json.h"
+#include "storage/storage.h"
 
 typedef enum { SM_ZARR_NONE, SM_ZARR_ARRAY, SM_ZARR_GROUP } sm_zarr_node_kind;
 
@@ -21,6 +22,14 @@ bool sm_nczarr_has_record(const char *folder);
 sm_zarr_node_kind sm_zarr_node_described(const json_t *document);
 
 bool sm_zarr_node_has(const char *folder, const char *file);
+
+/* Whether an address has the metadata of a node. A refusal to tell counts as no. */
+bool sm_zarr_address_is_node(const char *address);
+
+/* Like sm_folder_each, for the entries of a group that could be nodes. In an object store their
+ * metadata is sent for ahead; `format` may be SM_FORMAT_NONE. */
+sm_status sm_zarr_each_child(const char *group, sm_format format, sm_folder_visit *visit,
+                             void *user, sm_error *err);
 
 /* The caller owns `*document`, which is NULL if there is no such file. */
 sm_status sm_zarr_node_load(const char *folder, const char *file, json_t **document, sm_error *err);
@@ -43,3 +52,6 @@ typedef struct {
 
 /* The file of a chunk or shard in its array's folder: "c/1/2" with the prefix, "1.2" without. */
 sm_zarr_key sm_zarr_key_of(bool prefix, char separator, int ndim, const uint64_t *index);
+
+/* Reads a key of any style. */
+bool sm_zarr_key_parse(const char *key, int ndim, uint64_t *index);

@@ -1,6 +1,7 @@
 /* Moves a staged Zarr store, or its arrays, into place. */
 #include "base/access.h"
 #include "format/zarr/ancestors.h"
+#include "format/zarr/bucket.h"
 #include "format/zarr/store.h"
 
 #include <errno.h>
@@ -14,9 +15,15 @@ static sm_status node_path(sm_path *path, const char *store, const char *name, s
     return sm_path_print(path, err, "%s%s%.*s", store, length ? "/" : "", (int)length, name);
 }
 
+bool sm_output_exists(const char *path)
+{
+    return sm_is_address(path) ? sm_zarr_version(path) != SM_FORMAT_NONE : sm_path_exists(path);
+}
+
 sm_status sm_zarr_probe(const char *path, sm_format format, const char *name, sm_place *place,
                         sm_error *err)
 {
+    if (sm_is_address(path)) return sm_zarr_bucket_probe(path, format, name, place, err);
     const size_t whole = strlen(name);
     for (size_t length = 0;; length += 1 + strcspn(name + length + 1, "/")) {
         sm_path node;
@@ -46,17 +53,19 @@ sm_status sm_zarr_list(const char *path, const char *group, sm_member_visit *vis
 {
     sm_path folder;
     SM_TRY(node_path(&folder, path, group, strlen(group), err));
-    if (!sm_path_is_folder(folder.text)) return SM_OK;
-    return sm_folder_each(folder.text, visit_entry, &(roll_call){visit, user}, err);
+    if (!sm_is_address(path) && !sm_path_is_folder(folder.text)) return SM_OK;
+    return sm_zarr_each_child(folder.text, SM_FORMAT_NONE, visit_entry, &(roll_call){visit, user},
+                              err);
 }
 
 void sm_zarr_identify(const char *path, const char *name, sm_text *identities)
 {
-    sm_path node;
+    sm_path node, store;
     sm_error ignored;
-    const uint64_t identity = node_path(&node, path, name, strlen(name), &ignored) == SM_OK
-                                  ? sm_path_identity(node.text)
-                                  : 0;
+    if (sm_is_address(path) && sm_path_resolve(path, &store, &ignored) == SM_OK) path = store.text;
+    if (node_path(&node, path, name, strlen(name), &ignored) != SM_OK) return;
+    const uint64_t identity =
+        sm_is_address(path) ? sm_hash_text(0, node.text) : sm_path_identity(node.text);
     if (identity) sm_text_append(identities, &identity, sizeof identity);
 }
 
@@ -182,6 +191,7 @@ static void warn_of_other_readers(const sm_output *output)
 sm_status sm_zarr_publish(const sm_output *output, const sm_staged_array *arrays, size_t count,
                           sm_error *err)
 {
+    if (sm_is_address(output->path)) return sm_zarr_bucket_publish(output, arrays, count, err);
     const bool new_store = !sm_path_exists(output->path);
     bool due; /* if one array cannot be moved, none is */
     for (size_t i = 0; i < count; i++) SM_TRY(check_release(output, &arrays[i], &due, err));

@@ -23,16 +23,12 @@ typedef struct {
     unsigned char fill[SM_MAX_ITEM_BYTES]; /* in the array's byte order */
     uint64_t serial;                       /* unique in the process; not 0 */
 
-    bool counted;  /* a chunk has been found, or the census taken */
-    int folder_fd; /* held once a chunk is asked for, so that a rename cannot hide the rest; or -1
-                    */
+    bool counted; /* a chunk has been found, or the census taken */
+    sm_folder folder;
 
-    /* The file in use. Only a shard's stays open between calls. */
-    struct {
-        bool known;
-        int fd; /* -1 if there is no such file */
-        uint64_t number, bytes;
-    } file;
+    /* The file in use, which may be absent. Only a shard's stays open between calls. */
+    sm_blob file;
+    uint64_t file_number;
     sm_zarr_index indexes[SM_ZARR_MAX_LEVELS][SM_ZARR_KEPT_INDEXES];
     uint64_t indexes_read[SM_ZARR_MAX_LEVELS];
 
@@ -84,7 +80,9 @@ sm_status sm_zarr_decode(sm_zarr_visit *visit, const sm_chain *chain, void *out,
 /* The most that locating a chunk holds. */
 uint64_t sm_zarr_locate_bytes(const sm_zarr_meta *meta);
 
-void sm_zarr_hint_chunk(sm_zarr_array *array, const uint64_t *index);
+/* Of a stored chunk; of a part of it, which is stored as it is, unless `bytes` is 0. */
+void sm_zarr_hint_stored(sm_zarr_array *array, const uint64_t *index, uint64_t bytes,
+                         uint64_t offset);
 
 /* Releases the folder, the file and the indexes. */
 void sm_zarr_release(sm_zarr_array *array);
@@ -110,6 +108,7 @@ void sm_zarr_prepare(sm_zarr_array *array);
 sm_slab sm_zarr_slab(const sm_zarr_meta *meta, void *data, const sm_box *box, uint64_t item_bytes);
 
 sm_status sm_zarr_fetch(sm_zarr_array *array, sm_fetch *fetch, sm_error *err);
+void sm_zarr_hint(sm_zarr_array *array, const uint64_t *index);
 
 /* text.c */
 sm_status sm_zarr_read_text(sm_zarr_array *array, uint64_t limit_bytes, sm_arena *arena,

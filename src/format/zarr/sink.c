@@ -2,7 +2,9 @@
 #include "base/checked.h"
 #include "base/digest.h"
 #include "codec/encoder.h"
+#include "format/zarr/bucket.h"
 #include "format/zarr/store.h"
+#include "storage/bucket.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,6 +40,11 @@ typedef struct {
     uint64_t chunks_left;
     sm_digest content;
     sm_bytes shard_index;
+
+    /* In place of the file, for an array that is uploaded. */
+    sm_upload upload;
+    sm_path folder;
+    sm_bytes uploaded_before; /* a bit for each file, once a resumed run has asked */
 } zarr_sink;
 
 static uint64_t index_bytes(const sm_target *target)
@@ -56,15 +63,21 @@ static uint64_t zarr_work_bytes(const sm_target *target, const uint64_t *tile, i
     const uint64_t lanes = sm_min((uint64_t)threads, sm_grid_count(&whole, target->chunk));
     const uint64_t buffers =
         sm_mul(lanes, sm_add(gathered, sm_encoded_bound(&target->compressor, bytes)));
-    return sm_add(sm_add(buffers, index_bytes(target)),
+    const uint64_t file_bytes =
+        sm_mul(sm_product(target->ndim, target->shard), sm_type_bytes(target->type));
+    const uint64_t parts = target->uploaded ? 2 * sm_min(file_bytes, SM_PART_BYTES) : 0;
+    return sm_add(sm_add(buffers + parts, index_bytes(target)),
                   (uint64_t)threads * sm_encoder_bytes(&target->compressor, bytes));
 }
 
 static sm_status zarr_close(sm_sink *base, sm_status status, sm_error *err)
 {
     zarr_sink *sink = (zarr_sink *)base;
-    (void)err;
+    sm_error ignored;
     if (sink->fd >= 0) close(sink->fd); /* an unfinished shard, which no journal vouches for */
+    (void)sm_upload_end(&sink->upload, SM_STOPPED, &ignored); /* the same */
+    if (base->spec.target->uploaded) status = sm_bucket_settle(status, err);
+    sm_bytes_free(&sink->uploaded_before);
     for (int i = 0; sink->lanes && i < base->spec.threads; i++) {
         sm_encoder_free(&sink->lanes[i].encoder);
         sm_bytes_free(&sink->lanes[i].gathered);
@@ -170,13 +183,20 @@ static sm_status locate_file(zarr_sink *sink, const sm_box *inside, sm_error *er
     for (int a = 0; a < inside->ndim; a++)
         sink->index[a] = inside->start[a] / spec->target->shard[a];
     sink->content = (sm_digest){0};
-    return sm_zarr_chunk_path(spec->output, spec->target, sink->index, &sink->path, err);
+    if (!spec->target->uploaded)
+        return sm_zarr_chunk_path(spec->output, spec->target, sink->index, &sink->path, err);
+    if (!sink->folder.text[0])
+        SM_TRY(sm_zarr_bucket_folder(spec->output, spec->target->name, &sink->folder, err));
+    return sm_path_print(&sink->path, err, "%s/%s", sink->folder.text,
+                         sm_zarr_chunk_key(spec->output->format, spec->target, sink->index).text);
 }
 
+/* An object is whole if it is there at all, so its content does not count. */
 static uint64_t file_digest(const zarr_sink *sink)
 {
     const size_t bytes = (size_t)sink->base.spec.target->ndim * sizeof *sink->index;
-    return sm_hash(sm_hash(0, &sink->content, sizeof sink->content), sink->index, bytes);
+    const size_t content_bytes = sink->base.spec.target->uploaded ? 0 : sizeof sink->content;
+    return sm_hash(sm_hash(0, &sink->content, content_bytes), sink->index, bytes) + !content_bytes;
 }
 
 static sm_status begin_file(zarr_sink *sink, const sm_box *chunk, sm_error *err)
@@ -189,6 +209,7 @@ static sm_status begin_file(zarr_sink *sink, const sm_box *chunk, sm_error *err)
         SM_TRY(sm_bytes_reserve(&sink->shard_index, index_bytes(target) + 4, err));
         memset(sink->shard_index.data, 0xFF, index_bytes(target)); /* absent */
     }
+    if (target->uploaded) return sm_upload_begin(&sink->upload, sink->path.text, err);
     const int flags = O_WRONLY | O_CREAT | O_TRUNC;
     sink->fd = open(sink->path.text, flags | O_CLOEXEC, 0666);
     if (sink->fd >= 0) return SM_OK;
@@ -198,6 +219,11 @@ static sm_status begin_file(zarr_sink *sink, const sm_box *chunk, sm_error *err)
 
 static sm_status append(zarr_sink *sink, const void *data, uint64_t bytes, sm_error *err)
 {
+    sink->base.written_bytes += bytes;
+    if (sink->upload.address) {
+        sink->content.bytes += bytes;
+        return sm_upload_append(&sink->upload, data, bytes, err);
+    }
     /* In pieces, so that the write finds in the cache what the checksum has just read. */
     for (uint64_t done = 0; done < bytes; done += SM_MIB / 2) {
         const uint64_t size = sm_min(SM_MIB / 2, bytes - done);
@@ -206,7 +232,6 @@ static sm_status append(zarr_sink *sink, const void *data, uint64_t bytes, sm_er
         SM_TRY(
             sm_file_write_at(sink->fd, sink->path.text, (const char *)data + done, size, at, err));
     }
-    sink->base.written_bytes += bytes;
     return SM_OK;
 }
 
@@ -219,11 +244,12 @@ static sm_status finish_file(zarr_sink *sink, sm_error *err)
         memcpy(sink->shard_index.data + bytes, &sum, sizeof sum);
         SM_TRY(append(sink, sink->shard_index.data, bytes + sizeof sum, err));
     }
+    sink->base.digest += file_digest(sink);
+    if (sink->upload.address) return sm_upload_end(&sink->upload, SM_OK, err);
     /* Starting the disk now leaves less for the sync at the end. */
     if (sink->content.bytes >= SM_MIB / 4) sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     const int fd = sink->fd;
     sink->fd = -1;
-    sink->base.digest += file_digest(sink);
     return sm_file_close(fd, sink->path.text, SM_OK, err);
 }
 
@@ -234,7 +260,7 @@ static sm_status store_chunk(zarr_sink *sink, const lane *l, sm_error *err)
         *err = l->error;
         return l->status;
     }
-    if (sink->fd < 0) SM_TRY(begin_file(sink, &l->chunk.box, err));
+    if (sink->chunks_left == 0) SM_TRY(begin_file(sink, &l->chunk.box, err));
     if (target->sharded) {
         uint64_t slot = 0;
         for (int a = 0; a < target->ndim; a++) {
@@ -285,6 +311,31 @@ static sm_status zarr_write(sm_sink *base, const sm_slab *values, sm_error *err)
     return drain(sink, err);
 }
 
+/* A listing that fails is remembered by storage. */
+static bool was_uploaded(zarr_sink *sink)
+{
+    const sm_target *target = sink->base.spec.target;
+    sm_bytes *bits = &sink->uploaded_before;
+    sm_error ignored;
+    if (!bits->data) (void)sm_zarr_bucket_find_files(sink->folder.text, target, bits, &ignored);
+    uint64_t number = 0;
+    for (int a = 0; a < target->ndim; a++)
+        number = number * sm_ceil_div(target->shape[a], target->shard[a]) + sink->index[a];
+    return bits->data && bits->data[number / 8] >> number % 8 & 1;
+}
+
+static bool read_back(zarr_sink *sink)
+{
+    sm_error ignored;
+    int fd;
+    if (sm_file_open(sink->path.text, O_RDONLY, &fd, &ignored) != SM_OK) return false;
+    unsigned char piece[128 * 1024];
+    for (ssize_t got; (got = read(fd, piece, sizeof piece)) > 0;)
+        sm_digest_add(&sink->content, piece, (size_t)got);
+    close(fd);
+    return true;
+}
+
 static uint64_t zarr_digest(sm_sink *base, const sm_box *box)
 {
     zarr_sink *sink = (zarr_sink *)base;
@@ -293,14 +344,9 @@ static uint64_t zarr_digest(sm_sink *base, const sm_box *box)
     for (uint64_t f = 0; f < files; f++) {
         const sm_box file = sm_grid_piece(box, shard, f);
         sm_error ignored; /* a file that cannot be read has the wrong digest */
-        int fd;
         if (locate_file(sink, &file, &ignored) != SM_OK ||
-            sm_file_open(sink->path.text, O_RDONLY, &fd, &ignored) != SM_OK)
+            !(base->spec.target->uploaded ? was_uploaded : read_back)(sink))
             return 0;
-        unsigned char piece[128 * 1024];
-        for (ssize_t got; (got = read(fd, piece, sizeof piece)) > 0;)
-            sm_digest_add(&sink->content, piece, (size_t)got);
-        close(fd);
         digest += file_digest(sink);
     }
     return digest;

@@ -1,12 +1,13 @@
-/* Zarr stores as sources. Any folder of a store may serve as its root. Consolidated metadata is
- * never read, since it can be out of date. */
+/* Zarr stores as sources. Any folder of a store may serve as its root. Consolidated metadata can
+ * be out of date, so it gives only the names of arrays, and only where a store cannot list. */
 #include "format/zarr/reading.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+
+/* A listing gives a thousand at a time. */
+enum { MOST_OBJECTS_COUNTED = 5000 };
 
 typedef struct {
     sm_source base;
@@ -23,7 +24,7 @@ static sm_status load_array(const char *folder, json_t **document, int *version,
     *document = NULL;
     *version = sm_zarr_node_has(folder, "zarr.json") ? 3 : 2;
     SM_TRY(sm_path_print(path, err, "%s/%s", folder, *version == 3 ? "zarr.json" : ".zarray"));
-    if (*version == 2 && !sm_path_exists(path->text) && errno != EACCES) return SM_OK;
+    if (*version == 2 && !sm_storage_exists(path->text) && errno != EACCES) return SM_OK;
     SM_TRY(sm_zarr_document_load(path->text, document, err));
     if (*version == 3 && sm_zarr_node_described(*document) == SM_ZARR_GROUP) {
         json_decref(*document);
@@ -63,7 +64,8 @@ static void zarr_close(sm_source *source)
 /* A folder on the way down. Links can lead back to one. */
 typedef struct walk {
     const struct walk *above;
-    struct stat status;
+    uint64_t identity;
+    sm_format format;
     size_t root_length;
     sm_arena *arena;
     sm_names *names;
@@ -73,13 +75,14 @@ static sm_status list_entry(void *user, const char *path, const char *name, sm_e
 {
     walk here = *(const walk *)user;
     here.above = user;
-    if (name[0] == '.' || stat(path, &here.status) != 0 || !S_ISDIR(here.status.st_mode))
+    sm_stat found = {.kind = SM_STORED_FOLDER};
+    if (name[0] == '.' || (!sm_is_address(path) && sm_storage_stat(path, &found, err) != SM_OK) ||
+        found.kind != SM_STORED_FOLDER)
         return SM_OK;
-    for (const walk *above = here.above; above; above = above->above)
-        if (above->status.st_ino == here.status.st_ino &&
-            above->status.st_dev == here.status.st_dev)
-            return SM_OK;
-    if (!is_array(path)) return sm_folder_each(path, list_entry, &here, err);
+    here.identity = found.identity;
+    for (const walk *above = here.above; above && here.identity; above = above->above)
+        if (above->identity == here.identity) return SM_OK;
+    if (!is_array(path)) return sm_zarr_each_child(path, here.format, list_entry, &here, err);
 
     const char *inner = path + here.root_length;
     SM_TRY(SM_PUSH(here.arena, here.names->items, here.names->count, err));
@@ -87,12 +90,47 @@ static sm_status list_entry(void *user, const char *path, const char *name, sm_e
                           inner + (*inner == '/'));
 }
 
+static sm_status list_consolidated(const zarr_store *store, sm_arena *arena, sm_names *names,
+                                   sm_error *err)
+{
+    const bool v3 = store->base.format == SM_FORMAT_ZARR3;
+    json_t *document, *node;
+    const char *key;
+    SM_TRY(sm_zarr_node_load(store->path, v3 ? "zarr.json" : ".zmetadata", &document, err));
+    json_t *all = json_object_get(
+        v3 ? json_object_get(document, "consolidated_metadata") : document, "metadata");
+    sm_status rc = json_is_object(all)
+                       ? SM_OK
+                       : sm_fail(err, SM_INVALID,
+                                 "%s cannot be listed, and has no consolidated metadata, so its "
+                                 "arrays are found only by their exact names",
+                                 store->path);
+    *names = (sm_names){0};
+    json_object_foreach(all, key, node)
+    {
+        const char *last = sm_last_part(key);
+        if (v3 ? sm_zarr_node_described(node) != SM_ZARR_ARRAY
+               : last == key || strcmp(last, ".zarray") != 0)
+            continue;
+        if (rc == SM_OK) rc = SM_PUSH(arena, names->items, names->count, err);
+        if (rc == SM_OK)
+            rc = sm_arena_print(arena, &names->items[names->count - 1], err, "%.*s",
+                                v3 ? (int)strlen(key) : (int)(last - key) - 1, key);
+    }
+    json_decref(document);
+    return rc;
+}
+
 static sm_status zarr_list(sm_source *source, sm_arena *arena, sm_names *names, sm_error *err)
 {
     const char *root = ((zarr_store *)source)->path;
     *names = (sm_names){0};
-    walk outside = {.root_length = strlen(root), .arena = arena, .names = names};
-    SM_TRY(list_entry(&outside, root, "", err));
+    walk outside = {
+        .format = source->format, .root_length = strlen(root), .arena = arena, .names = names};
+    const sm_status rc = list_entry(&outside, root, "", err);
+    SM_TRY(rc == SM_INVALID && sm_is_address(root)
+               ? list_consolidated((zarr_store *)source, arena, names, err)
+               : rc);
     sm_names_sort(names);
     return SM_OK;
 }
@@ -164,12 +202,12 @@ static sm_status describe(sm_zarr_array *array, const char *name, sm_error *err)
     SM_TRY(sm_in_array(rc, array->path, "", err));
     sm_nczarr_restore_scalar(array);
     sm_zarr_prepare(array);
-    array->info.stamp = sm_path_stamp(0, path.text);
+    array->info.stamp = sm_storage_stamp(0, path.text);
     sm_stamps_add(&array->base.stamps, path.text, array->info.stamp);
     if (array->version == 3) return SM_OK;
     SM_TRY(sm_path_print(&path, err, "%s/.zattrs", array->path));
-    sm_stamps_add(&array->base.stamps, path.text, sm_path_stamp(0, path.text));
-    array->info.stamp = sm_path_stamp(array->info.stamp, path.text);
+    sm_stamps_add(&array->base.stamps, path.text, sm_storage_stamp(0, path.text));
+    array->info.stamp = sm_storage_stamp(array->info.stamp, path.text);
     return SM_OK;
 }
 
@@ -184,7 +222,7 @@ static sm_status zarr_open_array(sm_source *source, const char *name, sm_array_i
     if (!array) return sm_fail_memory(err);
     memcpy(array->path, folder.text, path_bytes);
     array->base.source = source;
-    array->folder_fd = -1;
+    array->folder.path = array->path;
 
     const sm_status rc = describe(array, name, err);
     if (rc != SM_OK) {
@@ -212,15 +250,19 @@ static sm_status zarr_labels(sm_array *array, sm_arena *arena, sm_array_labels *
     return sm_zarr_labels((sm_zarr_array *)array, arena, labels, err);
 }
 
-/* Follows links to files, but not to folders. */
-static sm_status add_stored_bytes(void *user, const char *path, const char *name, sm_error *err)
+typedef struct {
+    uint64_t bytes, files_left;
+} tally;
+
+static sm_status add_stored_bytes(void *user, const char *path, const char *name,
+                                  const sm_stat *stat, sm_error *err)
 {
-    struct stat status;
-    if (name[0] == '.' || strcmp(name, "zarr.json") == 0 || lstat(path, &status) != 0) return SM_OK;
-    if (S_ISDIR(status.st_mode)) return sm_folder_each(path, add_stored_bytes, user, err);
-    if (S_ISLNK(status.st_mode) && stat(path, &status) != 0) return SM_OK;
-    if (S_ISREG(status.st_mode)) *(uint64_t *)user += (uint64_t)status.st_size;
-    return SM_OK;
+    (void)path, (void)err;
+    tally *t = user;
+    const bool hidden =
+        name[0] == '.' || strstr(name, "/.") || !strcmp(sm_last_part(name), "zarr.json");
+    if (!hidden && stat->kind == SM_STORED_FILE) t->bytes += stat->bytes;
+    return --t->files_left ? SM_OK : SM_STOPPED;
 }
 
 static sm_status zarr_storage(sm_array *base, sm_array_storage *storage, sm_error *err)
@@ -231,7 +273,11 @@ static sm_status zarr_storage(sm_array *base, sm_array_storage *storage, sm_erro
         .chunked = true, .sharded = meta->depth > 0, .compression = meta->compression};
     memcpy(storage->chunk, meta->info.chunk, sizeof storage->chunk);
     if (storage->sharded) memcpy(storage->shard, meta->info.files.shape, sizeof storage->shard);
-    return sm_folder_each(array->path, add_stored_bytes, &storage->stored_bytes, err);
+    const bool remote = sm_is_address(array->path);
+    tally t = {.files_left = remote ? MOST_OBJECTS_COUNTED : UINT64_MAX};
+    const sm_status rc = sm_storage_list(array->path, true, add_stored_bytes, &t, err);
+    storage->stored_bytes = rc == SM_OK ? t.bytes : UINT64_MAX;
+    return remote ? sm_storage_check(SM_OK, err) : rc;
 }
 
 static sm_status zarr_read_text(sm_array *array, uint64_t limit_bytes, sm_arena *arena,
@@ -249,7 +295,7 @@ static sm_status zarr_fetch(sm_array *array, sm_fetch *fetch, sm_error *err)
 
 static void zarr_hint(sm_array *array, const uint64_t *index)
 {
-    sm_zarr_hint_chunk((sm_zarr_array *)array, index);
+    sm_zarr_hint((sm_zarr_array *)array, index);
 }
 
 static const sm_source_ops zarr_ops = {.close = zarr_close,
@@ -278,26 +324,41 @@ static sm_format format_of(const char *folder)
 /* Some writers give a group no metadata of its own. */
 static sm_status adopt_format(void *user, const char *path, const char *name, sm_error *err)
 {
-    (void)name, (void)err;
+    (void)err;
     sm_format *format = user;
-    if (*format == SM_FORMAT_NONE) *format = format_of(path);
+    if (*format == SM_FORMAT_NONE && (*name != '.' || !sm_is_address(path)))
+        *format = format_of(path);
     return SM_OK;
 }
 
-sm_status sm_zarr_source_open(const char *path, sm_source **source, sm_error *err)
+/* Some servers refuse a look below a file, and that is no fault. */
+bool sm_zarr_is_at(const char *address)
 {
+    sm_format format = SM_FORMAT_NONE;
+    sm_error ignored; /* where there is no store, opening a file will tell */
+    if (sm_zarr_address_is_node(address)) return true;
+    (void)sm_zarr_each_child(address, SM_FORMAT_NONE, adopt_format, &format, &ignored);
+    return format != SM_FORMAT_NONE;
+}
+
+sm_status sm_zarr_source_open(const char *given, sm_source **source, sm_error *err)
+{
+    size_t length = strlen(given);
+    while (length > 1 && given[length - 1] == '/') length--;
+    sm_path trimmed;
+    const char *path = trimmed.text;
+    SM_TRY(sm_path_print(&trimmed, err, "%.*s", (int)length, given));
     sm_format format = format_of(path);
-    if (format == SM_FORMAT_NONE) SM_TRY(sm_folder_each(path, adopt_format, &format, err));
+    if (format == SM_FORMAT_NONE)
+        SM_TRY(sm_zarr_each_child(path, SM_FORMAT_NONE, adopt_format, &format, err));
     if (format == SM_FORMAT_NONE)
         return sm_fail(err, SM_INVALID,
                        "%s is a folder, but not a Zarr store: it has no zarr.json, .zgroup or "
                        ".zarray; for the files in it, use a pattern such as '%s/*.h5'",
                        path, path);
-    size_t length = strlen(path);
-    while (length > 1 && path[length - 1] == '/') length--;
     zarr_store *store = calloc(1, sizeof *store + length + 1);
     if (!store) return sm_fail_memory(err);
-    snprintf(store->path, length + 1, "%s", path);
+    memcpy(store->path, path, length);
     store->base = (sm_source){&zarr_ops, format};
     store->v2_array = format == SM_FORMAT_ZARR2 && sm_zarr_node_has(path, ".zarray");
     *source = &store->base;

@@ -51,7 +51,8 @@ static inline const sm_attr *sm_zarr_fill_of(const sm_target *target)
     return target->type <= SM_FLOAT64 ? sm_target_fill(target) : NULL;
 }
 
-/* The file of a chunk, or of a shard, in the staged store. */
+/* The file of a chunk, or of a shard: in its array's folder, and in the staged store. */
+sm_zarr_key sm_zarr_chunk_key(sm_format format, const sm_target *target, const uint64_t *index);
 sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
                              const uint64_t *index, sm_path *path, sm_error *err);
 

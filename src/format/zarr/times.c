@@ -4,16 +4,13 @@
 #include "format/walk.h"
 #include "format/zarr/node.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* The set is a part, in C order, of the product of its axes. The folder's path follows, padded to
  * whole words, and then each axis: the number of its runs, and those. */
 typedef struct {
     uint64_t first, count;
+    uint64_t array_files; /* in or out of the set */
     uint32_t path_bytes;
     uint8_t ndim;
     bool prefix;
@@ -58,7 +55,9 @@ sm_status sm_chunk_sets_add(sm_chunk_sets *sets, const sm_origin *origin, const 
     const sm_chunk_files *files = &origin->info.files;
     if (!files->separator) return SM_OK;
     sm_path folder = {{0}};
-    SM_TRY(sm_path_print(&folder, err, "%s%s%s", origin->path, *origin->name ? "/" : "",
+    int length = (int)strlen(origin->path);
+    while (length > 1 && origin->path[length - 1] == '/') length--;
+    SM_TRY(sm_path_print(&folder, err, "%.*s%s%s", length, origin->path, *origin->name ? "/" : "",
                          origin->name));
     set_head head = {.path_bytes = (uint32_t)sm_round_up(strlen(folder.text) + 1, sizeof(uint64_t)),
                      .ndim = (uint8_t)origin->info.ndim,
@@ -68,11 +67,12 @@ sm_status sm_chunk_sets_add(sm_chunk_sets *sets, const sm_origin *origin, const 
     const size_t start = records->size;
     sm_text_append(records, &head, sizeof head);
     sm_text_append(records, folder.text, head.path_bytes);
-    uint64_t total = 1;
+    uint64_t total = head.array_files = 1;
     for (int a = 0; a < head.ndim; a++) {
         uint64_t along;
         SM_TRY(add_axis(records, &picks[a], files->shape[a], &along, err));
         total *= along;
+        head.array_files *= sm_ceil_div(origin->info.shape[a], files->shape[a]);
     }
     SM_TRY(sm_text_check(records, err));
     head.first = sm_share_start(total, parts, part);
@@ -127,44 +127,36 @@ static void cursor_next(cursor *c)
 typedef struct {
     sm_chunk_time_visit *visit;
     void *user;
-    const char *folder;
-    int fd;
+    sm_folder folder;
+    cursor *set;
 } visitor;
 
-static uint64_t changed_ns(const struct stat *status)
-{
-    return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
-}
-
-/* Visits what the first `length` bytes of a key name. A link counts with its target. */
-static sm_status visit_path(const visitor *v, char *key, size_t length, bool *found, sm_error *err)
+/* Visits what the first `length` bytes of a key name. */
+static sm_status visit_path(visitor *v, char *key, size_t length, bool *found, sm_error *err)
 {
     const char kept = key[length];
     key[length] = '\0';
-    struct stat own, target;
-    sm_status rc = SM_OK;
-    *found = fstatat(v->fd, length ? key : ".", &own, AT_SYMLINK_NOFOLLOW) == 0;
-    const bool link = *found && S_ISLNK(own.st_mode);
-    if (*found && (!link || fstatat(v->fd, key, &target, 0) == 0))
-        rc = v->visit(v->user, v->folder, key,
-                      sm_max(changed_ns(&own), link ? changed_ns(&target) : 0), err);
-    else if (link && errno == ENOENT)
-        rc = sm_fail(err, SM_FAILED, "%s/%s is a link to something missing", v->folder, key);
-    else if (errno != ENOENT)
-        rc = sm_fail_errno(err, "cannot use %s/%s", v->folder, key);
+    uint64_t changed_ns;
+    sm_status rc = sm_folder_changed(&v->folder, key, &changed_ns, err);
+    *found = changed_ns > 0;
+    if (*found) rc = v->visit(v->user, v->folder.path, key, changed_ns, err);
     key[length] = kept;
     return rc;
 }
 
+static sm_zarr_key key_at(const cursor *c)
+{
+    return sm_zarr_key_of(c->head->prefix, c->head->separator, c->head->ndim, c->index);
+}
+
 /* A folder that was replaced shows in the one above it. So the folder that holds a chunk, of which
  * there may be one for each, matters only where the chunk is absent. */
-static sm_status visit_set(const visitor *v, cursor *c, sm_error *err)
+static sm_status visit_set(visitor *v, cursor *c, sm_error *err)
 {
     sm_zarr_key before = {""};
     bool found, holder_seen = false;
     for (uint64_t i = 0; i < c->head->count; i++, cursor_next(c)) {
-        sm_zarr_key key =
-            sm_zarr_key_of(c->head->prefix, c->head->separator, c->head->ndim, c->index);
+        sm_zarr_key key = key_at(c);
         const char *slash = strrchr(key.text, '/');
         const size_t holder = slash ? (size_t)(slash - key.text) : 0;
         size_t same = 0;
@@ -183,6 +175,42 @@ static sm_status visit_set(const visitor *v, cursor *c, sm_error *err)
     return SM_OK;
 }
 
+/* Other ranks' parts of the set are visited too, which does no harm. */
+static sm_status visit_listed(void *user, const char *path, const char *key, const sm_stat *stat,
+                              sm_error *err)
+{
+    (void)path;
+    const visitor *v = user;
+    const cursor *c = v->set;
+    uint64_t index[SM_MAX_DIMS];
+    if (!sm_zarr_key_parse(key, c->head->ndim, index)) return SM_OK;
+    for (int a = 0; a < c->head->ndim; a++) {
+        const run *r = c->begin[a];
+        while (r < c->end[a] && index[a] - r->start >= r->count) r++;
+        if (r == c->end[a]) return SM_OK;
+    }
+    return v->visit(v->user, v->folder.path, key, stat->changed_ns, err);
+}
+
+/* A listing tells of a thousand objects at the price of one. Objects have no folders. */
+static sm_status visit_objects(visitor *v, cursor *c, sm_error *err)
+{
+    enum { LEAD = 128, LISTED_FOR_ONE = 64 };
+    if (c->head->array_files <= sm_max(1000, sm_mul(c->head->count, LISTED_FOR_ONE))) {
+        const sm_status rc = sm_storage_list(v->folder.path, true, visit_listed, v, err);
+        if (rc != SM_INVALID) return rc;
+    }
+    cursor ahead = *c;
+    for (uint64_t i = 0, hinted = 0; i < c->head->count; i++, cursor_next(c)) {
+        for (; hinted < sm_min(i + LEAD, c->head->count); hinted++, cursor_next(&ahead))
+            sm_folder_hint(&v->folder, key_at(&ahead).text, (sm_opening){.bytes = 1, .kept = true});
+        sm_zarr_key key = key_at(c);
+        bool found;
+        SM_TRY(visit_path(v, key.text, strlen(key.text), &found, err));
+    }
+    return SM_OK;
+}
+
 sm_status sm_chunk_sets_visit(const sm_chunk_sets *sets, sm_chunk_time_visit *visit, void *user,
                               sm_error *err)
 {
@@ -190,10 +218,9 @@ sm_status sm_chunk_sets_visit(const sm_chunk_sets *sets, sm_chunk_time_visit *vi
     for (size_t at = 0; rc == SM_OK && at < sets->records.size;) {
         cursor c;
         at = (size_t)(cursor_begin(&c, sets->records.data + at) - sets->records.data);
-        visitor v = {.visit = visit, .user = user, .folder = c.folder};
-        SM_TRY(sm_file_open(c.folder, O_PATH | O_DIRECTORY, &v.fd, err));
-        rc = visit_set(&v, &c, err);
-        close(v.fd);
+        visitor v = {visit, user, {.path = c.folder}, &c};
+        rc = (sm_is_address(c.folder) ? visit_objects : visit_set)(&v, &c, err);
+        sm_folder_close(&v.folder);
     }
     return rc;
 }
