@@ -18,6 +18,7 @@ dependencies:
   - libdeflate
   - liblzf
   - sleef
+  - xxhash
   - libtiff
   - expat
   - libcurl

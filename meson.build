@@ -51,7 +51,9 @@ lapack = cc.has_function('dsyevd_', dependencies: blas) ? blas : dependency('lap
 
 sleef = dependency('sleef', include_type: 'system')
 
-libraries = [mpi, sleef, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas, lapack,
+xxhash = dependency('libxxhash', version: '>= 0.8', include_type: 'system')
+
+libraries = [mpi, sleef, xxhash, hdf5, cc.find_library('hdf5_hl', dirs: hdf5_dirs), blas, lapack,
              cc.find_library('bz2', has_headers: 'bzlib.h'), cc.find_library('m'),
              dependency('threads')]
 foreach name : ['blosc', 'libzstd', 'liblz4', 'libdeflate', 'liblzf', 'liblzma', 'yaml-0.1', 'jansson']

@@ -45,6 +45,7 @@ missing_for_build() {
     have_library liblz4 || echo liblz4-dev
     have_library libdeflate || echo libdeflate-dev
     have_library liblzf || echo liblzf-dev
+    have_library libxxhash || echo libxxhash-dev
     have_library sleef || echo libsleef-dev
     compiles "${CC:-cc}" bzlib.h BZ2_bzlibVersion || echo libbz2-dev
     have_library liblzma || echo liblzma-dev

@@ -30,6 +30,7 @@ class Slabmill(MesonPackage):
     depends_on("libdeflate")
     depends_on("liblzf")
     depends_on("sleef")
+    depends_on("xxhash@0.8:")
     depends_on("libtiff@4.5:")
     depends_on("expat")
     depends_on("curl@7.68:")

@@ -1,4 +1,4 @@
 sources += files('access.c')
 sources += files(
-  'arena.c', 'attr.c', 'box.c', 'bytes.c', 'digest.c', 'error.c', 'file.c', 'folder.c', 'notes.c',
+  'arena.c', 'attr.c', 'box.c', 'bytes.c', 'error.c', 'file.c', 'folder.c', 'notes.c',
   'path.c', 'pick.c', 'ranges.c', 'text.c', 'type.c', 'unicode.c')

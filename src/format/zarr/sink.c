@@ -1,6 +1,5 @@
 /* Writes the chunks and shards of a Zarr array. Each file has one writer, so nothing is shared. */
 #include "base/checked.h"
-#include "base/digest.h"
 #include "codec/encoder.h"
 #include "format/zarr/bucket.h"
 #include "format/zarr/store.h"
@@ -12,6 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#if SM_HAVE_X86 && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h> /* the same calls, with the CPU's widest vectors */
+#else
+#include <xxhash.h>
+#endif
 
 /* One thread's chunk. */
 typedef struct {
@@ -38,7 +43,8 @@ typedef struct {
     sm_path path;
     uint64_t index[SM_MAX_DIMS];
     uint64_t chunks_left;
-    sm_digest content;
+    uint64_t file_bytes;
+    XXH3_state_t *content;
     sm_bytes shard_index;
 
     /* In place of the file, for an array that is uploaded. */
@@ -84,6 +90,7 @@ static sm_status zarr_close(sm_sink *base, sm_status status, sm_error *err)
         sm_bytes_free(&sink->lanes[i].packed);
     }
     sm_bytes_free(&sink->shard_index);
+    XXH3_freeState(sink->content);
     free(sink->lanes);
     free(sink);
     return status;
@@ -182,7 +189,10 @@ static sm_status locate_file(zarr_sink *sink, const sm_box *inside, sm_error *er
     const sm_sink_spec *spec = &sink->base.spec;
     for (int a = 0; a < inside->ndim; a++)
         sink->index[a] = inside->start[a] / spec->target->shard[a];
-    sink->content = (sm_digest){0};
+    sink->file_bytes = 0;
+    if (!sink->content) sink->content = XXH3_createState();
+    if (!sink->content) return sm_fail_memory(err);
+    XXH3_64bits_reset(sink->content);
     if (!spec->target->uploaded)
         return sm_zarr_chunk_path(spec->output, spec->target, sink->index, &sink->path, err);
     if (!sink->folder.text[0])
@@ -195,8 +205,7 @@ static sm_status locate_file(zarr_sink *sink, const sm_box *inside, sm_error *er
 static uint64_t file_digest(const zarr_sink *sink)
 {
     const size_t bytes = (size_t)sink->base.spec.target->ndim * sizeof *sink->index;
-    const size_t content_bytes = sink->base.spec.target->uploaded ? 0 : sizeof sink->content;
-    return sm_hash(sm_hash(0, &sink->content, content_bytes), sink->index, bytes) + !content_bytes;
+    return sm_hash(XXH3_64bits_digest(sink->content), sink->index, bytes);
 }
 
 static sm_status begin_file(zarr_sink *sink, const sm_box *chunk, sm_error *err)
@@ -221,14 +230,15 @@ static sm_status append(zarr_sink *sink, const void *data, uint64_t bytes, sm_er
 {
     sink->base.written_bytes += bytes;
     if (sink->upload.address) {
-        sink->content.bytes += bytes;
+        sink->file_bytes += bytes;
         return sm_upload_append(&sink->upload, data, bytes, err);
     }
     /* In pieces, so that the write finds in the cache what the checksum has just read. */
     for (uint64_t done = 0; done < bytes; done += SM_MIB / 2) {
         const uint64_t size = sm_min(SM_MIB / 2, bytes - done);
-        const uint64_t at = sink->content.bytes;
-        sm_digest_add(&sink->content, (const char *)data + done, size);
+        const uint64_t at = sink->file_bytes;
+        sink->file_bytes += size;
+        XXH3_64bits_update(sink->content, (const char *)data + done, size);
         SM_TRY(
             sm_file_write_at(sink->fd, sink->path.text, (const char *)data + done, size, at, err));
     }
@@ -247,7 +257,7 @@ static sm_status finish_file(zarr_sink *sink, sm_error *err)
     sink->base.digest += file_digest(sink);
     if (sink->upload.address) return sm_upload_end(&sink->upload, SM_OK, err);
     /* Starting the disk now leaves less for the sync at the end. */
-    if (sink->content.bytes >= SM_MIB / 4) sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (sink->file_bytes >= SM_MIB / 4) sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     const int fd = sink->fd;
     sink->fd = -1;
     return sm_file_close(fd, sink->path.text, SM_OK, err);
@@ -270,7 +280,7 @@ static sm_status store_chunk(zarr_sink *sink, const lane *l, sm_error *err)
                                sink->path.text);
             slot = (slot * target->shard[a] + start % target->shard[a]) / target->chunk[a];
         }
-        const uint64_t entry[] = {sink->content.bytes, l->bytes};
+        const uint64_t entry[] = {sink->file_bytes, l->bytes};
         memcpy(sink->shard_index.data + slot * sizeof entry, entry, sizeof entry);
     }
     SM_TRY(append(sink, l->data, l->bytes, err));
@@ -331,7 +341,7 @@ static bool read_back(zarr_sink *sink)
     if (sm_file_open(sink->path.text, O_RDONLY, &fd, &ignored) != SM_OK) return false;
     unsigned char piece[128 * 1024];
     for (ssize_t got; (got = read(fd, piece, sizeof piece)) > 0;)
-        sm_digest_add(&sink->content, piece, (size_t)got);
+        XXH3_64bits_update(sink->content, piece, (size_t)got);
     close(fd);
     return true;
 }
