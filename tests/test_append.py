@@ -229,6 +229,17 @@ def test_lines_and_several_datasets(mill, path):
     xr.testing.assert_allclose(load(path)["mean"], tas.mean(["lat", "lon"]))
 
 
+def test_steps_and_statistics(mill):
+    parts = [days(0, 5), days(5, 6)]
+    for part in parts:
+        save(part, "new.nc")
+        attempt = job("new.nc", "out/o.zarr") | {"steps": [{"scale": {"factor": 2}}]}
+        mill.run(attempt | {"statistics": {"max": {"axis": ["lat", "lon"], "skipna": True}}})
+    tas = 2 * xr.concat([part.tas for part in parts], "time")
+    xr.testing.assert_equal(load("out/o.zarr").tas_max, tas.max(["lat", "lon"]))
+    refused(mill, attempt | {"statistics": {"max": {"axis": "time"}}}, "'tas_max' has no axis")
+
+
 def test_a_stack_is_known_by_its_files(mill):
     for n in range(3):
         np.save(f"snap_{n}.npy", np.full(4, n))
@@ -336,6 +347,8 @@ def test_stored_arrays_that_cannot_take_the_values(mill):
     whole.to_zarr("out/whole.zarr")
     refused(mill, job("new.nc", "out/whole.zarr"), "int16 cannot hold exactly", status=1)
     refused(mill, job("new.nc", "out/whole.zarr", dtype="int16"), "NaN", status=1)
+    whole.drop_vars(["time", "time_bnds"]).to_zarr("out/bare.zarr")
+    refused(mill, job("new.nc", "out/bare.zarr"), "nothing shows where this result belongs")
     whole.to_zarr("out/delta.zarr", zarr_format=2, encoding={"tas": {"filters": [Delta("i2")]}})
     refused(mill, job("new.nc", "out/delta.zarr"), "reads but cannot write")
     with netCDF4.Dataset(shutil.copy("new.nc", "out/groups.nc"), "a") as file:

@@ -1,47 +1,18 @@
 /* Fits a result to the stored arrays that it continues. */
-#include "publish/append.h"
-
 #include "codec/encoder.h"
-#include "labels/calendar.h"
-#include "labels/missing.h"
-#include "publish/stored.h"
+#include "publish/fitting.h"
 #include "script/coordinate.h"
-#include "script/input.h"
-#include "script/packing.h"
 
 #include <string.h>
 
-/* One group of the output. */
-typedef struct {
-    sm_context *context;
-    const sm_entry *entry;
-    sm_result *result;
-    sm_graph *graph;
-    const char *axis, *where;
-    const char *coordinate; /* the name of the axis's, with the group */
-    uint64_t length;        /* that it has there */
-    uint64_t position;      /* of the new values in it */
-
-    /* Of the coordinate before the member at hand, which may be its bounds. */
-    sm_attrs parent, stored_parent;
-} fitting;
-
-/* A member, and the array that it continues. */
-typedef struct {
-    sm_member *member;
-    sm_description stored;
-    const sm_node *stored_values;
-    const char *shown;
-} pairing;
-
-static sm_status name_in_group(const fitting *f, const char *beside, const char *last_part,
+static sm_status name_in_group(const sm_fitting *f, const char *beside, const char *last_part,
                                const char **name, sm_error *err)
 {
     return sm_arena_print(f->graph->arena, name, err, "%.*s%s",
                           (int)(sm_last_part(beside) - beside), beside, last_part);
 }
 
-static sm_status is_stored(const fitting *f, const char *name, bool *found, sm_error *err)
+static sm_status is_stored(const sm_fitting *f, const char *name, bool *found, sm_error *err)
 {
     const sm_entry *entry = f->entry;
     sm_place place = SM_PLACE_FREE;
@@ -53,7 +24,7 @@ static sm_status is_stored(const fitting *f, const char *name, bool *found, sm_e
 }
 
 /* Finds the axis in each member. Every array has it, and its group has its coordinate. */
-static sm_status mark_members(const fitting *f, sm_error *err)
+static sm_status mark_members(const sm_fitting *f, sm_error *err)
 {
     const sm_result *result = f->result;
     for (sm_member *m = result->members; m < result->members + result->member_count; m++) {
@@ -82,7 +53,7 @@ static sm_status mark_members(const fitting *f, sm_error *err)
     return SM_OK;
 }
 
-static sm_status open_stored(const fitting *f, pairing *p, sm_error *err)
+static sm_status open_stored(const sm_fitting *f, sm_pairing *p, sm_error *err)
 {
     sm_arena *arena = f->graph->arena;
     sm_handles *handles = &f->graph->reader->handles;
@@ -121,7 +92,7 @@ static sm_phrase show_axes(int ndim, const char *const *dims, const uint64_t *sh
 }
 
 /* The member's axis that is stored as axis `a`, or -1. The vertices of bounds go by any name. */
-static int axis_stored_as(const pairing *p, int a)
+static int axis_stored_as(const sm_pairing *p, int a)
 {
     const sm_target *target = &p->member->target;
     const char *dim = p->stored.labels.dims[a];
@@ -141,7 +112,7 @@ static void permute(uint64_t *lengths, int ndim, const int *order)
 }
 
 /* Axes are matched by name, as xarray does it. */
-static sm_status match_axes(const fitting *f, const pairing *p, sm_error *err)
+static sm_status match_axes(const sm_fitting *f, const sm_pairing *p, sm_error *err)
 {
     sm_member *m = p->member;
     const sm_target own = m->target;
@@ -174,114 +145,7 @@ static sm_status match_axes(const fitting *f, const pairing *p, sm_error *err)
     return sm_graph_check(f->graph, err);
 }
 
-static sm_status find_retiming(fitting *f, const pairing *p, bool *times, sm_retiming *retiming,
-                               sm_error *err)
-{
-    const sm_member *m = p->member;
-    sm_attrs own = m->target.attrs, stored = p->stored.labels.attrs;
-    sm_attr rooms[2][2];
-    if (m->role == SM_ROLE_COORDINATE && m->view.series->role == SM_SERIES_BOUNDS) {
-        own = sm_measure_of(&own, &f->parent, rooms[0]);
-        stored = sm_measure_of(&stored, &f->stored_parent, rooms[1]);
-    } else {
-        f->parent = own;
-        f->stored_parent = stored;
-    }
-    const char *units = sm_attrs_text(&stored, "units");
-    *times =
-        sm_units_are_time(units) || (sm_units_are_span(units) && m->role == SM_ROLE_COORDINATE);
-    sm_phrase what;
-    if (!sm_differs_in_units(&own, &stored, retiming, &what)) return SM_OK;
-    return sm_fail(err, SM_INVALID, "%s cannot take this result, which has %s; convert it first",
-                   p->shown, what.text);
-}
-
-/* Gives the member's values the stored type, packing and units. */
-static sm_status convert(fitting *f, const pairing *p, sm_error *err)
-{
-    sm_graph *graph = f->graph;
-    sm_member *m = p->member;
-    const sm_type own = m->target.type, type = p->stored.info.type;
-    if (own != type && !(sm_type_is_number(own) && sm_type_is_number(type) &&
-                         (sm_type_kind(own) != 'c' || sm_type_kind(type) == 'c')))
-        return sm_fail(err, SM_INVALID, "%s holds %s, and cannot take this result's %s", p->shown,
-                       sm_type_name(type), sm_type_name(own));
-    sm_unpacking *steps; /* the member's own, and then the change of units */
-    bool times;
-    SM_TRY(SM_NEW(graph->arena, steps, 2, err));
-    SM_TRY(find_retiming(f, p, &times, &steps[1].time, err));
-    SM_TRY(sm_node_pack(graph, &m->node, own, steps, SM_PACK_ROUNDED, p->shown, err));
-    SM_TRY(sm_unpacking_from(&(sm_array_labels){.attrs = m->target.attrs}, own,
-                             m->role == SM_ROLE_COORDINATE, steps, err));
-    m->target.type = type;
-    if (own == type && sm_unpacking_equal(steps, &p->stored.unpacking) && !steps[1].time.factor)
-        return SM_OK;
-    m->node = sm_node_unpack(graph, m->node, steps);
-    SM_TRY(sm_graph_check(graph, err));
-    steps[1].not_a_time = steps[1].whole = m->node->type == SM_INT64;
-    if (steps[1].time.factor) m->node = sm_node_unpack(graph, m->node, &steps[1]);
-    return sm_node_pack(graph, &m->node, type, &p->stored.unpacking,
-                        times ? SM_PACK_TIMES : SM_PACK_VALUES, p->shown, err);
-}
-
-static bool gives_meaning(const char *name)
-{
-    static const char *const names[] = {"units",      "calendar",      "scale_factor", "add_offset",
-                                        "_FillValue", "missing_value", "_Unsigned"};
-    for (size_t i = 0; i < SM_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0) return true;
-    return false;
-}
-
-/* The stored attributes stay, but for those that sum up the old values, and those that the job
- * sets. Its units and packing were those of the new values, and have been converted. */
-static sm_status find_changes(const fitting *f, const pairing *p, sm_attrs *changes, sm_error *err)
-{
-    sm_arena *arena = f->graph->arena;
-    const sm_attrs *stored = &p->stored.labels.attrs;
-    const sm_attrs_spec *job = p->member->set_attrs ? p->member->set_attrs : &(sm_attrs_spec){0};
-    sm_attrs copied, agreed, of_any_part;
-    sm_disputes disputes = {0};
-    if (sm_attrs_match(&p->member->target.attrs, stored, &disputes, err) != SM_OK) {
-        sm_error_prefix(err, "this result follows %s as a second file would", p->shown);
-        return SM_INVALID;
-    }
-    SM_TRY(sm_attrs_after(stored, SM_COPIED, NULL, arena, &copied, err));
-    SM_TRY(sm_attrs_after(stored, SM_SELECTED, NULL, arena, &of_any_part, err));
-    SM_TRY(sm_attrs_after(&copied, SM_COPIED, NULL, arena, &agreed, err));
-    sm_disputes_settle(&disputes, &agreed);
-    for (const sm_attr *attr = copied.items; attr < copied.items + copied.count; attr++)
-        if (!sm_attrs_find(&agreed, attr->name) && !sm_attrs_find(&of_any_part, attr->name))
-            SM_TRY(sm_attrs_put(changes, arena, &(sm_attr){.name = attr->name}, err));
-    for (size_t i = 0; i < job->removed_count; i++)
-        if (!gives_meaning(job->removed[i]))
-            SM_TRY(sm_attrs_put(changes, arena, &(sm_attr){.name = job->removed[i]}, err));
-    for (const sm_attr *attr = job->set.items; attr < job->set.items + job->set.count; attr++)
-        if (!gives_meaning(attr->name)) SM_TRY(sm_attrs_put(changes, arena, attr, err));
-    return SM_OK;
-}
-
-static sm_status take_attrs(const fitting *f, const pairing *p, sm_error *err)
-{
-    sm_arena *arena = f->graph->arena;
-    sm_target *target = &p->member->target;
-    const sm_attrs *changes = &target->growth.changes;
-    SM_TRY(find_changes(f, p, &target->growth.changes, err));
-    target->attrs = p->stored.labels.attrs;
-    if (target->growth.kind == SM_GROWTH_IN_PLACE || f->context->purpose == SM_TO_VERIFY)
-        return SM_OK;
-    target->captioned = p->stored.labels.captioned;
-    target->text_bytes = p->stored.info.text_bytes;
-    SM_TRY(sm_carry_attrs(target->name, &p->stored.labels.attrs, &target->attrs, arena,
-                          &f->context->notes, err));
-    for (const sm_attr *attr = changes->items; attr < changes->items + changes->count; attr++) {
-        sm_attrs_remove(&target->attrs, attr->name);
-        if (attr->type != SM_TYPE_NONE) SM_TRY(sm_attrs_put(&target->attrs, arena, attr, err));
-    }
-    return SM_OK;
-}
-
-static sm_status fail_layout(const pairing *p, const char *where, const char *key,
+static sm_status fail_layout(const sm_pairing *p, const char *where, const char *key,
                              const char *stored, sm_error *err)
 {
     return sm_fail(err, SM_INVALID,
@@ -291,7 +155,7 @@ static sm_status fail_layout(const pairing *p, const char *where, const char *ke
 }
 
 /* A length that was given for an array of these other axes may have been cut or rounded up. */
-static sm_status check_layout(const pairing *p, sm_error *err)
+static sm_status check_layout(const sm_pairing *p, sm_error *err)
 {
     const sm_layout_request *asked = &p->member->layout;
     const sm_target *t = &p->member->target;
@@ -316,7 +180,7 @@ static sm_status check_layout(const pairing *p, sm_error *err)
 }
 
 /* Finds whether the stored array can grow, and so from where on it is written. */
-static sm_status take_layout(const fitting *f, const pairing *p, sm_error *err)
+static sm_status take_layout(const sm_fitting *f, const sm_pairing *p, sm_error *err)
 {
     const sm_entry *entry = f->entry;
     sm_member *m = p->member;
@@ -336,7 +200,7 @@ static sm_status take_layout(const fitting *f, const pairing *p, sm_error *err)
 }
 
 /* Puts the stored values from the offset on before the member's. */
-static sm_status join_stored(const fitting *f, const pairing *p, sm_error *err)
+static sm_status join_stored(const sm_fitting *f, const sm_pairing *p, sm_error *err)
 {
     sm_member *m = p->member;
     const sm_growth *growth = &m->target.growth;
@@ -352,7 +216,7 @@ static sm_status join_stored(const fitting *f, const pairing *p, sm_error *err)
 }
 
 /* A coordinate is compared with those of other results by its view. */
-static sm_status renew_view(const fitting *f, const pairing *p, sm_error *err)
+static sm_status renew_view(const sm_fitting *f, const sm_pairing *p, sm_error *err)
 {
     sm_member *m = p->member;
     const sm_coordinate c = {m->target.name, m->view.series->role, m->target.attrs, .node = m->node,
@@ -363,7 +227,7 @@ static sm_status renew_view(const fitting *f, const pairing *p, sm_error *err)
                               &m->dropped, err);
 }
 
-static sm_status follow_coordinate(fitting *f, const pairing *p, sm_error *err)
+static sm_status follow_coordinate(sm_fitting *f, const sm_pairing *p, sm_error *err)
 {
     const sm_continuation c = {f->graph,         p->member->node,         &p->stored,
                                p->stored_values, &p->stored.labels.attrs, p->shown};
@@ -372,11 +236,11 @@ static sm_status follow_coordinate(fitting *f, const pairing *p, sm_error *err)
                                                : sm_continuation_check(&c, err);
 }
 
-static sm_status fit_member(fitting *f, sm_member *m, sm_error *err)
+static sm_status fit_member(sm_fitting *f, sm_member *m, sm_error *err)
 {
     sm_growth *growth = &m->target.growth;
     const bool first = strcmp(m->target.name, f->coordinate) == 0;
-    pairing p = {.member = m};
+    sm_pairing p = {.member = m};
     SM_TRY(open_stored(f, &p, err));
     SM_TRY(match_axes(f, &p, err));
     if (first) f->length = growth->stored_length;
@@ -385,7 +249,7 @@ static sm_status fit_member(fitting *f, sm_member *m, sm_error *err)
                        "%s has a length of %llu along '%s', but its coordinate has %llu", p.shown,
                        (unsigned long long)growth->stored_length, f->axis,
                        (unsigned long long)f->length);
-    SM_TRY(convert(f, &p, err));
+    SM_TRY(sm_fit_values(f, &p, err));
     if (first) SM_TRY(follow_coordinate(f, &p, err));
     if (f->context->purpose == SM_TO_VERIFY) {
         growth->kind = SM_GROWTH_REWRITTEN; /* the stored chunks do not bind it */
@@ -394,12 +258,13 @@ static sm_status fit_member(fitting *f, sm_member *m, sm_error *err)
         SM_TRY(take_layout(f, &p, err));
         SM_TRY(join_stored(f, &p, err));
     }
-    SM_TRY(take_attrs(f, &p, err));
+    SM_TRY(sm_fit_attrs(f, &p, err));
     return m->role == SM_ROLE_COORDINATE ? renew_view(f, &p, err) : SM_OK;
 }
 
 /* The destination compares the coordinates of the other axes, if both sides have them. */
-static sm_status match_other_coordinates(const fitting *f, const sm_target *target, sm_error *err)
+static sm_status match_other_coordinates(const sm_fitting *f, const sm_target *target,
+                                         sm_error *err)
 {
     for (int a = 0; a < target->ndim; a++) {
         const char *name;
@@ -407,6 +272,11 @@ static sm_status match_other_coordinates(const fitting *f, const sm_target *targ
         SM_TRY(name_in_group(f, target->name, target->dims[a], &name, err));
         SM_TRY(is_stored(f, name, &stored, err));
         if (stored == (sm_result_find(f->result, name) != NULL)) continue;
+        if (a == target->growth.axis)
+            return sm_fail(err, SM_INVALID,
+                           "%s has no coordinate '%s', so nothing shows where this result belongs; "
+                           "copy its arrays with a job that gives them one, as assign_coords does",
+                           f->entry->path, name);
         return sm_fail(err, SM_INVALID,
                        "%s has %s coordinate '%s', and this result has %s, so they cannot be shown "
                        "to fit; %s",
@@ -418,7 +288,7 @@ static sm_status match_other_coordinates(const fitting *f, const sm_target *targ
 }
 
 /* Whether all of the result's arrays in the group are there to be continued. */
-static sm_status is_begun(const fitting *f, bool *begun, sm_error *err)
+static sm_status is_begun(const sm_fitting *f, bool *begun, sm_error *err)
 {
     const sm_member *members = f->result->members, *end = members + f->result->member_count;
     *begun = true;
@@ -433,7 +303,7 @@ static sm_status is_begun(const fitting *f, bool *begun, sm_error *err)
 
 /* A coordinate that the stored values lack is not made for the new ones alone. Nor is the name of
  * the one file that they come from. Such a member loses its node. */
-static sm_status fit_group(fitting *f, sm_member *coordinate, sm_error *err)
+static sm_status fit_group(sm_fitting *f, sm_member *coordinate, sm_error *err)
 {
     sm_member *members = f->result->members, *end = members + f->result->member_count;
     bool found;
@@ -447,7 +317,7 @@ static sm_status fit_group(fitting *f, sm_member *coordinate, sm_error *err)
                                      err);
     }
     SM_TRY(fit_member(f, coordinate, err));
-    const fitting of_axis = *f;
+    const sm_fitting of_axis = *f;
     for (sm_member *m = members; m < end; m++) {
         if (m == coordinate) *f = of_axis; /* for its bounds */
         if (m == coordinate || !sm_same_group(m->target.name, f->coordinate)) continue;
@@ -462,7 +332,7 @@ static sm_status fit_group(fitting *f, sm_member *coordinate, sm_error *err)
     return SM_OK;
 }
 
-static sm_status fit_groups(fitting *f, sm_error *err)
+static sm_status fit_groups(sm_fitting *f, sm_error *err)
 {
     sm_result *result = f->result;
     sm_status rc = SM_OK;
@@ -480,8 +350,8 @@ sm_status sm_append_fit(sm_context *context, const sm_entry *entry, sm_result *r
                         sm_error *err)
 {
     const sm_output_spec *output = &context->spec.output;
-    fitting f = {context,       entry,          result,
-                 result->graph, output->append, .where = output->append_where};
+    sm_fitting f = {context,       entry,          result,
+                    result->graph, output->append, .where = output->append_where};
     result->graph->where = f.where;
     SM_TRY(mark_members(&f, err));
     if (entry->published) return SM_OK;
