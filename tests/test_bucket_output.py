@@ -273,3 +273,15 @@ def test_what_cannot_be_written_is_refused(mill, bucket):
         assert told in mill.run(change, "--overwrite", status=2).stderr
     assert bucket.keys() == before
     assert_tidy(bucket)
+
+
+@pytest.mark.parametrize("keys", [{"dataset": "/"}, {"format": "zarr2"}])
+def test_an_image_is_described_anew_when_it_is_replaced(mill, bucket, keys):
+    for levels in (2, 3):
+        mill.run(job_to(bucket, multiscale={"levels": levels}, overwrite=True, **keys))
+    group = zarr.open_group(bucket.download("out.zarr"), mode="r")
+    group = group if "dataset" in keys else group["y"]
+    (image,) = group.attrs.get("ome", group.attrs)["multiscales"]
+    assert [level["path"] for level in image["datasets"]] == ["0", "1", "2"]
+    np.testing.assert_allclose(group["2"][...], (X + 1).reshape(2, 4, -1, 4).mean(axis=(1, 3)))
+    assert_tidy(bucket)

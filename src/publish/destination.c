@@ -213,8 +213,8 @@ static sm_status spare_image(const sm_entry *entry, const sm_target *level, sm_e
     sm_source *source = NULL;
     sm_error ignored; /* then there is no such group */
     if (!level->group_attrs.count || entry->may_replace) return SM_OK;
-    SM_TRY(sm_path_print(&group, err, "%s/%.*s", entry->resolved,
-                         (int)(sm_last_part(level->name) - level->name), level->name));
+    SM_TRY(sm_path_print(&group, err, "%s/%s", entry->resolved, level->name));
+    group = sm_path_parent(group.text);
     const bool found = sm_source_open(group.text, &source, &ignored) == SM_OK &&
                        source->ops->attrs(source, &arena, &attrs, &ignored) == SM_OK &&
                        sm_attrs_find(&attrs, level->group_attrs.items->name);

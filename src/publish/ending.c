@@ -2,6 +2,7 @@
 #include "base/checked.h"
 #include "base/clock.h"
 #include "format/zarr/bucket.h"
+#include "format/zarr/node.h"
 #include "publish/bucket_lock.h"
 #include "publish/commit.h"
 #include "publish/receipt.h"
@@ -41,7 +42,9 @@ static sm_status list_images(sm_staging *s, sm_error *err)
         if (strcmp(level, "0") != 0) continue;
         SM_TRY(sm_arena_print(&s->arena, &group, err, "%.*s", (int)(level - name) - (level > name),
                               name));
-        if (!inode_in(s, s->output.path, group)) continue;
+        sm_path place;
+        SM_TRY(sm_path_print(&place, err, "%s%s%s", s->output.path, *group ? "/" : "", group));
+        if (sm_zarr_node(place.text, s->output.format) != SM_ZARR_GROUP) continue;
         SM_TRY(SM_PUSH(&s->arena, s->arrays, s->array_count, err));
         s->arrays[s->array_count - 1] = (sm_staged_array){.name = group};
     }

@@ -261,6 +261,7 @@ static sm_status plan_move(const sm_output *output, const sm_staged_array *array
     sm_stat there;
     SM_TRY(join(&m->staged, output->staged, array->name, err));
     SM_TRY(join(&m->place, output->path, array->name, err));
+    if (sm_zarr_node(m->staged.text, output->format) == SM_ZARR_GROUP) return SM_OK; /* an image */
     SM_TRY(chunk_folder(output, array->name, m->claim.in_place, &m->chunks, err));
     SM_TRY(join(&ours, m->staged.text, sm_zarr_array_file(output->format), err));
     SM_TRY(join(&theirs, m->place.text, sm_zarr_array_file(output->format), err));
@@ -331,6 +332,8 @@ static sm_status put_staged(const char *staged, const char *place, const char *n
 
 static sm_status bring_metadata(move *m, sm_error *err)
 {
+    if (sm_zarr_node(m->staged.text, m->output->format) == SM_ZARR_GROUP)
+        return sm_zarr_publish_image(m->output, m->array->name, err);
     if (!m->due) return SM_OK;
     return put_staged(m->staged.text, m->place.text, sm_zarr_array_file(m->output->format), err);
 }

@@ -142,6 +142,15 @@ sm_status sm_zarr_consolidate(const char *group, sm_format format, sm_error *err
     return write_listing(group, format, path.text, err);
 }
 
+sm_status sm_zarr_replace_document(const char *path, const char *spare, sm_error *err)
+{
+    if (sm_is_address(path)) return sm_bucket_settle(sm_bucket_put_file(path, spare, err), err);
+    if (sm_path_exists(path)) SM_TRY(sm_access_copy(path, spare, true, NULL, err));
+    SM_TRY(sm_file_sync(spare, err));
+    SM_TRY(sm_file_rename(spare, path, err));
+    return sm_file_sync(sm_path_parent(path).text, err);
+}
+
 static sm_status replace_listing(const char *group, sm_format format, const char *spare,
                                  sm_error *err)
 {
@@ -149,12 +158,7 @@ static sm_status replace_listing(const char *group, sm_format format, const char
     SM_TRY(listing_path(group, format, &path, err));
     SM_TRY(sm_tree_remove(spare, err));
     SM_TRY(sm_storage_check(write_listing(group, format, spare, err), err));
-    if (sm_is_address(group))
-        return sm_bucket_settle(sm_bucket_put_file(path.text, spare, err), err);
-    SM_TRY(sm_access_copy(path.text, spare, true, NULL, err));
-    SM_TRY(sm_file_sync(spare, err));
-    SM_TRY(sm_file_rename(spare, path.text, err));
-    return sm_file_sync(group, err);
+    return sm_zarr_replace_document(path.text, spare, err);
 }
 
 sm_status sm_zarr_reconsolidate(const char *group, const char *spare, sm_error *err)

@@ -1,5 +1,4 @@
 /* The attribute by which a group is an OME-Zarr image. */
-#include "base/access.h"
 #include "format/zarr/store.h"
 
 static const char *file_of(sm_format format)
@@ -44,7 +43,7 @@ sm_status sm_zarr_publish_image(const sm_output *output, const char *name, sm_er
     sm_path staged, group, path, spare;
     json_t *document;
     SM_TRY(sm_path_print(&staged, err, "%s/%s", output->staged, name));
-    SM_TRY(sm_path_print(&group, err, "%s/%s", output->path, name));
+    SM_TRY(sm_path_print(&group, err, "%s%s%s", output->path, *name ? "/" : "", name));
     SM_TRY(sm_path_print(&path, err, "%s/%s", group.text, file));
     SM_TRY(sm_path_print(&spare, err, "%s.json", output->staged));
     SM_TRY(sm_zarr_node_load(staged.text, file, &document, err));
@@ -52,9 +51,5 @@ sm_status sm_zarr_publish_image(const sm_output *output, const char *name, sm_er
         save_with_image(group.text, output->format,
                         v3 ? json_object_get(document, "attributes") : document, spare.text, err);
     json_decref(document);
-    SM_TRY(rc);
-    if (sm_path_exists(path.text)) SM_TRY(sm_access_copy(path.text, spare.text, true, NULL, err));
-    SM_TRY(sm_file_sync(spare.text, err));
-    SM_TRY(sm_file_rename(spare.text, path.text, err));
-    return sm_file_sync(group.text, err);
+    return rc == SM_OK ? sm_zarr_replace_document(path.text, spare.text, err) : rc;
 }

@@ -59,5 +59,8 @@ sm_status sm_zarr_chunk_path(const sm_output *output, const sm_target *target,
 /* Gives a staged group consolidated metadata, from the nodes below it. */
 sm_status sm_zarr_consolidate(const char *group, sm_format format, sm_error *err);
 
+/* Puts the file `spare` in the place of a group's document, in one step. */
+sm_status sm_zarr_replace_document(const char *path, const char *spare, sm_error *err);
+
 /* Rewrites what a folder has of it, in either version or both, by way of the file `spare`. */
 sm_status sm_zarr_reconsolidate(const char *group, const char *spare, sm_error *err);
