@@ -75,7 +75,8 @@ CASES = {
         *each(GROUPS[:2], "holes.@ - holes.@.mean()", "holes.@.max().T / holes.@"),
         *lines("""
             holes.groupby("time.season") > holes.groupby("time.season").quantile([0.2, 0.8])
-            counts.groupby("time.month") - counts[:, :70].groupby("time.month").max("time")[0] * 1.0
+            x = field.drop_vars("height"); g = "time.month"; \
+                r = x.groupby(g) - x[:, :70].groupby(g).max()
             g = holes.groupby(regions.fillna(0)); r = g - g.mean()
             g = holes.groupby_bins("lon", 2); r = g * g.count()
             g = field.drop_vars("height")[:, :186].resample(time="MS"); r = g - g.mean() => \

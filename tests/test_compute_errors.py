@@ -14,6 +14,19 @@ pytestmark = pytest.mark.sanitize
 
 # A ¦ stands before the column that the message gives.
 FAIL_IN_PYTHON = r"""
+    a.¦groupby("time.month") => no coordinate
+    a.¦groupby(f) => the name of one coordinate, or a DataArray
+    a.groupby("area") ¦- a => a DataArray that has their dimension "area"
+    a.groupby("lat") ¦+ 1 => groups go only with a DataArray
+    a.¦groupby_bins("lat", [0, 30, 10]) => must rise, but 10 follows 30
+    a.¦groupby_bins("lat", [70, 80]) => no position is in any group
+    a.¦resample(t="M") => the frequency must be one of
+    a.¦resample(t="MS") => holds no dates
+    a.¦coarsen(lon=2).mean() => blocks of 2 do not fill the dimension "lon"
+    np.¦quantile(f, 50) => q must be from 0 to 1, not 50
+    np.¦quantile(m, 0.5) => bools have no values between them
+    np.¦histogram(f, 3, (2, 1)) => range must be finite and rise
+    np.¦histogram(f, weights=byte) => must have the shape
     cube + ¦cub => the name "cub" is not defined; did you mean "cube"?
     ¦sqrt(f) => did you mean "np.sqrt"?
     np.¦sqtr(f) => slabmill does not have np.sqtr; did you mean "sqrt"?
@@ -88,6 +101,9 @@ FAIL_IN_PYTHON = r"""
 """
 
 BEYOND_SLABMILL = r"""
+    a[0].¦groupby(a.t) => must have some of the dimensions of
+    np.¦quantile(f, 0.5, method="nearest") => method must be
+    np.¦histogram(f, "auto") => a count, or at least two edges
     np.¦fft.fft(f) => slabmill does not have np.fft
     np.sum(f, ¦where=m) => the option "where" is not among those that slabmill has here
     np.¦pad(f, 1, "linear_ramp") => mode must be one of "constant", "edge"
@@ -113,6 +129,7 @@ TOO_LARGE = r"""
 """
 
 FAIL_IN_THE_RUN = r"""
+    np.¦histogram(gaps)[0] => the range of the histogram is not finite
     big ¦* 4 => .
     i ¦// (i - i) => .
     odd.¦astype(int) => .

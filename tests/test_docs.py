@@ -123,6 +123,7 @@ def expected(mill):
         "mean.nc": {"temp_mean": np.nanmean(temp, axis=0)},
         "ensemble.nc": {"temp_mean": np.nanmean(months, axis=0)},
         "anomalies.zarr": {"temp": temp - np.nanmean(temp, axis=0)},
+        "departures.nc": {"temp": temp - np.nanmean(temp, axis=0)},
         "series.zarr": {"temp": temp},
         "reordered.nc": {"temp": months[0].transpose(1, 2, 0)},
         "channels.h5": {"x_std": x.std(axis=1), "x_corrcoef": np.corrcoef(x)},
@@ -157,10 +158,12 @@ def test_recipe_in_python(expected, title):
 
 
 @pytest.mark.long
-@pytest.mark.skipif(not shutil.which("ncks"), reason="NCO is not installed")
 @pytest.mark.parametrize("title", [title for title in RECIPES if blocks(RECIPES[title], "sh")])
-def test_recipe_in_nco(expected, title):
-    result = shell(blocks(RECIPES[title], "sh")[0])
+def test_recipe_in_the_shell(expected, title):
+    commands = blocks(RECIPES[title], "sh")[0]
+    if not shutil.which(commands.split()[0]):
+        pytest.skip(f"{commands.split()[0]} is not installed")
+    result = shell(commands)
     assert result.returncode == 0, result.stdout
     check_recipe(title, expected)
 

@@ -14,9 +14,12 @@ import xarray as xr
 from climate import load, save
 from compute_lines import program
 from group_lines import ARRAYS, CASES
+from group_programs import GroupWriter
+from programs import check as check_program
 from support import LIBRARIES
 from test_label_functions import compare, python_gives
 from test_properties import seeds
+from window_programs import draw_case
 
 MIB = 2**20
 
@@ -201,3 +204,14 @@ def test_quantiles_are_exact_in_any_budget(mill, dtype, memory, ranks, times):
     report = json.loads(Path("run.json").read_text())
     assert read_bytes(report) <= (times + 0.01) * x.nbytes
     assert_within(report, memory)
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_chains_on_small_arrays(mill, seed):
+    volume = [300, 5000][seed % 2]
+    check_program(mill, draw_case(f"few groups {seed}", volume, 12, [None, "16MiB"], GroupWriter))
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_chains_beyond_the_budget(mill, seed):
+    check_program(mill, draw_case(f"groups {seed}", 400_000, 1, ["3MiB", "5MiB"], GroupWriter))

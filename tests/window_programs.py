@@ -100,7 +100,7 @@ class WindowWriter(Writer):
         return Line(f"{name} = ({text}).astype(float)", name, expected)
 
 
-def draw_case(seed, volume, programs, budgets):
+def draw_case(seed, volume, programs, budgets, author=WindowWriter):
     dice = random.Random(seed)
     dims = sorted(dice.sample(DIMS, dice.choice([1, 2, 2, 3, 3])), key=DIMS.index)
     shares = [dice.uniform(0.15, 1) for _ in dims]
@@ -110,7 +110,7 @@ def draw_case(seed, volume, programs, budgets):
     format = dice.choice(["hdf5", "zarr2", "zarr3"])
     ranks = dice.choice([1, 1, 2, 3])
     case = Case({"a": keys}, {"a": described}, [], format, dice.choice(budgets), ranks)
-    writer = WindowWriter(dice, None, {}, "", volume, None)
+    writer = author(dice, None, {}, "", volume, None)
     while len(case.programs) < programs:
         name = f"p{len(case.programs)}a"
         try:

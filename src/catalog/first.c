@@ -178,6 +178,13 @@ static sm_status add_labels(search *s, sm_error *err)
     return add_sibling(s, "starting_time", 0, err);
 }
 
+static bool has_dataset(const sm_input_spec *spec, const char *name)
+{
+    for (size_t d = 0; d < spec->dataset_count; d++)
+        if (sm_same_text(spec->datasets[d], name)) return true;
+    return false;
+}
+
 /* Finds the arrays that a reader may take for an axis's coordinate, be they one or not. */
 static sm_status find_namesakes(search *s, sm_error *err)
 {
@@ -192,12 +199,13 @@ static sm_status find_namesakes(search *s, sm_error *err)
         SM_TRY(SM_PUSH(&s->catalog->arena, namesakes->items, namesakes->count, err));
         namesakes->items[namesakes->count - 1] = dim;
         bool told = sm_same_text(dim, s->data.labels.dims[a]) || is_known(s->input, name);
-        for (size_t d = 0; d < spec->dataset_count; d++)
-            told |= sm_same_text(spec->datasets[d], name);
+        told |= has_dataset(spec, name);
+        for (size_t i = 0; i < s->options->spec->input_count; i++)
+            told |= has_dataset(&s->options->spec->inputs[i], name);
         if (!told)
             sm_warn(s->options->notes,
                     "%s: the input's array '%s' is not carried, as %s.dims only names axes; to "
-                    "copy it, give it a job of its own",
+                    "keep it, give it a job of its own, or make it one of inputs for assign_coords",
                     spec->dims_where, name, spec->key);
     }
     return SM_OK;

@@ -94,17 +94,30 @@ static sm_status compare_claims(sm_graph *graph, const claim *later, const claim
     return sm_coordinate_compare(graph, &c, &first->coordinate, difference, err);
 }
 
+/* Arithmetic between groups and their result repeats the scalar coordinates. */
+static bool repeats_scalar(const sm_coordinate *c, const sm_coordinate *scalar)
+{
+    const sm_node *node = c->node;
+    return !scalar->axes && scalar->node->ndim == 0 && node->kind == SM_NODE_VIEW &&
+           node->inputs[0] == scalar->node;
+}
+
 /* A reader gives a coordinate to every array that has its axes. So of two that differ, neither can
  * stay, unless one is that of a dimension. */
 static sm_status settle(const gathering *g, claim *first, const claim *later, sm_error *err)
 {
     sm_difference difference;
     if (first->left_out) return SM_OK;
+    const bool first_stays = sm_coordinate_is_dimension(&first->coordinate, &first->of->variable),
+               later_stays = sm_coordinate_is_dimension(&later->coordinate, &later->of->variable);
+    if (!later_stays && repeats_scalar(&later->coordinate, &first->coordinate)) return SM_OK;
+    if (!first_stays && repeats_scalar(&first->coordinate, &later->coordinate)) {
+        *first = *later;
+        return SM_OK;
+    }
     SM_TRY(compare_claims(g->result->graph, later, first, &difference, err));
     if (!difference.found) return SM_OK;
 
-    const bool first_stays = sm_coordinate_is_dimension(&first->coordinate, &first->of->variable),
-               later_stays = sm_coordinate_is_dimension(&later->coordinate, &later->of->variable);
     const bool first_files = sm_coordinate_names_files(&first->coordinate),
                later_files = sm_coordinate_names_files(&later->coordinate);
     if (first_stays && later_stays && !first_files && !later_files) {

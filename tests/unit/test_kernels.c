@@ -8,6 +8,7 @@
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -350,6 +351,39 @@ static void normal_deviates_are_box_mullers_with_the_same_bits_everywhere(void *
     }
 }
 
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void selection_agrees_with_sorting(void **state)
+{
+    (void)state;
+    static double given[ROOM], numbers[ROOM], sorted[ROOM + 1], work[ROOM];
+    for (int round = 0; round < 600; round++) {
+        const size_t length = 1 + below(round % 8 ? 100 : 5000), skew = below(8);
+        fill_eighths(given + skew, length, round % 2);
+        size_t count = 0;
+        for (double *x = given + skew; x < given + skew + length; x++) {
+            if (round % 3 == 0) *x = floor(*x / 100); /* many ties */
+            if (!isnan(*x)) sorted[count++] = *x;
+        }
+        qsort(sorted, count, sizeof *sorted, compare_doubles);
+        sorted[count] = INFINITY;
+        for (const sm_kernels *v = versions; v < versions + VERSIONS && count; v++) {
+            assert_int_equal(v->count_numbers(given + skew, length), count);
+            assert_int_equal(v->keep_between(numbers, given + skew, length, -INFINITY, INFINITY),
+                             count);
+            const size_t ranks[] = {0, below(count), count / 2, count - 1};
+            for (size_t i = 0; i < sizeof ranks / sizeof *ranks; i++) {
+                double pair[2];
+                v->select_pair(numbers, count, ranks[i], work, pair);
+                assert_same_values(pair, sorted + ranks[i], 2);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     sm_kernels_init(&versions[0], 0);
@@ -358,6 +392,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sweeps_match_their_definitions),
         cmocka_unit_test(scale_clip_and_shift_match_their_definitions),
+        cmocka_unit_test(selection_agrees_with_sorting),
         cmocka_unit_test(operations_match_plain_c),
         cmocka_unit_test(gram_adds_the_lower_triangle),
         cmocka_unit_test(copies_and_casts_follow_any_strides),
