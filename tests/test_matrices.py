@@ -13,6 +13,7 @@ from programs import check, draw_case
 from rigs.trouble import contents, errors, leftovers, logged, noise, rig
 from support import ROOT, read
 from test_properties import seeds
+from test_resources import LIBRARIES, measured
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 
@@ -71,6 +72,19 @@ def test_kinds_of_products(mill, kind):
     alone = contents()
     mill.run(job, "--overwrite", ranks=3)
     assert contents() == alone
+
+
+def test_an_operand_whose_chunks_cross_the_tiles_is_copied_once(mill):
+    zarr.create_array("b.zarr", shape=(200, 10**7), chunks=(1, 10**6), dtype="f4")
+    job = job_for("r = a @ b", "64MiB", a=noise(200, 200))
+    job["inputs"]["b"] = {"files": "b.zarr"}
+    assert mill.plan(job)["read_bytes"] < 4 * 200 * 10**7 * 4
+
+
+@pytest.mark.parametrize("lines", ["r = a @ (a + 1)", "r = np.linalg.eigh(a[:800, :800])[1]"])
+def test_memory_is_as_planned(mill, lines):
+    plan, peak, _ = measured(mill, job_for(lines, "48MiB", a=noise(2200, 2200).astype("f4")))
+    assert peak < plan["memory_bytes"] + LIBRARIES
 
 
 def test_long_sums_of_integers_are_exact(mill):

@@ -29,12 +29,13 @@ static void count_users(usage *all, const sm_node *node)
     }
 }
 
-/* A product's tiles span its inner axes, which may suit neither its operands nor its users. */
+/* A product's tiles span its inner axes, which may suit neither its operands nor its users.
+ * Keeping it may pay only once an operand is kept, so it is tried twice. */
 static sm_status list_product(sm_graph *graph, const sm_node *product, sm_arena *arena,
                               sm_keeping *keeping, sm_error *err)
 {
     const sm_node *const nodes[] = {product, sm_matmul_operand(graph, product, 0),
-                                    sm_matmul_operand(graph, product, 1)};
+                                    sm_matmul_operand(graph, product, 1), product};
     SM_TRY(sm_graph_check(graph, err));
     for (size_t i = 0; i < SM_COUNT(nodes); i++) {
         SM_TRY(SM_PUSH(arena, keeping->choices, keeping->count, err));

@@ -303,9 +303,9 @@ const sm_function sm_matrix_functions[] = {
     {"np.dot ndarray.dot", "a, b", dot, 0, SM_DROPS_LABELS},
     {"xr.dot", "*arrays, dim=None", dot_by_name, false, SM_KEEPS_LABELS},
     {"DataArray.dot", "a, other, dim=None", dot_by_name, true, SM_KEEPS_LABELS},
-    {"np.linalg.eigh", "a, UPLO='L'", eigen, true, SM_DROPS_LABELS},
+    {"np.linalg.eigh", "a, UPLO='L'", eigen, true, SM_REFUSES_LABELS},
     {"np.linalg.eigvalsh", "a, UPLO='L'", eigen, false, SM_DROPS_LABELS},
-    {"np.linalg.inv", "a", invert, 0, SM_DROPS_LABELS},
-    {"np.linalg.solve", "a, b", solve, 0, SM_DROPS_LABELS},
+    {"np.linalg.inv", "a", invert, 0, SM_REFUSES_LABELS},
+    {"np.linalg.solve", "a, b", solve, 0, SM_REFUSES_LABELS},
     {0},
 };
