@@ -125,6 +125,26 @@ def test_tiles_ranks_and_vectors_change_no_bit(mill):
             assert read("out.zarr", name).tobytes() == first[name].tobytes(), name
 
 
+def test_one_series_has_the_bits_of_many(mill):
+    x = np.random.default_rng(4).normal(5, 1, (90_000, 3))
+    windows = [
+        "xr.DataArray(@, dims=['t', 'c']).rolling(t=31, center=True).std().values",
+        "ndimage.uniform_filter(@, 100, mode='mirror', axes=0)",
+        "signal.decimate(@, 3, axis=0)",
+        "signal.decimate(@, 3, ftype='fir', axis=0)",
+        "signal.sosfiltfilt(signal.butter(2, 0.001, output='sos'), @, 0)",
+        "signal.sosfiltfilt(signal.butter(2, 0.1, output='sos'), @, 0, padlen=3000)",
+        "np.cumsum(@, 0)",
+    ]
+    text = "".join(
+        f"one{i} = {window.replace('@', 'x[:, :1]')}\nall{i} = {window.replace('@', 'x')}\n"
+        for i, window in enumerate(windows)
+    )
+    mill.run(stored(x, (45_000, 3), text, re.findall(r"^\w+", text, re.M), "256MiB"))
+    for i, window in enumerate(windows):
+        assert_array_equal(read("out.zarr", f"one{i}"), read("out.zarr", f"all{i}")[:, :1], window)
+
+
 def test_one_hertz_at_thirty_kilohertz(mill):
     rng = np.random.default_rng(1)
     x = (rng.normal(0, 1, (400_000, 3)).cumsum(axis=0) + 300).astype("i2")

@@ -138,6 +138,7 @@ CASES = {
             signal.welch(w, window=np.arange(1, 10), return_onesided=False)
             signal.welch(w[0], nperseg=16, return_onesided=False)
             signal.welch(ws)
+            signal.welch(v[:, 0], nperseg=100)
             signal.welch(w, nperseg=60, average="median")
             signal.welch(w, nperseg=64, average="median")
             signal.welch(w, nperseg=64)[1][::2, [7, 3, 4]]

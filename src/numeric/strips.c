@@ -154,11 +154,12 @@ static int find_loops(const sm_window_job *job, lane_loop *loops)
     return count;
 }
 
-sm_status sm_window_apply(const sm_kernels *kernels, const sm_window_job *job, sm_error *err)
+/* Gives `count` of the job's positions, from number `first` on. */
+static sm_status apply_part(const sm_kernels *kernels, const sm_window_job *job, uint64_t first,
+                            uint64_t count, const lane_loop *loops, int depth, sm_error *err)
 {
-    lane_loop loops[SM_MAX_DIMS];
-    const int depth = find_loops(job, loops);
-    const uint64_t step = (uint64_t)job->positions.step, count = job->positions.count;
+    if (count == 0) return SM_OK;
+    const uint64_t step = (uint64_t)job->positions.step;
     strip s = {job, .layout = sm_window_layout(job->window, (count - 1) * step + 1, loops->count),
                .lane_bytes = loops->strides};
     s.kernels = s.layout.wide ? kernels->wide_windows : kernels->narrow_windows;
@@ -181,11 +182,36 @@ sm_status sm_window_apply(const sm_kernels *kernels, const sm_window_job *job, s
                 s.data[k] = k == 2 ? job->results.data : job->inputs[k].data;
                 if (offset) s.data[k] += offset;
             }
-            if (!work_on(&s, done, sm_min(segment, count - done)))
+            if (!work_on(&s, first + done, sm_min(segment, count - done)))
                 return sm_fail(err, SM_FAILED,
                                "a recursive filter has met NaN or infinity, which would spoil all "
                                "values after it; replace them first, with fillna or np.nan_to_num");
         } while (sm_index_next(depth, index, limits));
     }
     return SM_OK;
+}
+
+/* Only stretches that keep clear of the axis's ends are folded, as these are all alike. */
+sm_status sm_window_apply(const sm_kernels *kernels, const sm_window_job *job, sm_error *err)
+{
+    const sm_window *w = job->window;
+    lane_loop loops[SM_MAX_DIMS + 1];
+    const int depth = find_loops(job, loops + 1);
+    const uint64_t start = (uint64_t)job->positions.start, count = job->positions.count,
+                   margin = (sm_window_most_needed(w, 0, 1) + w->recurrence.pad) / w->step + 1;
+    const uint64_t first = sm_less(margin, start),
+                   end = sm_min(count, sm_less(w->result_length, margin + start));
+    const uint64_t length =
+        job->positions.step == 1 ? sm_window_fold(w, sm_less(end, first), loops[1].count) : 0;
+    if (!length) return apply_part(kernels, job, 0, count, loops + 1, depth, err);
+
+    const uint64_t rows = length * w->step, rest = first + SM_WIDEST * length;
+    const uint64_t blocks = w->recurrence.carried ? rows / w->recurrence.block : 0;
+    loops[0] = (lane_loop){SM_WIDEST,
+                           {(int64_t)rows * job->inputs[0].strides[job->axis],
+                            (int64_t)blocks * job->inputs[1].strides[job->axis],
+                            (int64_t)length * job->results.strides[job->axis]}};
+    SM_TRY(apply_part(kernels, job, 0, first, loops + 1, depth, err));
+    SM_TRY(apply_part(kernels, job, first, length, loops, depth + 1, err));
+    return apply_part(kernels, job, rest, count - rest, loops + 1, depth, err);
 }

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { FEW_LANES = 2, MANY_LANES = 128, SEGMENT_ROWS = 4096 };
+enum { FEW_LANES = 2, MANY_LANES = 128, SEGMENT_ROWS = 4096, MOST_FOLDED_BYTES = 4 << 20 };
 
 /* In nanoseconds for one vector. */
 #define PER_PACKED_ROW 4.0
@@ -104,12 +104,29 @@ sm_panel_layout sm_window_layout(const sm_window *w, uint64_t count, uint64_t la
     return layout;
 }
 
-uint64_t sm_window_work_bytes(const sm_window *w, uint64_t count, uint64_t lanes)
+static uint64_t strip_bytes(const sm_window *w, uint64_t count, uint64_t lanes)
 {
     const sm_panel_layout layout = sm_window_layout(w, count, lanes);
     const uint64_t vector_bytes = sizeof(double) * (layout.wide ? SM_WIDEST : 1);
     return sm_add(sm_max(SM_STRIP_BYTES, sm_mul(layout.size, layout.lanes * sizeof(double))),
                   sm_mul(layout.work, vector_bytes));
+}
+
+uint64_t sm_window_fold(const sm_window *w, uint64_t count, uint64_t lanes)
+{
+    const uint64_t period = w->kind == SM_WINDOW_RECURRENCE ? w->recurrence.block
+                            : w->kind < SM_WINDOW_MEDIAN    ? w->size
+                                                            : 1;
+    const uint64_t length = count / SM_WIDEST / period * period;
+    const bool folds = lanes <= FEW_LANES && length && !traits[w->kind].kernel &&
+                       strip_bytes(w, length, SM_WIDEST) <= MOST_FOLDED_BYTES;
+    return folds ? length : 0;
+}
+
+uint64_t sm_window_work_bytes(const sm_window *w, uint64_t count, uint64_t lanes)
+{
+    const uint64_t folded = count < SM_WIDEST ? 0 : strip_bytes(w, count / SM_WIDEST, SM_WIDEST);
+    return sm_max(strip_bytes(w, count, lanes), sm_min(folded, MOST_FOLDED_BYTES));
 }
 
 static double kernel_cost(const sm_window *w, double rows, double count)
@@ -133,6 +150,10 @@ static double kernel_cost(const sm_window *w, double rows, double count)
 
 double sm_window_cost(const sm_window *w, uint64_t count, uint64_t lanes)
 {
+    const uint64_t folded = sm_window_fold(w, count, lanes), rest = count - folded * SM_WIDEST;
+    if (folded)
+        return (double)lanes * sm_window_cost(w, folded, SM_WIDEST) +
+               (rest ? sm_window_cost(w, rest, lanes) : 0);
     const sm_panel_layout layout = sm_window_layout(w, count, lanes);
     const double rows = (double)layout.rows[0], results = (double)layout.count;
     const double moved = rows * (double)w->width + results * (double)w->result_width;

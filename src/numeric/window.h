@@ -23,6 +23,10 @@ sm_extent sm_window_extent(const sm_window *window, size_t input, uint64_t first
 sm_pick sm_window_needs(const sm_window *window, size_t input, uint64_t first, uint64_t count);
 uint64_t sm_window_most_needed(const sm_window *window, size_t input, uint64_t count);
 
+/* Too few lanes to fill a vector are folded: SM_WIDEST stretches of the axis, in which blocks start
+ * alike, become lanes. Gives the length of those among `count` results, or 0. */
+uint64_t sm_window_fold(const sm_window *window, uint64_t count, uint64_t lanes);
+
 /* The memory and the nanoseconds that sm_window_apply takes for at most so many results. */
 uint64_t sm_window_work_bytes(const sm_window *window, uint64_t count, uint64_t lanes);
 double sm_window_cost(const sm_window *window, uint64_t count, uint64_t lanes);
