@@ -65,7 +65,10 @@ CASES = {
             a.diff("lat", 2, label="lower")
             k.diff("lon", label="lower")
             k.shift(lat=1, lon=-1) => k.astype("f8").shift(lat=1, lon=-1)
+            (k.astype("f4") / 3).shift(lat=1).astype(float) => (k / 3).shift(lat=1)
             np.cumsum(big[:5])
+            v[np.cumsum(abs(v[:, 0])) < 5e4]
+            w[:, ndimage.uniform_filter(w, 3).max(axis=0) > 3.5]
             np.cumsum(odd[::-1][1:])
             np.cumsum(counts, axis=0)
             np.cumsum(v, axis=0)[::-7]
@@ -81,6 +84,8 @@ CASES = {
             np.gradient(cube, 3, 0.1, axis=(2, 0))
             np.gradient(gaps, np.arange(4) * 2, axis=1)
             np.gradient(ws, axis=1)
+            np.gradient(np.where(v > 0, v, np.nan), np.arange(9000), axis=0)
+            np.gradient(v, np.arange(9000) ** 1.1, axis=0)
             a.differentiate("lon")
             d.differentiate("time").values * 1e14
             e.differentiate("time").values * 1e5

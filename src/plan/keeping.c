@@ -54,7 +54,8 @@ static sm_status list_choices(const sm_result *result, sm_arena *arena, sm_keepi
     SM_TRY(SM_NEW(arena, all, result->graph->node_count, err));
     for (size_t i = 0; i < result->member_count; i++)
         if (result->members[i].node) count_users(all, result->members[i].node);
-    for (const usage *u = all + result->graph->node_count; u-- > all;) {
+    for (size_t id = result->graph->node_count; id-- > 0;) {
+        const usage *u = &all[id];
         if (u->node && sm_node_is_matmul(u->node))
             SM_TRY(list_product(result->graph, u->node, arena, keeping, err));
         if (!u->node || u->node->kind >= SM_NODE_REDUCE || sm_node_holds_states(u->node)) continue;

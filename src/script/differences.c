@@ -91,7 +91,8 @@ static sm_status shift(const sm_call *call, sm_object *result)
     SM_TRY(sm_dims_argument(call, "shifts", &shifts));
     if (sm_is_none(given)) {
         given = sm_float_object(NAN);
-        if (shifts.count) SM_TRY(sm_variable_astype(call, x, sm_float_type(x->dtype)));
+        if (shifts.count && !sm_type_is_float(x->dtype))
+            SM_TRY(sm_variable_astype(call, x, SM_FLOAT64));
     }
     if (shifts.count == 0) return sm_return_array(call, x, result);
     SM_TRY(sm_to_number(call, given, &given));

@@ -1,85 +1,104 @@
 /* np.gradient and DataArray.differentiate: central differences, and one-sided ones at the ends. */
 #include "script/filtering.h"
 #include "script/indexing.h"
+#include "script/reductions.h"
 #include "script/times.h"
 
-#include <math.h>
+enum { LONGEST_EVALUATED = 8192 };
 
-/* Where the samples of one axis lie. */
-typedef struct {
-    double step;
-    const double *positions; /* NULL if all steps are equal */
-} spacing;
-
+/* An array along one axis, and the steps between its samples: one number, or a node with its axes.
+ */
 typedef struct {
     sm_graph *graph;
-    const sm_node *x;
+    const sm_node *x, *steps;
     int axis;
-    spacing spacing;
 } derivative;
 
-static spacing spacing_of(const double *positions, uint64_t count)
+static const sm_node *part_of(const derivative *d, const sm_node *x, uint64_t first, uint64_t count)
 {
-    const double step = count > 1 ? positions[1] - positions[0] : 1;
-    for (uint64_t i = 2; i < count; i++)
-        if (positions[i] - positions[i - 1] != step) return (spacing){step, positions};
-    return (spacing){step, NULL};
+    return x->ndim ? sm_node_along(d->graph, x, d->axis, sm_pick_range(first, count)) : x;
 }
 
-static double step_after(const derivative *d, uint64_t i)
-{
-    const double *at = d->spacing.positions;
-    return at ? at[i + 1] - at[i] : d->spacing.step;
-}
-
-static const sm_node *samples(const derivative *d, uint64_t first, uint64_t count)
-{
-    return sm_node_along(d->graph, d->x, d->axis, sm_pick_range(first, count));
-}
-
-/* Between `count` samples from `first` on, and those `gap` further. */
+/* Between `count` samples from `first` on, and those `gap` equal steps further. */
 static const sm_node *secant(const derivative *d, uint64_t first, uint64_t count, uint64_t gap)
 {
-    const sm_node *rise = sm_node_binary(d->graph, SM_OP_SUBTRACT, samples(d, first + gap, count),
-                                         samples(d, first, count));
-    return sm_node_binary(d->graph, SM_OP_DIVIDE, rise,
-                          sm_node_real(d->graph, (double)gap * step_after(d, first)));
+    sm_graph *graph = d->graph;
+    const sm_node *rise = sm_node_subtract(graph, part_of(d, d->x, first + gap, count),
+                                           part_of(d, d->x, first, count));
+    return sm_node_divide(graph, rise,
+                          sm_node_multiply(graph, sm_node_real(graph, (double)gap),
+                                           part_of(d, d->steps, first, count)));
 }
 
-/* The weight of sample k of three in the slope of their parabola at sample `at`. */
-static double parabola_weight(double near, double far, int at, uint64_t k)
+/* The slope at sample `at` of the parabolas through `count` triples of samples from `first` on. */
+static const sm_node *parabolas(const derivative *d, uint64_t first, uint64_t count, int at)
 {
-    const double span = near + far;
-    const double above[3][3] = {
-        {-(near + span), span, -near}, {-far, far - near, near}, {far, -span, far + span}};
-    const double below[] = {near * span, near * far, far * span};
-    return above[at][k] / below[k];
-}
-
-/* Of the parabolas through `count` triples of samples from `first` on. */
-static sm_status parabolas(const sm_call *call, const derivative *d, uint64_t first, uint64_t count,
-                           int at, const sm_node **slopes)
-{
-    uint64_t shape[SM_MAX_DIMS];
-    double *weights;
-    for (int a = 0; a < d->x->ndim; a++) shape[a] = a == d->axis ? count : 1;
-    SM_TRY(SM_RESERVE(call, weights, count));
+    /* Each sample's weight has a numerator of so many times the near step and the far one. */
+    static const double numerators[3][3][2] = {
+        {{-2, -1}, {1, 1}, {-1, 0}}, {{0, -1}, {-1, 1}, {1, 0}}, {{0, 1}, {-1, -1}, {1, 2}}};
+    sm_graph *graph = d->graph;
+    const sm_node *near = part_of(d, d->steps, first, count),
+                  *far = part_of(d, d->steps, first + 1, count),
+                  *span = sm_node_add(graph, near, far), *slope = NULL;
     for (uint64_t k = 0; k < 3; k++) {
-        for (uint64_t i = 0; i < count; i++)
-            weights[i] =
-                parabola_weight(step_after(d, first + i), step_after(d, first + i + 1), at, k);
-        const sm_node *term =
-            sm_node_binary(d->graph, SM_OP_MULTIPLY, samples(d, first + k, count),
-                           sm_node_constant(d->graph, SM_FLOAT64, d->x->ndim, shape, weights));
-        *slopes = k ? sm_node_binary(d->graph, SM_OP_ADD, *slopes, term) : term;
+        const double *times = numerators[at][k];
+        const sm_node *weight = sm_node_divide(
+            graph,
+            sm_node_add(graph, sm_node_multiply(graph, sm_node_real(graph, times[0]), near),
+                        sm_node_multiply(graph, sm_node_real(graph, times[1]), far)),
+            sm_node_multiply(graph, k == 2 ? span : near, k == 0 ? span : far));
+        const sm_node *term = sm_node_multiply(graph, weight, part_of(d, d->x, first + k, count));
+        slope = k ? sm_node_add(graph, slope, term) : term;
     }
+    return slope;
+}
+
+/* Where all steps are equal a sample has no part in its own slope, which matters if it is NaN. Of a
+ * long axis, that is found out in the run. */
+static sm_status central_slopes(const sm_call *call, const derivative *d, const sm_node **slopes)
+{
+    sm_graph *graph = d->graph;
+    const uint64_t count = d->x->shape[d->axis] - 2;
+    *slopes = secant(d, 0, count, 2);
+    if (d->steps->ndim == 0) return SM_OK;
+    const sm_node *changes = sm_node_binary(graph, SM_OP_NOT_EQUAL, part_of(d, d->steps, 0, count),
+                                            part_of(d, d->steps, 1, count));
+    const sm_node *uneven = sm_sum(graph, changes, sm_axis_bit(d->axis));
+    if (count > LONGEST_EVALUATED) {
+        *slopes = sm_node_where(graph, uneven, parabolas(d, 0, count, 1), *slopes);
+        return SM_OK;
+    }
+    SM_TRY(sm_call_evaluate(call, uneven, SM_FLOAT64, &uneven));
+    if (*(const double *)uneven->values != 0) *slopes = parabolas(d, 0, count, 1);
     return SM_OK;
 }
 
-static sm_status return_derivative(const sm_call *call, const sm_variable *x, int axis,
-                                   spacing steps, sm_object *result)
+/* From one step, or from the positions of the samples. */
+static sm_status read_steps(const sm_call *call, sm_object spacing, const sm_variable *x,
+                            derivative *d)
 {
-    const derivative d = {call->graph, x->node, axis, steps};
+    sm_variable given;
+    const uint64_t length = x->node->shape[d->axis];
+    spacing.role = "a spacing";
+    SM_TRY(sm_to_real_array(call, spacing, &given));
+    d->steps = given.node;
+    if (given.node->ndim == 0) return SM_OK;
+    if (given.node->ndim > 1 || given.node->shape[0] != length)
+        return sm_call_fail(
+            call, "a spacing must be a number, or the positions along axis %d of %s, not %s",
+            d->axis, sm_show_variable(x).text, sm_show_object(spacing).text);
+    int order[SM_MAX_DIMS];
+    for (int a = 0; a < x->node->ndim; a++) order[a] = a == d->axis ? 0 : -1;
+    const sm_node *positions = sm_node_transpose(d->graph, given.node, x->node->ndim, order);
+    SM_TRY(sm_graph_check(d->graph, call->err));
+    d->steps = sm_node_subtract(d->graph, part_of(d, positions, 1, length - 1),
+                                part_of(d, positions, 0, length - 1));
+    return sm_graph_check(d->graph, call->err);
+}
+
+static sm_status return_derivative(const sm_call *call, const sm_variable *x, int axis,
+                                   sm_object spacing, sm_object *result)
+{
     const uint64_t length = x->node->shape[axis];
     const sm_object given = sm_argument(call, "edge_order");
     int64_t order;
@@ -89,34 +108,16 @@ static sm_status return_derivative(const sm_call *call, const sm_variable *x, in
         return sm_call_fail(call,
                             "axis %d of %s is too short for a gradient, which takes %d values",
                             axis, sm_show_variable(x).text, (int)order + 1);
+    derivative d = {call->graph, x->node, .axis = axis};
+    SM_TRY(read_steps(call, spacing, x, &d));
+
     const sm_node *parts[3];
     const size_t last = length > 2 ? 2 : 1;
-    if (length > 2 && steps.positions) SM_TRY(parabolas(call, &d, 0, length - 2, 1, &parts[1]));
-    if (length > 2 && !steps.positions) parts[1] = secant(&d, 0, length - 2, 2);
-    if (order == 1) {
-        parts[0] = secant(&d, 0, 1, 1);
-        parts[last] = secant(&d, length - 2, 1, 1);
-    } else {
-        SM_TRY(parabolas(call, &d, 0, 1, 0, &parts[0]));
-        SM_TRY(parabolas(call, &d, length - 3, 1, 2, &parts[last]));
-    }
+    if (length > 2) SM_TRY(central_slopes(call, &d, &parts[1]));
+    parts[0] = order == 1 ? secant(&d, 0, 1, 1) : parabolas(&d, 0, 1, 0);
+    parts[last] = order == 1 ? secant(&d, length - 2, 1, 1) : parabolas(&d, length - 3, 1, 2);
     return sm_return_filtered(call, *x, sm_node_join(call->graph, parts, last + 1, axis),
                               sm_float_type(x->dtype), SM_SCALED, result);
-}
-
-static sm_status read_spacing(const sm_call *call, sm_object given, const sm_variable *x, int axis,
-                              spacing *steps)
-{
-    sm_numbers numbers;
-    given.role = "a spacing";
-    SM_TRY(sm_to_vector(call, given, &numbers));
-    if (numbers.ndim && numbers.count != x->node->shape[axis])
-        return sm_call_fail(
-            call, "a spacing must be a number, or the positions along axis %d of %s, not %s", axis,
-            sm_show_variable(x).text, sm_show_object(given).text);
-    *steps =
-        numbers.ndim ? spacing_of(numbers.values, numbers.count) : (spacing){*numbers.values, NULL};
-    return SM_OK;
 }
 
 static sm_status gradient(const sm_call *call, sm_object *result)
@@ -136,19 +137,17 @@ static sm_status gradient(const sm_call *call, sm_object *result)
     if (!shared && spacings.count != count)
         return sm_call_fail(
             call, "give one number as the spacing, or a spacing for each of the %zu axes", count);
-    for (size_t i = 0; i < count; i++) {
-        spacing steps;
-        SM_TRY(read_spacing(call, shared ? first : spacings.items[i], &x, axes[i], &steps));
-        SM_TRY(return_derivative(call, &x, axes[i], steps, &results[i]));
-    }
+    for (size_t i = 0; i < count; i++)
+        SM_TRY(
+            return_derivative(call, &x, axes[i], shared ? first : spacings.items[i], &results[i]));
     if (count != 1) return sm_return_items(call, SM_OBJECT_TUPLE, results, count, result);
     *result = *results;
     return SM_OK;
 }
 
 /* In the argument datetime_unit, whose default is that of xarray's type for the times. */
-static sm_status read_time_spacing(const sm_call *call, const sm_variable *coordinate,
-                                   spacing *steps)
+static sm_status times_as_numbers(const sm_call *call, const sm_variable *coordinate,
+                                  sm_object *numbers)
 {
     static const char *const units[] = {"ns", "us", "ms", "s", "m", "h", "D", "W", NULL};
     static const double nanoseconds[] = {1, 1e3, 1e6, 1e9, 6e10, 3.6e12, 8.64e13, 6.048e14};
@@ -164,15 +163,13 @@ static sm_status read_time_spacing(const sm_call *call, const sm_variable *coord
             return sm_call_fail(call, "the coordinate \"%s\" has a missing time", coordinate->name);
         positions[i] = (double)(sm_time_at(&times, i) - sm_time_at(&times, 0)) / nanoseconds[unit];
     }
-    *steps = spacing_of(positions, times.count);
-    return SM_OK;
+    return sm_return_numbers(call, positions, 1, &times.count, numbers);
 }
 
 static sm_status differentiate(const sm_call *call, sm_object *result)
 {
     const sm_object name = sm_argument(call, "coord");
     sm_variable x, coordinate;
-    spacing steps;
     SM_TRY(sm_to_real_array(call, call->arguments[0], &x));
     if (name.kind != SM_OBJECT_STRING) return sm_refuse_object(call, name, "a coordinate's name");
     SM_TRY(sm_get_coordinate(call, &x, name.text, &coordinate));
@@ -180,10 +177,9 @@ static sm_status differentiate(const sm_call *call, sm_object *result)
         return sm_call_fail(call, "the coordinate \"%s\" must have one dimension, but is %s",
                             name.text, sm_show_variable(&coordinate).text);
     const int axis = sm_variable_axis(&x, coordinate.dims[0]);
-    SM_TRY(sm_holds_times(&coordinate)
-               ? read_time_spacing(call, &coordinate, &steps)
-               : read_spacing(call, sm_array_object(&coordinate), &x, axis, &steps));
-    return return_derivative(call, &x, axis, steps, result);
+    sm_object positions = sm_array_object(&coordinate);
+    if (sm_holds_times(&coordinate)) SM_TRY(times_as_numbers(call, &coordinate, &positions));
+    return return_derivative(call, &x, axis, positions, result);
 }
 
 const sm_function sm_gradient_functions[] = {

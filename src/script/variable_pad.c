@@ -5,19 +5,12 @@
 
 #include <math.h>
 
-static const sm_node *take(sm_graph *graph, const sm_node *x, int axis, sm_pick pick)
-{
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->ndim; a++) picks[a] = a == axis ? pick : sm_pick_range(0, x->shape[a]);
-    return sm_node_select(graph, x, picks, 0);
-}
-
 /* The shift lies between 0 and the length. */
 static const sm_node *roll(sm_graph *graph, const sm_node *x, int axis, uint64_t shift)
 {
     const uint64_t rest = x->shape[axis] - shift;
-    const sm_node *const parts[] = {take(graph, x, axis, sm_pick_range(rest, shift)),
-                                    take(graph, x, axis, sm_pick_range(0, rest))};
+    const sm_node *const parts[] = {sm_node_along(graph, x, axis, sm_pick_range(rest, shift)),
+                                    sm_node_along(graph, x, axis, sm_pick_range(0, rest))};
     return sm_node_join(graph, parts, 2, axis);
 }
 
@@ -82,7 +75,7 @@ static sm_status make_margin(sm_graph *graph, const sm_node *x, int axis, const 
             pick = (sm_pick){.count = width, .step = 1, .list = list, .length = length};
         }
     }
-    *margin = take(graph, x, axis, pick);
+    *margin = sm_node_along(graph, x, axis, pick);
     return SM_OK;
 }
 

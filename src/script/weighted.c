@@ -58,15 +58,6 @@ static sm_status average(const sm_call *call, sm_object *result)
     return sm_return_items(call, SM_OBJECT_TUPLE, both, 2, result);
 }
 
-static const sm_node *part_along(sm_graph *graph, const sm_node *x, int axis, uint64_t first,
-                                 uint64_t length)
-{
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->ndim; a++) picks[a] = sm_pick_range(0, x->shape[a]);
-    picks[axis] = sm_pick_range(first, length);
-    return sm_node_select(graph, x, picks, 0);
-}
-
 /* The distances between the samples of y, with y's axes. */
 static sm_status read_spacing(const sm_call *call, const sm_variable *y, int axis,
                               sm_operand *steps)
@@ -97,8 +88,8 @@ static sm_status read_spacing(const sm_call *call, const sm_variable *y, int axi
                             sm_show_variable(y).text, sm_show_object(given).text);
     sm_operand before = *steps = sm_operand_of(&x), after = before;
     if (length == 1) return SM_OK;
-    before.node = part_along(graph, x.node, axis, 0, length - 1);
-    after.node = part_along(graph, x.node, axis, 1, length - 1);
+    before.node = sm_node_along(graph, x.node, axis, sm_pick_range(0, length - 1));
+    after.node = sm_node_along(graph, x.node, axis, sm_pick_range(1, length - 1));
     *steps = sm_arithmetic(graph, SM_OP_SUBTRACT, after, before);
     return SM_OK;
 }
