@@ -99,6 +99,20 @@ def test_a_store_is_made_added_to_and_replaced(mill, bucket, form):
     assert_tidy(bucket)
 
 
+def test_each_file_becomes_an_array_at_the_root_of_its_own_store(mill, bucket):
+    for i in range(3):
+        np.save(f"x{i}.npy", X[i])
+        bucket.upload(f"x{i}.npy")
+    output = {"path": bucket.address + "/{stem}.zarr", "dataset": "/"}
+    job = {"input": {"files": f"{bucket.address}/x*"}, "output": output}
+    mill.run(job, ranks=2)
+    mill.run(job, "output.chunks=[6000]", "input.files=" + bucket.address + "/x*y", "--overwrite")
+    for i in range(3):
+        assert np.array_equal(read(bucket.download(f"x{i}.zarr")), X[i])
+    assert len(bucket.keys()) == 3 * 4
+    assert_tidy(bucket)
+
+
 def test_appending_to_another_writers_store(mill, bucket):
     x = xr.Dataset({"x": (("t", "s"), X[:, :9])}, {"t": np.arange(8.0)})
     x.isel(t=slice(3)).to_zarr("out.zarr", zarr_format=2, encoding={"x": {"chunks": (2, 9)}})

@@ -20,11 +20,6 @@ typedef struct {
     bool in_place;
 } claim;
 
-static sm_status join(sm_path *path, const char *folder, const char *name, sm_error *err)
-{
-    return sm_path_print(path, err, "%s%s%s", folder, *name ? "/" : "", name);
-}
-
 static bool is_ours(const char *name)
 {
     return strcmp(name, CLAIM) == 0 || sm_path_within(name, SM_BUCKET_AREA);
@@ -65,7 +60,7 @@ sm_status sm_zarr_bucket_probe(const char *address, sm_format format, const char
             sm_path_print(&node, err, "%s%s%.*s", address, length ? "/" : "", (int)length, name));
         if (sm_zarr_node(node.text, format) == SM_ZARR_ARRAY) return SM_OK;
     }
-    SM_TRY(join(&node, address, name, err));
+    SM_TRY(sm_zarr_join(&node, address, name, err));
     const sm_zarr_node_kind kind = sm_zarr_node(node.text, format);
     if (kind == SM_ZARR_ARRAY) *place = SM_PLACE_ARRAY;
     if (kind != SM_ZARR_NONE || is_ours(name)) return SM_OK;
@@ -113,7 +108,7 @@ sm_status sm_zarr_bucket_folder(const sm_output *output, const char *name, sm_pa
 static sm_status look_at(const char *folder, const char *name, sm_note_object *note, sm_error *err)
 {
     sm_path path;
-    SM_TRY(join(&path, folder, name, err));
+    SM_TRY(sm_zarr_join(&path, folder, name, err));
     return sm_bucket_look(path.text, note, err);
 }
 
@@ -121,7 +116,7 @@ static sm_status put_claim(const char *folder, const char *id, sm_error *err)
 {
     sm_path path;
     sm_upload upload;
-    SM_TRY(join(&path, folder, CLAIM, err));
+    SM_TRY(sm_zarr_join(&path, folder, CLAIM, err));
     SM_TRY(sm_upload_begin(&upload, path.text, err));
     return sm_upload_end(&upload, sm_upload_append(&upload, id, strlen(id), err), err);
 }
@@ -129,7 +124,7 @@ static sm_status put_claim(const char *folder, const char *id, sm_error *err)
 static sm_status remove_in(const char *folder, const char *name, sm_error *err)
 {
     sm_path path;
-    SM_TRY(join(&path, folder, name, err));
+    SM_TRY(sm_zarr_join(&path, folder, name, err));
     return sm_bucket_remove(path.text, err);
 }
 
@@ -259,12 +254,12 @@ static sm_status plan_move(const sm_output *output, const sm_staged_array *array
     *m = (move){output, array, .claim = load_claim(output, array->name)};
     sm_path ours, theirs;
     sm_stat there;
-    SM_TRY(join(&m->staged, output->staged, array->name, err));
-    SM_TRY(join(&m->place, output->path, array->name, err));
+    SM_TRY(sm_zarr_join(&m->staged, output->staged, array->name, err));
+    SM_TRY(sm_zarr_join(&m->place, output->path, array->name, err));
     if (sm_zarr_node(m->staged.text, output->format) == SM_ZARR_GROUP) return SM_OK; /* an image */
     SM_TRY(chunk_folder(output, array->name, m->claim.in_place, &m->chunks, err));
-    SM_TRY(join(&ours, m->staged.text, sm_zarr_array_file(output->format), err));
-    SM_TRY(join(&theirs, m->place.text, sm_zarr_array_file(output->format), err));
+    SM_TRY(sm_zarr_join(&ours, m->staged.text, sm_zarr_array_file(output->format), err));
+    SM_TRY(sm_zarr_join(&theirs, m->place.text, sm_zarr_array_file(output->format), err));
     SM_TRY(sm_storage_stat(theirs.text, &there, err));
     m->grows = sm_zarr_is_growth(output, array->name);
     m->occupied = there.kind != SM_STORED_NOTHING;
@@ -308,7 +303,7 @@ static sm_status bring_file(void *user, const char *path, const char *name, cons
         strcmp(name, sm_zarr_array_file(m->output->format)) == 0)
         return SM_OK;
     sm_path to;
-    SM_TRY(join(&to, m->place.text, name, err));
+    SM_TRY(sm_zarr_join(&to, m->place.text, name, err));
     return sm_is_address(path) ? sm_bucket_copy(path, to.text, stat->bytes, err)
                                : sm_bucket_put_file(to.text, path, err);
 }
@@ -325,8 +320,8 @@ static sm_status bring_values(move *m, sm_error *err)
 static sm_status put_staged(const char *staged, const char *place, const char *name, sm_error *err)
 {
     sm_path from, to;
-    SM_TRY(join(&from, staged, name, err));
-    SM_TRY(join(&to, place, name, err));
+    SM_TRY(sm_zarr_join(&from, staged, name, err));
+    SM_TRY(sm_zarr_join(&to, place, name, err));
     return sm_bucket_settle(sm_bucket_put_file(to.text, from.text, err), err);
 }
 

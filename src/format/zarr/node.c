@@ -3,13 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* To an object store, two slashes are not one. */
+sm_status sm_zarr_join(sm_path *path, const char *folder, const char *name, sm_error *err)
+{
+    const bool slash = *name && *folder && folder[strlen(folder) - 1] != '/';
+    return sm_path_print(path, err, "%s%s%s", folder, slash ? "/" : "", name);
+}
+
 /* Only a group has consolidated metadata, so no time is spent on reading past it. */
 static sm_zarr_node_kind peek(const char *folder, bool *consolidated)
 {
     sm_path path;
     json_t *document = NULL;
     sm_error ignored;
-    if (sm_path_print(&path, &ignored, "%s/zarr.json", folder) == SM_OK)
+    if (sm_zarr_join(&path, folder, "zarr.json", &ignored) == SM_OK)
         (void)sm_json_load_until(path.text, "consolidated_metadata", &document, &ignored);
     const sm_zarr_node_kind node = sm_zarr_node_described(document);
     *consolidated =
@@ -47,8 +54,7 @@ bool sm_zarr_node_has(const char *folder, const char *file)
 {
     sm_path path;
     sm_error ignored;
-    return sm_path_print(&path, &ignored, "%s/%s", folder, file) == SM_OK &&
-           sm_storage_exists(path.text);
+    return sm_zarr_join(&path, folder, file, &ignored) == SM_OK && sm_storage_exists(path.text);
 }
 
 static sm_status note_child(void *user, const char *path, const char *name, const sm_stat *stat,
@@ -63,8 +69,7 @@ static void hint_file(const char *folder, const char *file)
 {
     sm_path path;
     sm_error ignored; /* the read will meet it again */
-    if (sm_path_print(&path, &ignored, "%s/%s", folder, file) == SM_OK)
-        sm_storage_hint(path.text, true);
+    if (sm_zarr_join(&path, folder, file, &ignored) == SM_OK) sm_storage_hint(path.text, true);
 }
 
 bool sm_zarr_address_is_node(const char *address)
@@ -73,7 +78,7 @@ bool sm_zarr_address_is_node(const char *address)
     sm_path path;
     sm_error ignored;
     for (size_t i = 0; i < SM_COUNT(files); i++)
-        if (sm_path_print(&path, &ignored, "%s/%s", address, files[i]) == SM_OK &&
+        if (sm_zarr_join(&path, address, files[i], &ignored) == SM_OK &&
             sm_storage_has_object(path.text))
             return true;
     return false;
@@ -103,7 +108,7 @@ sm_status sm_zarr_node_load(const char *folder, const char *file, json_t **docum
 {
     sm_path path;
     *document = NULL;
-    SM_TRY(sm_path_print(&path, err, "%s/%s", folder, file));
+    SM_TRY(sm_zarr_join(&path, folder, file, err));
     return sm_storage_exists(path.text) ? sm_json_load(path.text, document, err) : SM_OK;
 }
 
@@ -117,7 +122,7 @@ sm_status sm_zarr_node_load_own(const char *folder, const char *file, json_t **d
 {
     sm_path path;
     *document = NULL;
-    SM_TRY(sm_path_print(&path, err, "%s/%s", folder, file));
+    SM_TRY(sm_zarr_join(&path, folder, file, err));
     return sm_storage_exists(path.text) ? sm_zarr_document_load(path.text, document, err) : SM_OK;
 }
 

@@ -9,6 +9,9 @@
 
 typedef enum { SM_ZARR_NONE, SM_ZARR_ARRAY, SM_ZARR_GROUP } sm_zarr_node_kind;
 
+/* The path of `name` in a folder; the folder's own for "". */
+sm_status sm_zarr_join(sm_path *path, const char *folder, const char *name, sm_error *err);
+
 /* What the folder is in that version of Zarr. */
 sm_zarr_node_kind sm_zarr_node(const char *folder, sm_format format);
 
