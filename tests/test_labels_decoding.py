@@ -292,3 +292,15 @@ def test_real_packed_files(mill, format, path, name):
     for coordinate in expected.coords.values():
         assert_same(found[coordinate.name].to_dataset(name="c"), coordinate.to_dataset(name="c"))
     xr.testing.assert_allclose(found[f"{name}_max"], expected.max(expected.dims[0]), atol=1e-5)
+
+
+@pytest.mark.parametrize("own", [0, 1])
+def test_bounds_have_units_of_their_own_in_one_file(mill, own):
+    for i, year in enumerate([2001, 2002]):
+        with netCDF4.Dataset(timed(f"{i}.nc", [0], f"hours since {year}-01-01"), "a") as file:
+            file["edges"][:] = [[0, 1 if i == own else 24]]
+            if i == own:
+                file["edges"].units = f"days since {year}-01-01"
+    run(mill, concat("?.nc", "x"), ranks=2)
+    days = np.array([[0, 1], [365, 366]])
+    np.testing.assert_array_equal(read("out.nc", "edges"), days * 24 if own else days)

@@ -253,6 +253,30 @@ static bool fits_data(const sm_series *series, const sm_variant *variant, const 
                                            : series->type == variant->type;
 }
 
+/* Bounds without units have their coordinate's, and each file may do either. */
+static sm_status retime_bounds(sm_visit *visit, const sm_input *input, size_t i,
+                               sm_description *bounds, sm_error *err)
+{
+    const sm_series *series = &input->series[i], *parent = series - 1;
+    sm_unpacking_inherit(&bounds->unpacking, bounds->info.type,
+                         &variant_in(&visit->variants[i - 1])->unpacking);
+    const char *own = sm_attrs_text(&bounds->labels.attrs, "units"),
+               *first = sm_attrs_text(&series->attrs, "units"), *given = own ? own : first;
+    if (!sm_units_are_time(given) && !sm_units_are_span(given)) return SM_OK;
+    sm_retiming *retiming = &bounds->unpacking.time;
+    *retiming = (sm_retiming){0};
+    if (own && first) return SM_OK; /* they are matched like any array */
+    if (own)
+        return sm_match_units_under(&parent->attrs, &bounds->labels.attrs, &parent->attrs, retiming,
+                                    err);
+    if (visit->findings[i - 1].lacking) return SM_OK;
+    sm_description coordinate;
+    SM_TRY(sm_describe_label(&visit->options->reader->handles, bounds->path, parent->name,
+                             &visit->arena, &coordinate, err));
+    return sm_match_units_under(&parent->attrs, &coordinate.labels.attrs, &series->attrs, retiming,
+                                err);
+}
+
 static sm_status visit_label(sm_visit *visit, const sm_input *input, size_t i, sm_error *err)
 {
     const sm_series *series = &input->series[i];
@@ -266,13 +290,9 @@ static sm_status visit_label(sm_visit *visit, const sm_input *input, size_t i, s
     if (found) {
         sm_description array;
         SM_TRY(sm_describe_label(handles, path, series->name, &visit->arena, &array, err));
-        if (series->role == SM_SERIES_BOUNDS)
-            sm_unpacking_inherit(&array.unpacking, array.info.type,
-                                 &variant_in(variant - 1)->unpacking);
-        if (series->role == SM_SERIES_BOUNDS && sm_attrs_text(&series->attrs, "units") &&
-            sm_attrs_text(&array.labels.attrs, "units"))
-            array.unpacking.time = (sm_retiming){0}; /* they have units of their own */
-        const sm_status rc = pack(visit, series, &array, variant, err);
+        sm_status rc = SM_OK;
+        if (series->role == SM_SERIES_BOUNDS) rc = retime_bounds(visit, input, i, &array, err);
+        if (rc == SM_OK) rc = pack(visit, series, &array, variant, err);
         if (rc != SM_OK) sm_error_prefix(err, "%s", sm_show_array(path, series->name).text);
         SM_TRY(rc);
         found = fits_data(series, variant_in(variant), variant_in(visit->variants));
