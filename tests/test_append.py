@@ -186,6 +186,18 @@ def test_a_file_that_netcdf_wrote(mill, unlimited, ranks, encoding):
         assert len(file.dimensions["time"]) == 18
 
 
+def test_a_fixed_dimension_of_the_classic_model(mill):
+    """netCDF4-python opens such a file only if the numbers of its dimensions have no gap."""
+    parts = [days(*span)[["tas"]].reset_coords(drop=True) for span in [(0, 6), (6, 9)]]
+    parts[0].to_netcdf("o.nc", format="NETCDF4_CLASSIC")
+    save(parts[1], "new.nc")
+    mill.run(job("new.nc", "o.nc"))
+    assert_holds("o.nc", *parts)
+    with netCDF4.Dataset("o.nc") as file:
+        assert file.data_model == "NETCDF4_CLASSIC"
+        assert list(file.dimensions) == ["time", "lat", "lon"]
+
+
 def test_datasets_that_h5py_wrote_in_every_way(mill):
     """The axis is not the first, and falls. Some can grow, and the others are written again."""
     ways = {

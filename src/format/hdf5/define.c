@@ -133,10 +133,12 @@ static sm_status define_dataset(const sm_output *output, hid_t group, const sm_t
 }
 
 /* All namesakes go first, so that no new array meets an old dimension. A scale that other arrays
- * still use stays until its successor is made. */
+ * still use stays until its successor is made. `numbers` gets those of the scales that go, or -1.
+ */
 static sm_status clear_places(hid_t group, const sm_target *const *targets, size_t count,
-                              sm_error *err)
+                              int *numbers, sm_error *err)
 {
+    for (size_t i = 0; i < count; i++) numbers[i] = -1;
     for (size_t i = 0; i < 2 * count; i++) { /* the first round frees the scales for the second */
         const char *name = sm_last_part(targets[i % count]->name);
         if (sm_hdf5_is_in_use(group, name)) continue;
@@ -144,17 +146,33 @@ static sm_status clear_places(hid_t group, const sm_target *const *targets, size
         const sm_status rc = sm_hdf5_unlink(group, name, &legacy, err);
         free(legacy.uses);
         SM_TRY(rc);
+        if (legacy.number >= 0) numbers[i % count] = legacy.number;
     }
     return SM_OK;
 }
 
 static sm_status replace_dataset(const sm_output *output, hid_t group, const sm_target *target,
-                                 sm_error *err)
+                                 int number, sm_error *err)
 {
     sm_hdf5_legacy legacy;
     sm_status rc = sm_hdf5_unlink(group, sm_last_part(target->name), &legacy, err);
+    if (number >= 0) legacy.number = number;
     if (rc == SM_OK) rc = define_dataset(output, group, target, &legacy, err);
     free(legacy.uses);
+    return rc;
+}
+
+/* A scale takes over its namesake's number. netCDF4-python cannot open a file of the classic model
+ * whose numbers have a gap. */
+static sm_status replace_datasets(const sm_output *output, hid_t group,
+                                  const sm_target *const *targets, size_t count, sm_error *err)
+{
+    int *numbers = calloc(count, sizeof *numbers);
+    sm_status rc =
+        numbers ? clear_places(group, targets, count, numbers, err) : sm_fail_memory(err);
+    for (size_t i = 0; rc == SM_OK && i < count; i++)
+        rc = replace_dataset(output, group, targets[i], numbers[i], err);
+    free(numbers);
     return rc;
 }
 
@@ -174,8 +192,7 @@ static sm_status define_in_group(const sm_output *output, hid_t file, hid_t grou
     sm_numbering *numbering = output->numbering;
     if (scales && !sm_hdf5_learn_numbering(file, wide, numbering))
         return sm_fail_hdf5(err, "cannot write %s", output->path);
-    SM_TRY(clear_places(group, targets, count, err));
-    for (size_t i = 0; i < count; i++) SM_TRY(replace_dataset(output, group, targets[i], err));
+    SM_TRY(replace_datasets(output, group, targets, count, err));
 
     bool written = true;
     for (size_t i = 0; written && numbering->numbered && i < count; i++)

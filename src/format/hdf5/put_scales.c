@@ -167,10 +167,14 @@ static hid_t find_dimension(hid_t group, const char *name, hsize_t length)
     const bool fits = ndim >= 1 && (shape[0] == length || (bare && limits[0] == H5S_UNLIMITED));
     if (fits && (H5DSis_scale(scale) > 0 || (ndim == 1 && H5DSset_scale(scale, name) >= 0)))
         return scale;
+    const int number = sm_hdf5_scale_number(scale);
     sm_hdf5_close(scale);
     if (!bare || sm_hdf5_is_in_use(group, name) || H5Ldelete(group, name, H5P_DEFAULT) < 0)
         return H5I_INVALID_HID;
-    return make_bare_dimension(group, name, length);
+    const hid_t successor = make_bare_dimension(group, name, length);
+    if (number < 0 || sm_hdf5_set_number(successor, number)) return successor;
+    sm_hdf5_close(successor);
+    return H5I_INVALID_HID;
 }
 
 static bool put_captions(hid_t dataset, const sm_target *target)
