@@ -1,5 +1,6 @@
 /* Groups by equal labels, and by bins. */
 #include "base/checked.h"
+#include "base/text.h"
 #include "script/grouping.h"
 #include "script/indexing.h"
 
@@ -46,6 +47,25 @@ static int compare_labels(const void *a, const void *b, void *type)
     return (x > y) - (x < y);
 }
 
+/* Labels repeat, so the last position of each hash is kept, plus 1, which saves most comparisons.
+ */
+enum { RECENT_BITS = 15 };
+typedef struct {
+    uint32_t after[1 << RECENT_BITS];
+} recent_labels;
+
+/* An earlier position with the label of `i`, or -1 if none is remembered. */
+static int64_t recall(recent_labels *recent, const sm_variable *by, uint64_t i)
+{
+    const size_t item = sm_type_bytes(by->node->type);
+    uint32_t *slot = &recent->after[sm_hash(0, label_at(by, i), item) % SM_COUNT(recent->after)];
+    const int64_t earlier = (int64_t)*slot - 1;
+    *slot = (uint32_t)i + 1;
+    const bool same =
+        earlier >= 0 && memcmp(label_at(by, (uint64_t)earlier), label_at(by, i), item) == 0;
+    return same ? earlier : -1;
+}
+
 /* Fills `distinct` with the labels in their order, each once, and gives their number. */
 static uint64_t sort_labels(const sm_variable *by, char *distinct)
 {
@@ -53,9 +73,9 @@ static uint64_t sort_labels(const sm_variable *by, char *distinct)
     const size_t item = sm_type_bytes(type);
     const bool times = sm_holds_times(by);
     uint64_t count = 0, kept = 0;
+    recent_labels recent = {0};
     for (uint64_t i = 0; i < sm_node_volume(by->node); i++)
-        if (!is_missing(by, times, i) &&
-            (!count || memcmp(distinct + (count - 1) * item, label_at(by, i), item) != 0))
+        if (recall(&recent, by, i) < 0 && !is_missing(by, times, i))
             memcpy(distinct + count++ * item, label_at(by, i), item);
     qsort_r(distinct, count, item, compare_labels, &type);
     for (uint64_t i = 0; i < count; i++)
@@ -70,9 +90,11 @@ static void place_labels(const sm_variable *by, const char *distinct, uint64_t c
     sm_type type = by->node->type;
     const size_t item = sm_type_bytes(type);
     const bool times = sm_holds_times(by);
+    recent_labels recent = {0};
     for (uint64_t i = 0; i < sm_node_volume(by->node); i++) {
-        if (i && memcmp(label_at(by, i - 1), label_at(by, i), item) == 0) {
-            places[i] = places[i - 1];
+        const int64_t earlier = recall(&recent, by, i);
+        if (earlier >= 0) {
+            places[i] = places[earlier];
             continue;
         }
         uint64_t low = 0;
