@@ -170,6 +170,17 @@ def test_groups_read_no_more_than_they_must(mill, cases, times):
     assert read_bytes(report) < (times + 0.2) * x.nbytes + results
 
 
+def test_a_large_map_of_labels_is_within_the_budget(mill):
+    """Its lists of positions are larger than what the libraries may take."""
+    rows, columns = np.ogrid[:2000, :2000]
+    labels = xr.DataArray((rows // 40 * 60 + columns // 34).astype("i2"), dims=["lat", "lon"])
+    job = {"input": {"files": write({"m": labels})["m"]}, "resources": {"memory": "76MiB"}}
+    job["compute"] = "r = (x.groupby(x) - x.groupby(x).max()).max()"
+    mill.run(job | {"output": {"path": "out.nc"}}, "--report", "run.json")
+    assert load("out.nc").r == 0
+    assert_within(json.loads(Path("run.json").read_text()), 76)
+
+
 def hard_rows(length):
     rng = np.random.default_rng(length)
     rows = [

@@ -53,6 +53,13 @@ void sm_arena_free(sm_arena *arena)
     arena->bytes = 0;
 }
 
+bool sm_arena_holds(const sm_arena *arena, const void *pointer)
+{
+    for (const struct sm_arena_block *block = arena->newest; block; block = block->older)
+        if ((uintptr_t)pointer - (uintptr_t)block->data < block->used) return true;
+    return false;
+}
+
 void *sm_arena_grow(sm_arena *arena, void *array, uint64_t count, uint64_t item_bytes)
 {
     /* The capacity is the count rounded up to a power of two. */

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Starts zeroed. */
@@ -14,6 +15,9 @@ typedef struct {
 /* Zeroed room for `count` items of `item_bytes`, or NULL. Room for nothing is not NULL. */
 void *sm_arena_alloc(sm_arena *arena, uint64_t count, uint64_t item_bytes);
 void sm_arena_free(sm_arena *arena);
+
+/* Whether `pointer` lies in something that the arena has given. */
+bool sm_arena_holds(const sm_arena *arena, const void *pointer);
 
 /* Points `pointer` at `count` zeroed items of its type, and gives a status. */
 #define SM_NEW(arena, pointer, count, err)                                         \

@@ -169,7 +169,11 @@ const sm_node *sm_node_input(sm_graph *graph, const sm_view *view)
 const sm_node *sm_node_constant(sm_graph *graph, sm_type type, int ndim, const uint64_t *shape,
                                 const void *values)
 {
-    sm_node node = {SM_NODE_CONSTANT, type, ndim, shape, .values = NULL};
+    sm_node node = {SM_NODE_CONSTANT, type, ndim, shape, .values = values};
+    if (graph->table && sm_node_bytes(&node)) {
+        const sm_node *known = *find_slot(graph, &node);
+        if (known) return known;
+    }
     node.values = copy_of(graph, values, sm_node_bytes(&node));
     graph->constant_bytes += sm_node_bytes(&node);
     return node.values ? sm_graph_intern(graph, &node) : NULL;

@@ -72,6 +72,7 @@ static const sm_node *spread(sm_graph *graph, const sm_node *reduced, const sm_n
     const uint64_t positions = sm_extent_on(x->ndim, x->shape, groups->axes);
     int64_t *list = sm_arena_alloc(graph->arena, positions, sizeof *list);
     if (!list) return sm_graph_fail(graph, SM_FAILED, "out of memory");
+    graph->constant_bytes += positions * sizeof *list;
     for (uint64_t i = 0; i < positions; i++) list[i] = groups->labels[i];
     picks[axis] = (sm_pick){positions, 0, 1, list, groups->count};
     return sm_node_view(

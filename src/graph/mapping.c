@@ -13,6 +13,11 @@ bool sm_mapping_compose(int ndim, sm_mapping *inner, const sm_mapping *outer, sm
     for (sm_mapping *axis = inner; axis < inner + ndim; axis++) {
         if (axis->along < 0) continue;
         const sm_mapping *by = &outer[axis->along];
+        const bool unmoved = !axis->pick.list && axis->pick.start == 0 && axis->pick.step == 1;
+        if (by->pick.list && unmoved && sm_arena_holds(arena, by->pick.list)) {
+            *axis = *by;
+            continue;
+        }
         int64_t *room = by->pick.list ? sm_arena_alloc(arena, by->pick.count, sizeof *room) : NULL;
         if (by->pick.list && !room) return false;
         *axis = (sm_mapping){by->along, sm_pick_compose(&axis->pick, &by->pick, 0, room)};

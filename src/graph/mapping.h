@@ -14,8 +14,8 @@ typedef struct {
 /* The mapping of an array to an outer one of the same shape. */
 void sm_mapping_identity(int ndim, const uint64_t *shape, sm_mapping *mapping);
 
-/* Makes `inner` map to the array that `outer` maps to. Lists are made in `arena`. Gives false if
- * that runs out of memory. */
+/* Makes `inner` map to the array that `outer` maps to. Lists are made in `arena`, or shared if
+ * they are there already. Gives false if that runs out of memory. */
 bool sm_mapping_compose(int ndim, sm_mapping *inner, const sm_mapping *outer, sm_arena *arena);
 
 /* Gives mappings that mean the same one spelling: a single position runs along no axis, and a list

@@ -16,8 +16,10 @@ const sm_node *sm_node_view(sm_graph *graph, const sm_node *x, int ndim, const u
         for (int a = 0; a < x->inputs[0]->ndim; a++) composed[a] = x->mapping[a];
         x = x->inputs[0];
     }
+    const uint64_t before = graph->arena->bytes;
     if (!sm_mapping_compose(x->ndim, composed, outer, graph->arena))
         return sm_graph_fail(graph, SM_FAILED, "out of memory");
+    graph->constant_bytes += graph->arena->bytes - before;
 
     bool same = ndim == x->ndim;
     for (int a = 0; same && a < ndim; a++) same = shape[a] == x->shape[a];
