@@ -286,3 +286,19 @@ def test_lines_label_their_results_as_steps_do(mill):
     output = {"path": "lines.nc", "arrays": {"tas": None, "tas_std": {"dtype": "f8"}}}
     mill.run({"input": tas("a.nc"), "compute": lines, "output": output})
     xr.testing.assert_identical(opened("lines.nc"), opened("steps.nc"))
+
+
+@families
+def test_masks_that_xarray_stored_as_bytes_are_bools(mill, format):
+    data = xr.Dataset(
+        {"tas": ("x", [1.0, 2.0, 3.0]), "land": ("x", [True, False, True])},
+        {"wet": ("x", [False, True, True])},
+    )
+    save(data, "a.nc")
+    lines = {"same": "land", "sea": "~land", "dry": "~tas.wet", "picked": "tas.values[land.values]"}
+    lines |= {"either": "land + land.wet", "chosen": "tas[tas.wet]"}
+    inputs = {name: {"files": "a.nc", "dataset": name} for name in data}
+    mill.run(job(inputs, lines, format))
+    for name, group in results(lines, format):
+        expected = np.asarray(eval(lines[name], dict(data)))
+        np.testing.assert_array_equal(group["result"].values, expected, strict=True)

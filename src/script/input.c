@@ -233,5 +233,6 @@ sm_status sm_variable_open(sm_graph *graph, const sm_binding *binding, sm_notes 
         x->labelled &= x->dims[a] && !sm_is_stand_in_name(x->dims[a]) &&
                        fnmatch("phony_dim_+([0-9])", x->dims[a], FNM_EXTMATCH) != 0;
     if (!x->labelled) sm_variable_drop_labels(x);
-    return SM_OK;
+    return binding->spec->decode ? sm_variable_decode_bools(graph, x, &opened.read.attrs, err)
+                                 : SM_OK;
 }

@@ -1,5 +1,6 @@
 /* Variables, and the operations on one that keep or drop whole axes. */
 #include "base/checked.h"
+#include "script/arithmetic.h"
 #include "script/coordinate.h"
 
 #include <math.h>
@@ -216,6 +217,17 @@ static sm_status join_letters(sm_graph *graph, sm_coordinate *c, sm_error *err)
     return sm_graph_check(graph, err);
 }
 
+sm_status sm_variable_decode_bools(sm_graph *graph, sm_variable *x, const sm_attrs *stored,
+                                   sm_error *err)
+{
+    if (x->dtype != SM_INT8 || !sm_same_text(sm_attrs_text(stored, "dtype"), "bool")) return SM_OK;
+    sm_variable_set(x, sm_astype(graph, sm_operand_of(x), SM_BOOL));
+    SM_TRY(sm_graph_check(graph, err));
+    SM_TRY(sm_variable_after(graph, x, SM_COPIED, NULL, err)); /* others share its attributes */
+    sm_attrs_remove(&x->attrs, "dtype");
+    return SM_OK;
+}
+
 sm_status sm_variable_of_coordinate(sm_graph *graph, const sm_variable *x,
                                     const sm_coordinate *coordinate, sm_variable *result,
                                     sm_error *err)
@@ -232,7 +244,7 @@ sm_status sm_variable_of_coordinate(sm_graph *graph, const sm_variable *x,
     result->bound = sm_variable_of(c.node, c.node->type).bound;
     result->attrs = c.attrs;
     result->name = c.name;
-    return SM_OK;
+    return sm_variable_decode_bools(graph, result, &coordinate->attrs, err);
 }
 
 sm_status sm_variable_reduce(sm_graph *graph, sm_variable *x, const sm_node *reduced, sm_axes axes,

@@ -52,6 +52,11 @@ sm_variable sm_variable_of(const sm_node *node, sm_type dtype);
 sm_status sm_variable_open(sm_graph *graph, const sm_binding *binding, sm_notes *notes,
                            sm_variable *x, sm_error *err);
 
+/* Gives back the bools that xarray stores as int8 with the attribute `dtype: bool`. `stored` holds
+ * the attributes from before unpacking. */
+sm_status sm_variable_decode_bools(sm_graph *graph, sm_variable *x, const sm_attrs *stored,
+                                   sm_error *err);
+
 /* Makes an ndarray of it, which keeps its attributes. */
 void sm_variable_drop_labels(sm_variable *x);
 
