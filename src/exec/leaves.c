@@ -1,6 +1,7 @@
 /* Filling the leaves of a program: from files, from temporaries, from one another, or by running
  * the programs of their parts. */
 #include "base/checked.h"
+#include "base/clock.h"
 #include "catalog/fill.h"
 #include "exec/machine.h"
 #include "exec/scratch.h"
@@ -68,7 +69,10 @@ static sm_status run_tile(sm_machine *m, const sm_program *part, const sm_box *t
     sm_program_cell(part, tile->count, cell);
     SM_TRY(sm_machine_load(m->inner, part, tile->count, cell, err));
     SM_TRY(sm_machine_read(m->inner, tile, to, err));
-    return sm_machine_compute(m->inner, tile, to, err);
+    const double began = sm_seconds();
+    SM_TRY(sm_machine_compute(m->inner, tile, to, err));
+    m->computed_seconds += m->inner->computed_seconds + (sm_seconds() - began);
+    return SM_OK;
 }
 
 sm_status sm_machine_run_part(sm_machine *m, const sm_program *part, const sm_slab *to,
@@ -248,6 +252,7 @@ static sm_status read_leaf(sm_machine *m, size_t index, const sm_box *tile, cons
 sm_status sm_machine_read(sm_machine *m, const sm_box *tile, const sm_slab *outputs, sm_error *err)
 {
     const sm_program *program = m->program;
+    m->computed_seconds = 0;
     for (int borrowed = 0; borrowed < 2; borrowed++)
         for (size_t i = 0; i < program->leaf_count; i++)
             if (sm_leaf_is_borrowed(program, &program->leaves[i], m->tile) == borrowed)

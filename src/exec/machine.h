@@ -28,6 +28,7 @@ typedef struct sm_machine {
 
     sm_bytes hull;            /* of a reshape or a window */
     struct sm_machine *inner; /* for the parts of leaves */
+    double computed_seconds;  /* of the last sm_machine_read, spent on parts and windows */
 } sm_machine;
 
 /* Makes room for tiles and cells of up to these shapes. */

@@ -1,5 +1,6 @@
 /* Filling a leaf that is a window. */
 #include "plan/windows.h"
+#include "base/clock.h"
 #include "exec/machine.h"
 #include "numeric/window.h"
 
@@ -74,7 +75,9 @@ sm_status sm_machine_fill_window(sm_machine *m, const sm_leaf *leaf, const sm_bo
             job.inputs[i] = input_at(m->hull.data + i * room.tile_bytes[0], leaf, i, tile, run);
             SM_TRY(read_input(m, leaf, i, job.inputs[i], err));
         }
+        const double began = sm_seconds();
         SM_TRY(apply(m, leaf, &job, err));
+        m->computed_seconds += sm_seconds() - began;
     }
     return SM_OK;
 }

@@ -37,7 +37,7 @@ static sm_status list_product(sm_graph *graph, const sm_node *product, sm_arena 
     const sm_node *const nodes[] = {product, sm_matmul_operand(graph, product, 0),
                                     sm_matmul_operand(graph, product, 1), product};
     SM_TRY(sm_graph_check(graph, err));
-    for (size_t i = 0; i < SM_COUNT(nodes); i++) {
+    for (size_t i = 0; i < sizeof nodes / sizeof(const sm_node *); i++) {
         SM_TRY(SM_PUSH(arena, keeping->choices, keeping->count, err));
         keeping->choices[keeping->count - 1] = (sm_keeping_choice){.node = nodes[i]};
     }

@@ -108,6 +108,8 @@ static sm_status take_step(rank *r, sm_error *err)
     sm_context_enter(r->context, SM_TIME_READ);
     SM_TRY(sm_worker_read(worker, err));
     sm_context_enter(r->context, SM_TIME_COMPUTE);
+    r->context->seconds[SM_TIME_READ] -= worker->machine.computed_seconds;
+    r->context->seconds[SM_TIME_COMPUTE] += worker->machine.computed_seconds;
     SM_TRY(sm_worker_compute(worker, !r->counts, err));
     sm_context_enter(r->context, SM_TIME_WRITE);
     return sm_sinks_write(&r->sinks, worker->writes, worker->write_count, r->writes, r->counts,
