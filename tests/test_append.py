@@ -369,6 +369,24 @@ def test_stored_arrays_that_cannot_take_the_values(mill):
     refused(mill, job("new.nc", "out/groups.nc"), "inner/pr has the dimension 'time' too")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "ends"), [({}, [270.0, 290.0]), (PACKED, np.array([-1000, 1000], "i2"))]
+)
+def test_a_stored_valid_range_hides_no_new_value(mill, encoding, ends):
+    old, mild, hot = days(0, 6), days(6, 2), days(8, 2)
+    old.tas.attrs["valid_range"], old.time.attrs["valid_max"] = ends, 5
+    hot.tas[1, 0, 0] = 300
+    save(old, "out/o.nc", tas=encoding)
+    save(mild, "mild.nc", tas=encoding)
+    save(hot, "hot.nc", tas=encoding)
+    mill.run(job("mild.nc", "out/o.nc"))
+    refused(mill, job("hot.nc", "out/o.nc"), "valid range of 270 to 290", status=1)
+    mill.run(job("hot.nc", "out/o.nc", attrs={"valid_range": None}))
+    assert_holds("out/o.nc", old, mild, hot, atol=1e-9)
+    with netCDF4.Dataset("out/o.nc") as file:
+        assert file["tas"][:].mask.sum() == 3 and file["time"][:].count() == 10
+
+
 def test_verify_finds_the_part(mill):
     store()
     save(days(6, 3), "new.nc")

@@ -30,6 +30,40 @@ static sm_status find_retiming(sm_fitting *f, const sm_pairing *p, bool *times,
                    p->shown, what.text);
 }
 
+static bool is_valid_range(const char *name)
+{
+    return strcmp(name, "valid_range") == 0 || strcmp(name, "valid_min") == 0 ||
+           strcmp(name, "valid_max") == 0;
+}
+
+/* Whether the stored valid range stays, and could hide values that `own` takes for valid. */
+static bool could_hide(const sm_pairing *p, const sm_unpacking *own)
+{
+    const sm_unpacking *stored = &p->stored.unpacking;
+    const sm_attrs_spec *job = p->member->set_attrs ? p->member->set_attrs : &(sm_attrs_spec){0};
+    bool stays = stored->ranged && p->member->role != SM_ROLE_COORDINATE;
+    for (size_t i = 0; i < job->removed_count; i++) stays &= !is_valid_range(job->removed[i]);
+    for (size_t i = 0; i < job->set.count; i++) stays &= !is_valid_range(job->set.items[i].name);
+    return stays && !(own->ranged && own->low >= stored->low && own->high <= stored->high);
+}
+
+static sm_status require_valid(sm_graph *graph, const sm_pairing *p, sm_error *err)
+{
+    const sm_unpacking *stored = &p->stored.unpacking;
+    const sm_node *x = p->member->node;
+    const char *message;
+    SM_TRY(sm_arena_print(graph->arena, &message, err,
+                          "%s has a value outside its stored valid range of %g to %g, which netCDF "
+                          "reads as missing; change or remove that range in output.attrs",
+                          p->shown, stored->low, stored->high));
+    const sm_node *outside = sm_node_binary(
+        graph, SM_OP_ADD, sm_node_binary(graph, SM_OP_LESS, x, sm_node_real(graph, stored->low)),
+        sm_node_binary(graph, SM_OP_LESS, sm_node_real(graph, stored->high), x));
+    p->member->node = sm_node_require(
+        graph, sm_node_binary(graph, SM_OP_EQUAL, outside, sm_node_real(graph, 0)), x, message);
+    return sm_graph_check(graph, err);
+}
+
 sm_status sm_fit_values(sm_fitting *f, const sm_pairing *p, sm_error *err)
 {
     sm_graph *graph = f->graph;
@@ -47,12 +81,15 @@ sm_status sm_fit_values(sm_fitting *f, const sm_pairing *p, sm_error *err)
     SM_TRY(sm_unpacking_from(&(sm_array_labels){.attrs = m->target.attrs}, own,
                              m->role == SM_ROLE_COORDINATE, steps, err));
     m->target.type = type;
-    if (own == type && sm_unpacking_equal(steps, &p->stored.unpacking) && !steps[1].time.factor)
+    const bool ranged = type <= SM_FLOAT64 && could_hide(p, steps);
+    if (own == type && sm_unpacking_equal(steps, &p->stored.unpacking) && !steps[1].time.factor &&
+        !ranged)
         return SM_OK;
     m->node = sm_node_unpack(graph, m->node, steps);
     SM_TRY(sm_graph_check(graph, err));
     steps[1].not_a_time = steps[1].whole = m->node->type == SM_INT64;
     if (steps[1].time.factor) m->node = sm_node_unpack(graph, m->node, &steps[1]);
+    if (ranged) SM_TRY(require_valid(graph, p, err));
     return sm_node_pack(graph, &m->node, type, &p->stored.unpacking,
                         times ? SM_PACK_TIMES : SM_PACK_VALUES, p->shown, err);
 }
@@ -84,8 +121,10 @@ static sm_status find_changes(const sm_fitting *f, const sm_pairing *p, sm_attrs
     SM_TRY(sm_attrs_after(stored, SM_SELECTED, NULL, arena, &of_any_part, err));
     SM_TRY(sm_attrs_after(&copied, SM_COPIED, NULL, arena, &agreed, err));
     sm_disputes_settle(&disputes, &agreed);
+    const bool label = p->member->role == SM_ROLE_COORDINATE; /* whose range is not checked */
     for (const sm_attr *attr = copied.items; attr < copied.items + copied.count; attr++)
-        if (!sm_attrs_find(&agreed, attr->name) && !sm_attrs_find(&of_any_part, attr->name))
+        if (!sm_attrs_find(&agreed, attr->name) &&
+            (!sm_attrs_find(&of_any_part, attr->name) || (label && is_valid_range(attr->name))))
             SM_TRY(sm_attrs_put(changes, arena, &(sm_attr){.name = attr->name}, err));
     for (size_t i = 0; i < job->removed_count; i++)
         if (!gives_meaning(job->removed[i]))
