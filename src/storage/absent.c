@@ -6,7 +6,8 @@ void sm_request_start(sm_request *request)
 {
     request->reason = (sm_phrase){"this slabmill was built without object stores; install libcurl, "
                                   "OpenSSL and Expat, and build it with -Dobject_stores=enabled"};
-    request->failed = request->ended = true;
+    request->failed = true;
+    request->ended = true;
 }
 
 bool sm_request_wait(sm_request *request, double seconds)

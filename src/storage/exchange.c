@@ -169,7 +169,6 @@ static void configure(const sm_store_settings *s, exchange *x)
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, x);
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, x);
-    curl_easy_setopt(handle, CURLOPT_PRIVATE, r);
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, r->method);
     if (r->method[0] == 'P') {
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)r->body.size);

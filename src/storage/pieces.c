@@ -74,9 +74,8 @@ static bool is_kept(const piece *p)
 /* A piece of the object that holds `offset`, or with UINT64_MAX any piece of it. */
 static piece *find(uint64_t key, const char *address, uint64_t offset)
 {
-    piece_list *const lists[] = {&kept, &ahead};
-    for (size_t l = 0; l < SM_COUNT(lists); l++)
-        for (piece *p = lists[l]->items; p < lists[l]->items + lists[l]->count; p++)
+    for (piece_list *list = &kept; list; list = list == &kept ? &ahead : NULL)
+        for (piece *p = list->items; p < list->items + list->count; p++)
             if (p->key == key &&
                 (offset == UINT64_MAX || (!p->at_end && offset - p->offset < p->bytes)) &&
                 strcmp(p->request->address, address) == 0)

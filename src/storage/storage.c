@@ -108,15 +108,24 @@ sm_status sm_storage_list(const char *folder, bool deep, sm_storage_visit *visit
     return sm_folder_each(folder, list_entry, &(listing){deep, strlen(folder), visit, user}, err);
 }
 
+static sm_status open_object(sm_blob *blob, const sm_opening *opening, sm_error *err)
+{
+    sm_stat found;
+    SM_TRY(sm_remote_open(blob->path, opening, &found, err));
+    blob->stat = found;
+    return SM_OK;
+}
+
 static sm_status open_path(sm_blob *blob, sm_error *err)
 {
     if (sm_is_address(blob->path)) {
-        SM_TRY(sm_remote_open(blob->path, NULL, &blob->stat, err));
+        SM_TRY(open_object(blob, NULL, err));
         if (blob->stat.kind != SM_STORED_NOTHING) return SM_OK;
         return sm_fail(err, SM_FAILED, "cannot open %s: there is no such object", blob->path);
     }
     struct stat status;
-    SM_TRY(sm_file_open(blob->path, OPEN_FLAGS, &blob->fd, err));
+    blob->fd = open(blob->path, OPEN_FLAGS);
+    if (blob->fd < 0) return sm_fail_errno(err, "cannot open %s", blob->path);
     if (fstat(blob->fd, &status) != 0) return sm_fail_errno(err, "cannot read %s", blob->path);
     blob->stat = stat_of(&status);
     return SM_OK;
@@ -182,7 +191,7 @@ static sm_status open_key(sm_folder *folder, const char *key, sm_opening opening
         sm_path address;
         SM_TRY(sm_path_print(&address, err, "%s/%s", folder->path, key));
         blob->path = strdup(address.text);
-        return blob->path ? sm_remote_open(blob->path, &opening, &blob->stat, err)
+        return blob->path ? open_object(blob, &opening, err)
                           : sm_fail_memory(err);
     }
     if (!(blob->path = strdup(key))) return sm_fail_memory(err);

@@ -168,7 +168,8 @@ void sm_request_start(sm_request *request)
 {
     if (!transport.running && !begin_thread()) {
         request->reason = (sm_phrase){"libcurl or its thread could not be started"};
-        request->failed = request->ended = true;
+        request->failed = true;
+        request->ended = true;
         return;
     }
     pthread_mutex_lock(&transport.mutex);

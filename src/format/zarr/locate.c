@@ -199,7 +199,7 @@ static sm_status descend(sm_zarr_visit *visit, int depth, const uint64_t *positi
 sm_status sm_zarr_locate(sm_zarr_visit *visit, sm_error *err)
 {
     sm_zarr_array *array = visit->array;
-    uint64_t position[SM_MAX_DIMS];
+    uint64_t position[SM_MAX_DIMS] = {0};
     position_of(&array->meta, visit->index, position);
     SM_TRY(open_file(array, position, err));
     visit->place = (sm_zarr_place){.absent = array->file.stat.kind == SM_STORED_NOTHING,
@@ -214,7 +214,7 @@ sm_status sm_zarr_leave(sm_zarr_visit *visit, sm_status status, sm_error *err)
     sm_zarr_array *array = visit->array;
     if (array->meta.depth == 0 || status != SM_OK) sm_blob_close(&array->file);
     if (status == SM_OK) return SM_OK;
-    uint64_t position[SM_MAX_DIMS];
+    uint64_t position[SM_MAX_DIMS] = {0};
     position_of(&array->meta, visit->index, position);
     if (array->meta.depth > 0)
         sm_error_prefix(err, "the chunk at %s", sm_show_shape(array->info.ndim, position).text);
@@ -290,7 +290,7 @@ void sm_zarr_hint_stored(sm_zarr_array *array, const uint64_t *index, uint64_t b
     const sm_zarr_meta *meta = &array->meta;
     const bool remote = sm_is_address(array->path);
     if (!remote && sm_zarr_chunk_bytes(meta) < LEAST_HINTED_BYTES) return;
-    uint64_t position[SM_MAX_DIMS];
+    uint64_t position[SM_MAX_DIMS] = {0};
     position_of(meta, index, position);
     bool wrapped = false;
     for (int depth = 0; depth < meta->depth; depth++)
