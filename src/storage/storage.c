@@ -191,8 +191,7 @@ static sm_status open_key(sm_folder *folder, const char *key, sm_opening opening
         sm_path address;
         SM_TRY(sm_path_print(&address, err, "%s/%s", folder->path, key));
         blob->path = strdup(address.text);
-        return blob->path ? open_object(blob, &opening, err)
-                          : sm_fail_memory(err);
+        return blob->path ? open_object(blob, &opening, err) : sm_fail_memory(err);
     }
     if (!(blob->path = strdup(key))) return sm_fail_memory(err);
     if (hold(folder)) blob->fd = openat(folder->fd, key, OPEN_FLAGS);

@@ -35,6 +35,7 @@ typedef struct {
     hid_t id;
     uint64_t bytes, stamp;
     sm_blob blob; /* of an object; the library opens a file itself */
+    hid_t driver; /* that reads it; the library still uses it while it closes the file */
     bool hinting; /* what the library would read of values is only hinted */
     bool has_attrs;
     bool unclosed; /* a SWMR writer has it open, or died */
@@ -87,7 +88,7 @@ static inline sm_hdf5_file *sm_hdf5_file_of(const sm_hdf5_array *array)
 }
 
 /* remote.c: has the library read the file's blob. */
-bool sm_hdf5_use_blob(hid_t access, const sm_hdf5_file *file);
+bool sm_hdf5_use_blob(hid_t access, sm_hdf5_file *file);
 
 /* types.c */
 sm_status sm_hdf5_form_of(hid_t stored, sm_hdf5_form *form, sm_error *err);

@@ -97,10 +97,8 @@ static const H5FD_class_t object_driver = {
     .write = object_write,
     .fl_map = H5FD_FLMAP_DICHOTOMY};
 
-bool sm_hdf5_use_blob(hid_t access, const sm_hdf5_file *file)
+bool sm_hdf5_use_blob(hid_t access, sm_hdf5_file *file)
 {
-    const hid_t id = H5FDregister(&object_driver);
-    const bool set = H5Pset_driver(access, id, (const void *)&file) >= 0;
-    sm_hdf5_close(id);
-    return set;
+    file->driver = H5FDregister(&object_driver);
+    return H5Pset_driver(access, file->driver, (const void *)&file) >= 0;
 }

@@ -15,6 +15,7 @@ static void hdf5_close(sm_source *source)
 {
     sm_hdf5_file *file = (sm_hdf5_file *)source;
     sm_hdf5_close(file->id);
+    sm_hdf5_close(file->driver);
     sm_blob_close(&file->blob);
     for (size_t i = 0; i < SM_COUNT(file->scales); i++) free(file->scales[i].name);
     free(file);
@@ -269,6 +270,7 @@ sm_status sm_hdf5_source_open(sm_blob *blob, sm_source **source, sm_error *err)
     if (sm_is_address(path)) file->blob = sm_blob_take(blob);
     const sm_status rc = open_file(file, err);
     if (rc != SM_OK) {
+        sm_hdf5_close(file->driver);
         sm_blob_close(&file->blob);
         free(file);
         return rc;
