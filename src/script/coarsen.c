@@ -1,6 +1,7 @@
 /* Blocks of equal size. Each axis is split in two, so they take a plain reduction. */
 #include "base/checked.h"
 #include "script/grouping.h"
+#include "script/labels.h"
 #include "script/reductions.h"
 #include "script/times.h"
 
@@ -107,12 +108,13 @@ static sm_status cut_blocks(const sm_call *call, const windows *w, sm_axes own, 
     return sm_graph_check(call->graph, call->err);
 }
 
-/* Times along the one axis `a` are taken as instants, which lose no digit. */
+/* Dates or durations along the one axis `a` are taken as instants, which lose no digit. */
 static sm_status coarsen_times(const sm_call *call, const windows *w, int a, sm_statistic_kind kind,
                                sm_variable *x)
 {
-    sm_times times;
-    SM_TRY(sm_times_read(call, x, &times));
+    sm_labels labels;
+    SM_TRY(sm_labels_read(call, x, &labels));
+    const sm_times times = {labels.units, labels.values, labels.count};
     const uint64_t width = w->width[a], over = times.count % width;
     const bool padded = over && w->boundary[a] == PAD;
     const uint64_t count = times.count / width + padded;

@@ -7,7 +7,6 @@
 #include "script/selection.h"
 
 #include <math.h>
-#include <stdio.h>
 
 enum { MAX_DEGREE = 16 };
 
@@ -160,10 +159,7 @@ typedef struct {
 static sm_status read_numbers(const sm_call *call, const sm_variable *x, numbers *read)
 {
     SM_TRY(sm_labels_read(call, x, &read->labels));
-    char name[3] = "ns";
-    if (read->labels.kind == SM_DURATIONS)
-        sscanf(sm_attrs_text(&x->attrs, "dtype"), "timedelta64[%2[mnsu]", name);
-    read->unit = sm_max((uint64_t)sm_span_unit(name), 1);
+    read->unit = read->labels.kind == SM_DURATIONS ? sm_timedelta_unit(x) : 1;
     return SM_OK;
 }
 

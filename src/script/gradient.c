@@ -1,8 +1,8 @@
 /* np.gradient and DataArray.differentiate: central differences, and one-sided ones at the ends. */
 #include "script/filtering.h"
 #include "script/indexing.h"
+#include "script/labels.h"
 #include "script/reductions.h"
-#include "script/times.h"
 
 enum { LONGEST_EVALUATED = 8192 };
 
@@ -152,16 +152,21 @@ static sm_status times_as_numbers(const sm_call *call, const sm_variable *coordi
     static const char *const units[] = {"ns", "us", "ms", "s", "m", "h", "D", "W", NULL};
     static const double nanoseconds[] = {1, 1e3, 1e6, 1e9, 6e10, 3.6e12, 8.64e13, 6.048e14};
     const sm_object given = sm_argument(call, "datetime_unit");
-    sm_times times;
+    sm_labels labels;
     double *positions;
-    SM_TRY(sm_times_read(call, coordinate, &times));
-    int unit = sm_times_are_datetime64(&times) ? 0 : 3;
-    if (!sm_is_none(given)) SM_TRY(sm_to_choice(call, given, units, &unit));
+    SM_TRY(sm_labels_read(call, coordinate, &labels));
+    const sm_times times = {labels.units, labels.values, labels.count};
+    int chosen = -1;
+    if (!sm_is_none(given)) SM_TRY(sm_to_choice(call, given, units, &chosen));
+    const double unit = chosen >= 0                       ? nanoseconds[chosen]
+                        : labels.kind == SM_DURATIONS     ? (double)sm_timedelta_unit(coordinate)
+                        : sm_times_are_datetime64(&times) ? 1
+                                                          : 1e9;
     SM_TRY(SM_RESERVE(call, positions, times.count));
     for (uint64_t i = 0; i < times.count; i++) {
         if (sm_time_at(&times, i) == SM_NO_INSTANT)
             return sm_call_fail(call, "the coordinate \"%s\" has a missing time", coordinate->name);
-        positions[i] = (double)(sm_time_at(&times, i) - sm_time_at(&times, 0)) / nanoseconds[unit];
+        positions[i] = (double)(sm_time_at(&times, i) - sm_time_at(&times, 0)) / unit;
     }
     return sm_return_numbers(call, positions, 1, &times.count, numbers);
 }

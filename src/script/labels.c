@@ -3,6 +3,7 @@
 #include "script/coordinate.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,19 @@ sm_status sm_to_label_array(const sm_call *call, sm_object object, sm_variable *
     return sm_graph_check(call->graph, call->err);
 }
 
+uint64_t sm_timedelta_unit(const sm_variable *durations)
+{
+    char name[3] = "ns";
+    sscanf(sm_attrs_text(&durations->attrs, "dtype"), "timedelta64[%2[mnsu]", name);
+    return sm_max((uint64_t)sm_span_unit(name), 1);
+}
+
+static int64_t duration_unit(const char *name)
+{
+    name += strspn(name, " ");
+    return strcmp(name, "D") == 0 ? SM_DAY : sm_span_unit(name);
+}
+
 sm_status sm_to_duration(const sm_call *call, sm_object object, long double *nanoseconds)
 {
     const char *const expected = "a duration such as \"1D\", \"6h\", \"30min\" or \"1.5s\"";
@@ -87,12 +101,22 @@ sm_status sm_to_duration(const sm_call *call, sm_object object, long double *nan
     char *name;
     const long double count = strtold(object.text, &name);
     const bool counted = name != object.text;
-    name += strspn(name, " ");
-    const int64_t unit = strcmp(name, "D") == 0 ? SM_DAY : sm_span_unit(name);
+    const int64_t unit = duration_unit(name);
     *nanoseconds = rintl(count * unit);
     return counted && unit && fabsl(*nanoseconds) < 0x1p63L
                ? SM_OK
                : sm_refuse_object(call, object, expected);
+}
+
+int64_t sm_duration_resolution(const char *text)
+{
+    static const int64_t units[] = {SM_DAY, SM_HOUR, SM_MINUTE, SM_SECOND, 1000000, 1000};
+    char *name;
+    const long double count = strtold(text, &name);
+    const int64_t written = duration_unit(name), nanoseconds = llrintl(count * written);
+    for (size_t i = 0; i < SM_COUNT(units); i++)
+        if (units[i] <= written && nanoseconds % units[i] == 0) return units[i];
+    return 1;
 }
 
 sm_status sm_to_period(const sm_call *call, const char *text, sm_calendar calendar,

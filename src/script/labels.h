@@ -40,8 +40,16 @@ sm_status sm_to_label_array(const sm_call *call, sm_object object, sm_variable *
 sm_status sm_to_labels_like(const sm_call *call, sm_object object, const sm_variable *coordinate,
                             sm_variable *x);
 
+/* The nanoseconds in the unit of the type that xarray gives these durations: timedelta64[s], say.
+ */
+uint64_t sm_timedelta_unit(const sm_variable *durations);
+
 /* The nanoseconds in a string such as "6h". */
 sm_status sm_to_duration(const sm_call *call, sm_object object, long double *nanoseconds);
+
+/* The nanoseconds that such a string covers as the end of a slice, as in pandas: its unit, or the
+ * finer one that a fraction needs. */
+int64_t sm_duration_resolution(const char *text);
 
 /* The time that a string stands for in the calendar of these dates. */
 sm_status sm_to_period(const sm_call *call, const char *text, sm_calendar calendar,

@@ -335,7 +335,7 @@ static sm_status label_of_extreme(const sm_call *call, sm_object *result)
     /* The result is in the coordinate's units, but is no axis and has no cells. */
     asked.x.name = labels.name;
     asked.x.attrs = (sm_attrs){0};
-    static const char *const inherited[] = {"units", "calendar"};
+    static const char *const inherited[] = {"units", "calendar", "dtype"};
     for (size_t i = 0; i < SM_COUNT(inherited); i++) {
         const sm_attr *attr = sm_attrs_find(&labels.attrs, inherited[i]);
         if (attr) SM_TRY(sm_attrs_put(&asked.x.attrs, graph->arena, attr, call->err));

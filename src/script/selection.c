@@ -118,6 +118,13 @@ static sm_status find_end(const search *s, sm_object key, uint64_t edges[2])
     const uint64_t count = s->sorted.labels.count;
     span found = {.end = count};
     if (!sm_is_none(key)) SM_TRY(find_span(s, key, &found));
+    if (key.kind == SM_OBJECT_STRING && s->sorted.labels.kind == SM_DURATIONS &&
+        s->sorted.direction) {
+        sm_label after = {0};
+        SM_TRY(sm_to_duration(s->call, key, &after.number));
+        after.number += (long double)sm_duration_resolution(key.text);
+        found.end = sm_labels_below(&s->sorted, after, false);
+    }
     edges[0] = s->sorted.direction < 0 ? count - found.end : found.first;
     edges[1] = s->sorted.direction < 0 ? count - found.first : found.end;
     if (s->sorted.direction || sm_is_none(key)) return SM_OK;
