@@ -132,10 +132,56 @@ def test_an_assignment_changes_only_its_array():
     x -= 1
     with pytest.raises(sm.Error, match="cannot be put into int64"):
         y[0] += 0.5
+    with pytest.raises(sm.Error, match="cannot be put into int64"):
+        y[np.array([0, 1])] += 0.5
     expected = abs(values)
     expected[0, ::2] = values[1, ::2]
     for found, wanted in zip(sm.compute(before, y, x), [values, expected, values - 1]):
         assert_array_equal(found, wanted)
+
+
+def test_an_assignment_that_would_be_lost_is_refused():
+    x, known = temperatures()
+    for line in [
+        "x.values[0] = 0",
+        "x[0][1] = 0",
+        "x.T[0] += 1",
+        "x.isel(lat=0)[:] = 0",
+        "x.values = x.values * 2",
+        "x.attrs = {'units': 'K'}",
+        "x.lat = x.lat + 1",
+    ]:
+        with pytest.raises(sm.Error, match="would be lost|cannot be set"):
+            exec(line, {"x": x})
+    with pytest.raises(TypeError, match="item assignment"):
+        x.coords["lat"] = x.lat + 1
+    held = {"x": x.copy()}
+    held["x"][0], known[0] = 0, 0
+    xr.testing.assert_equal(held["x"].assign_coords(x.coords).compute(), known)
+
+
+CALENDARS = """
+x.sel(time=dates[59])
+x.sel(time=[dates[59], dates[3]])
+x.sel(time=known.time[3:5])
+x.sel(time=slice(dates[3], dates[59]))
+x.where(x.time > dates[58], drop=True)
+x.assign_coords(time=dates + datetime.timedelta(hours=6), lat=known.lat)
+x.interp(time=dates[3:5] + datetime.timedelta(hours=12))
+x - known[::-1].sortby("time") / 2
+x.mean("time") - known
+x[0] + known[0]
+""".strip().splitlines()
+
+
+def test_cftime_dates_stay_dates_and_coordinates_keep_their_units():
+    x, known = temperatures(calendar="360_day")
+    known.lat.attrs["units"] = "degrees_north"
+    names = {"datetime": datetime, "known": known, "dates": known.time.values}
+    results = sm.compute(*(eval(text, names | {"x": x}) for text in CALENDARS))
+    for text, found in zip(CALENDARS, results):
+        xr.testing.assert_allclose(found, eval(text, names | {"x": known}))
+    assert results[5].lat.units == "degrees_north"
 
 
 @pytest.mark.parametrize("calendar", ["noleap", "standard"])
@@ -230,6 +276,11 @@ REFUSED = {
     "float(x.max())": "compute",
     "3 in x": "compute",
     "xr.DataArray([1, 2, 3], dims='lat') - t": "put that first",
+    "xr.where(t > 0, t, 0)": "sm.xr",
+    "t.plot()": "compute()",
+    "t.to_zarr('t.zarr')": "sm.job",
+    "x + np.longdouble(1)": "cannot spell the type",
+    "sm.job('out.zarr', x, attrs={'start': np.datetime64(0, 'ns')})": "type datetime64",
     "np.sort(x)": "does not have np.sort",
     "np.fft.fft(x)": "does not have np.fft",
     "np.add.reduce(x)": "does not have add.reduce",

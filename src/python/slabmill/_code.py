@@ -24,6 +24,7 @@ PRECEDENCE = {
     for symbol in symbols.split()
 } | {"**": POWER}
 MOST_VALUES = 10_000  # of an array in Python's memory, which is written out in the job
+DESCRIPTIONS = ("units", "calendar", "standard_name", "long_name", "axis", "positive")
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ class Code:
             case ((Node() as node, _),):
                 return Code(((node, precedence),))
         return self if self.precedence >= precedence else Code.of("(", self, ")")
+
+    def matches(self, other: Code) -> bool:
+        """Equal, but that an array in Python's memory may have been written out for each."""
+
+        def spell(node: Node) -> tuple[str, int]:
+            return node.code.render(spell) if node.word == "values" else f"<{id(node)}>", ATOM
+
+        return self.render(spell) == other.render(spell)
 
     def render(self, spell: Callable[[Node], tuple[str, int]]) -> str:
         """`spell` gives an operand's text and precedence."""
@@ -157,7 +166,7 @@ def number(value: float) -> Code:
 
 
 def type_name(dtype: np.dtype[Any]) -> str:
-    if dtype.kind not in "biufc":
+    if dtype.kind not in "biufc" or dtype.char in "gG":
         raise Error(f"a job cannot spell the type {dtype}")
     return f"np.{dtype.name}"
 
@@ -166,20 +175,46 @@ def date_code(text: str) -> Code:
     return call(Code.of("np.datetime64"), [text], {})
 
 
+def is_cftime(value: Any) -> bool:
+    cftime = sys.modules.get("cftime")
+    return cftime is not None and isinstance(value, cftime.datetime)
+
+
+def counted(dates: np.ndarray[Any, Any]) -> tuple[np.ndarray[Any, Any], dict[str, str]]:
+    """cftime's dates as a file has them: whole numbers, with units and a calendar."""
+    calendar = dates.flat[0].calendar
+    if not all(is_cftime(date) and date.calendar == calendar for date in dates.flat):
+        raise Error("the dates of an array must all be of one calendar")
+    for unit in "days", "seconds", "microseconds":
+        units = f"{unit} since 1970-01-01"
+        numbers = np.asarray(sys.modules["cftime"].date2num(dates, units, calendar))
+        if numbers.dtype.kind == "i":
+            break
+    return numbers, {"units": units, "calendar": calendar}
+
+
+def dataarray_code(values: np.ndarray[Any, Any], **options: Any) -> Code:
+    if values.size and is_cftime(values.flat[0]):
+        values, attrs = counted(values)
+        options["attrs"] = options.get("attrs", {}) | attrs
+    return call(Code.of("xr.DataArray"), [values], {k: v for k, v in options.items() if v})
+
+
 def array_code(x: np.ndarray[Any, Any]) -> Code:
-    """Dates and strings become lists, as labels are written."""
+    """NumPy's dates and strings become lists, as labels are written."""
     if x.size > MOST_VALUES:
         raise Error(
             f"an array of {x.size} values is too large to write into a job, which takes "
             f"{MOST_VALUES}; store it with np.save or to_netcdf, and use sm.open"
         )
+    if x.size and is_cftime(x.flat[0]):
+        return Code.of(dataarray_code(x, dims=[f"dim_{a}" for a in range(x.ndim)]), ".values")
     if x.dtype.kind not in "biuf":
         return code_of(list(x) if x.ndim else x[()])
     if not x.ndim:
-        value = code_of(x.item())
-        return Code.of(type_name(x.dtype), "(", value, ")")
-    values = code_of(x.tolist()).render(lambda _: ("", ATOM))
+        return Code.of(type_name(x.dtype), "(", code_of(x.item()), ")")
     dtype = "" if x.dtype.name in ("float64", "int64", "bool") else f", dtype={type_name(x.dtype)}"
+    values = code_of(x.tolist()).render(lambda _: ("", ATOM))
     lines = textwrap.wrap(
         f"np.array({values}{dtype})", 84, subsequent_indent="    ", break_on_hyphens=False
     )
@@ -189,10 +224,11 @@ def array_code(x: np.ndarray[Any, Any]) -> Code:
 def labelled_code(x: Any) -> Code:
     """A DataArray keeps its coordinates, so that they are compared with those of the files."""
 
-    def bare(x: Any, **name: str) -> Code:
-        return call(Code.of("xr.DataArray"), [x.values], {"dims": list(x.dims)} | name)
+    def bare(x: Any, name: str | None = None) -> Code:
+        attrs = {k: v for k, v in x.attrs.items() if k in DESCRIPTIONS and isinstance(v, str)}
+        return dataarray_code(x.values, dims=list(x.dims), name=name, attrs=attrs)
 
-    code = bare(x, **({"name": x.name} if isinstance(x.name, str) else {}))
+    code = bare(x, x.name if isinstance(x.name, str) else None)
     if x.coords:
         coordinates = {name: bare(c) for name, c in x.coords.items()}
         code = call(Code.of(code, ".assign_coords"), [coordinates], {})
@@ -201,7 +237,7 @@ def labelled_code(x: Any) -> Code:
 
 def code_of(value: Any) -> Code:
     """The text that means a value in the lines, or an error."""
-    xarray, pandas, cftime = map(sys.modules.get, ["xarray", "pandas", "cftime"])
+    xarray, pandas = map(sys.modules.get, ["xarray", "pandas"])
     match value:
         case Code():
             return value
@@ -222,14 +258,18 @@ def code_of(value: Any) -> Code:
             return number(float(value))
         case tuple():
             return listed("(", map(code_of, value), ",)" if len(value) == 1 else ")")
+        case list() if value and is_cftime(value[0]):
+            return array_code(np.array(value))
         case list() | range():
             return listed("[", map(code_of, value), "]")
-        case dict():
+        case Mapping():
             pairs = (Code.of(code_of(k), ": ", code_of(v)) for k, v in value.items())
             return listed("{", pairs, "}")
         case slice():
             bounds = slice_bounds(value)[: 2 if value.step is None else 3]
-            return call(Code.of("slice"), bounds, {})
+            return call(
+                Code.of("slice"), (b.isoformat() if is_cftime(b) else b for b in bounds), {}
+            )
         case np.dtype():
             return Code.of(type_name(value))
         case type() if value in (bool, int, float) or issubclass(value, np.generic):
@@ -238,8 +278,8 @@ def code_of(value: Any) -> Code:
             return date_code(value.isoformat())
         case _ if value is ...:
             return Code.of("...")
-        case _ if cftime and isinstance(value, cftime.datetime):
-            return code_of(value.isoformat())  # np.datetime64 has no 30 February
+        case _ if is_cftime(value):  # np.datetime64 has no 30 February
+            return array_code(np.array(value))
         case _ if pandas and isinstance(value, pandas.Index):
             return code_of(np.asarray(value))
         case _ if xarray and isinstance(value, xarray.DataArray):

@@ -17,7 +17,7 @@ PATH_KEYS = ("files", "files_from", "path", "scratch")
 def plain(value: Any) -> Any:
     """Only what YAML has: dicts, lists, strings, numbers, bools and None."""
     match value:
-        case np.ndarray() | np.generic():
+        case np.ndarray() | np.generic() if value.dtype.char not in "mMgG":
             return plain(value.tolist())
         case None | str() | int() | float():
             return value

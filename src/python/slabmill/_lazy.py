@@ -5,7 +5,9 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -38,6 +40,34 @@ OPERATORS = {
     "greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!=",
 }  # fmt: skip
 
+# What to write in place of the members of Dask and xarray that start or arrange a computation.
+INSTEAD = {
+    name: advice
+    for names, advice in {
+        "plot load item tolist to_numpy to_pandas to_dataframe": "take its compute() first",
+        "to_netcdf to_zarr to_hdf5 to_dataset persist": 'store it: sm.job(path, {"name": x}).run()',
+        "chunk rechunk": "tiles are planned for you, and sm.job takes the output's chunks",
+    }.items()
+    for name in names.split()
+}
+
+
+class Probe:
+    """Counts the references that this Python holds to a temporary while it assigns into it."""
+
+    references = 0
+
+    def __setitem__(self, key: None, value: None) -> None:
+        Probe.references = sys.getrefcount(self)
+
+
+Probe()[None] = None
+
+
+def caller_names(x: object) -> bool:
+    """Since Python 3.14, the use of a local name is not always a counted reference."""
+    return any(value is x for value in sys._getframe(2).f_locals.values())
+
 
 class MissingAttribute(Error, AttributeError):
     __module__ = "slabmill"
@@ -62,7 +92,7 @@ def value_of(node: Node) -> Any:
     items = facts["items"]
     if kind == "dict":
         keys = [value_of(Node(facts=key)) for key in items[::2]]
-        return {key: item(key, facts) for key, facts in zip(keys, items[1::2])}
+        return MappingProxyType({key: item(key, facts) for key, facts in zip(keys, items[1::2])})
     return (tuple if kind == "tuple" else list)(item(*pair) for pair in enumerate(items))
 
 
@@ -163,6 +193,14 @@ class Lazy(Owner):
     def __getitem__(self, key: Any) -> Any:
         return record(Code.of(self._code.bound(ATOM), index(key)))
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise Error(
+                f"the {name} of a lazy array cannot be set; make a new array, as with "
+                "assign_coords, assign_attrs or rename"
+            )
+        super().__setattr__(name, value)
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: Any, **options: Any) -> Any:
         name = ufunc.__name__
         if getattr(np, name, None) is not ufunc or method != "__call__":
@@ -180,6 +218,8 @@ class Lazy(Owner):
         name = ".".join(filter(None, ["np", module, function.__name__]))
         if package != "numpy":
             return NotImplemented
+        if function is np.result_type:  # which xarray's own functions call first
+            self._refuse_values()
         return record(call(Code.of(name), args, options), function.__name__)
 
     def _refuse_values(self, /, *args: Any, **options: Any) -> NoReturn:
@@ -242,7 +282,12 @@ class Array(Lazy):
             raise Error(
                 "xarray cannot take a lazy array; put that first, or use sm.xr.DataArray(x)"
             )
-        return super().__getattr__(name)
+        try:
+            return super().__getattr__(name)
+        except MissingAttribute:
+            if name not in INSTEAD:
+                raise
+        raise MissingAttribute(f"a lazy array has no {name}; {INSTEAD[name]}")
 
     def __len__(self) -> int:
         if not self.shape:
@@ -261,12 +306,17 @@ class Array(Lazy):
         return result
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        """Arrays that were made from this one keep their values."""
+        """No other array changes, so an assignment into a temporary would be lost."""
+        if sys.getrefcount(self) <= Probe.references and not caller_names(self):
+            raise Error(
+                "a lazy array has no views, so this assignment would be lost; write x[i, j] = v "
+                "for x[i][j] = v, and x[key] = v for x.values[key] = v"
+            )
         brackets, symbol, new = index(key), "", code_of(value)
         if isinstance(value, Array) and value._update:
             # Python makes three steps of x[key] += v, and the program checks it as one.
             old, operator, operand = value._update
-            if old.code == Code.of(self._code.bound(ATOM), brackets):
+            if old.code.matches(Code.of(self._code.bound(ATOM), brackets)):
                 symbol, new = operator, operand
         node = Node(Code.of(brackets, f" {symbol}= ", new), changes=self._node)
         _session.resolve(node)
