@@ -8,7 +8,7 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from climate import OUTPUTS, concat, families, joined, load, opened, sample, save
+from climate import OUTPUTS, concat, families, joined, load, opened, sample, save, timed
 from support import read
 
 
@@ -302,3 +302,36 @@ def test_masks_that_xarray_stored_as_bytes_are_bools(mill, format):
     for name, group in results(lines, format):
         expected = np.asarray(eval(lines[name], dict(data)))
         np.testing.assert_array_equal(group["result"].values, expected, strict=True)
+
+
+@pytest.mark.parametrize("fill", [None, -7])
+def test_times_keep_their_nanoseconds_and_nat(mill, fill):
+    times = np.array(["1980-01-01", "2024-02-29", "NaT", "2024-02-29"], "M8[ns]") + np.arange(4)
+    data = xr.Dataset({"t": ("x", times)}, {"c": ("x", times)})
+    data["f"] = "x", times.astype("M8[D]").astype("M8[ns]")
+    save(data, "a.nc", encoding={"t": {"_FillValue": fill, "dtype": "i8"}, "f": {"dtype": "f8"}})
+    np.save("p.npy", times)
+    texts = ["t[::-1]", "p", "t == t.c", "t[1] < t[3]", "t[:2].max()", "t[2:3].min(skipna=True)"]
+    texts += [
+        f"{x}.{extreme}({options})"
+        for x in ("t", "t.c", "f")
+        for extreme in ("min", "max")
+        for options in ("", "skipna=True")
+    ]
+    lines = {f"r{i}": text for i, text in enumerate(texts)}
+    inputs = {name: {"files": "a.nc", "dataset": name} for name in data}
+    mill.run(job(inputs | {"p": {"files": "p.npy"}}, lines))
+    for name, group in results(lines):
+        expected = np.asarray(eval(lines[name], dict(data, p=times)))
+        np.testing.assert_array_equal(group["result"].values, expected, lines[name])
+
+
+def test_concat_leaves_out_bounds_in_units_of_their_own(mill):
+    for path, year in ("a.nc", 2001), ("b.nc", 2002):
+        timed(path, [0], f"hours since {year}-01-01")
+    with netCDF4.Dataset("a.nc", "a") as file:
+        file["edges"].units = "days since 2001-01-01"
+    inputs = {name: {"files": f"{name}.nc", "dataset": "x"} for name in "ab"}
+    lines = {"r": "xr.concat([a, b], 'time')"}
+    mill.run(job(inputs, lines))
+    assert set(dict(results(lines))["r"].variables) == {"result", "time"}

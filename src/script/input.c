@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "catalog/describe.h"
+#include "script/convert.h"
 #include "script/coordinate.h"
 
 #include <fnmatch.h>
@@ -221,6 +222,31 @@ sm_status sm_input_open(sm_graph *graph, const sm_binding *binding, sm_view_use 
     return SM_OK;
 }
 
+/* Lines do no arithmetic on times, so those of int64 keep all their digits, as coordinates do. */
+static sm_status keep_times_whole(sm_graph *graph, const sm_binding *binding,
+                                  const sm_opened_input *opened, sm_variable *x, sm_error *err)
+{
+    sm_view view = binding->input->view;
+    const sm_unpacking *first = &view.series->variants[0]->unpacking;
+    const sm_node *node = opened->read.node;
+    if (opened->traits.agree && !first->packed && first->not_a_time) {
+        sm_unpacking *whole;
+        SM_TRY(SM_NEW(graph->arena, whole, 1, err));
+        *whole = *first;
+        whole->whole = true;
+        view.type = SM_INT64;
+        node = sm_node_unpack(graph, sm_node_input(graph, &view), whole);
+        SM_TRY(sm_graph_check(graph, err));
+    } else if (!opened->view->unpacked) {
+        return SM_OK;
+    }
+    if (node->type != SM_INT64) return SM_OK;
+    x->node = node;
+    x->dtype = SM_INT64;
+    x->bound = sm_variable_of(node, SM_INT64).bound;
+    return SM_OK;
+}
+
 sm_status sm_variable_open(sm_graph *graph, const sm_binding *binding, sm_notes *notes,
                            sm_variable *x, sm_error *err)
 {
@@ -233,6 +259,7 @@ sm_status sm_variable_open(sm_graph *graph, const sm_binding *binding, sm_notes 
         x->labelled &= x->dims[a] && !sm_is_stand_in_name(x->dims[a]) &&
                        fnmatch("phony_dim_+([0-9])", x->dims[a], FNM_EXTMATCH) != 0;
     if (!x->labelled) sm_variable_drop_labels(x);
-    return binding->spec->decode ? sm_variable_decode_bools(graph, x, &opened.read.attrs, err)
-                                 : SM_OK;
+    if (!binding->spec->decode) return SM_OK;
+    return sm_holds_times(x) ? keep_times_whole(graph, binding, &opened, x, err)
+                             : sm_variable_decode_bools(graph, x, &opened.read.attrs, err);
 }

@@ -119,7 +119,8 @@ sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked)
                                : sm_chosen_axes(call, x, &asked->axes));
 
     const bool by_default =
-        variant >= SM_SKIPNA || ((x->labelled || asked->coarsening) && sm_type_is_float(x->dtype));
+        variant >= SM_SKIPNA ||
+        ((x->labelled || asked->coarsening) && sm_type_is_float(x->dtype) && !sm_holds_times(x));
     asked->statistic = (sm_statistic){.kind = kind};
     return sm_skipna_argument(call, by_default, &asked->statistic.skipna);
 }
@@ -243,12 +244,37 @@ static sm_status reduce_truth(const sm_call *call, sm_object *result)
 
 /* ---- Extremes ---- */
 
+static sm_operand replace_integer(sm_graph *graph, sm_operand tested, int64_t old, int64_t by,
+                                  sm_operand otherwise)
+{
+    const sm_node *found =
+        sm_compare_operands(graph, SM_OP_EQUAL, tested, sm_scalar(graph, old, SM_INT64));
+    return sm_where(graph, found, sm_scalar(graph, by, SM_INT64), otherwise);
+}
+
+/* NaT is the least int64, so by itself it spoils a minimum and is skipped by a maximum. */
+static sm_operand extreme_time(sm_graph *graph, sm_reduction asked)
+{
+    const sm_statistic_kind kind = asked.statistic.kind;
+    if (asked.statistic.skipna == (kind == SM_STATISTIC_MAX))
+        return sm_reduce_as(graph, &asked, kind);
+    if (kind == SM_STATISTIC_MAX)
+        return replace_integer(graph, sm_reduce_as(graph, &asked, SM_STATISTIC_MIN), SM_NO_TIME,
+                               SM_NO_TIME, sm_reduce_as(graph, &asked, kind));
+    const sm_operand times = sm_operand_of(&asked.x);
+    sm_variable_set(&asked.x, replace_integer(graph, times, SM_NO_TIME, INT64_MAX, times));
+    const sm_operand least = sm_reduce_as(graph, &asked, kind);
+    return replace_integer(graph, least, INT64_MAX, SM_NO_TIME, least);
+}
+
 static sm_status extreme(const sm_call *call, sm_object *result)
 {
     sm_reduction asked;
     SM_TRY(sm_reduction_read(call, &asked));
-    return sm_return_reduced(call, &asked, sm_reduce_as(call->graph, &asked, asked.statistic.kind),
-                             SM_EXTREME, result);
+    const sm_operand values = asked.x.dtype == SM_INT64 && sm_holds_times(&asked.x)
+                                  ? extreme_time(call->graph, asked)
+                                  : sm_reduce_as(call->graph, &asked, asked.statistic.kind);
+    return sm_return_reduced(call, &asked, values, SM_EXTREME, result);
 }
 
 static sm_status ptp(const sm_call *call, sm_object *result)

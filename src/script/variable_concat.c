@@ -1,5 +1,6 @@
 /* Concatenation, as NumPy and as xarray do it. */
 #include "base/checked.h"
+#include "labels/calendar.h"
 #include "script/variable_align.h"
 
 #include <math.h>
@@ -64,6 +65,15 @@ static bool can_be_joined(const sm_coordinate *a, const sm_coordinate *b)
            (x->type == y->type || (sm_type_is_number(x->type) && sm_type_is_number(y->type)));
 }
 
+/* Bounds of times that are not in the units of their coordinate are not converted with it. */
+static bool has_joinable_bounds(const sm_coordinate *c)
+{
+    if (!c->bounds) return false;
+    const char *own = sm_attrs_text(&c->bounds->attrs, "units");
+    return !(sm_units_are_time(own) || sm_units_are_span(own)) ||
+           sm_same_text(own, sm_attrs_text(&c->attrs, "units"));
+}
+
 /* Joins one piece for each part, in the first. They keep their packing if all have the same. */
 static sm_status join_pieces(const concatenation *j, sm_coordinate *pieces, sm_error *err)
 {
@@ -111,7 +121,8 @@ static sm_status join_coordinate(const concatenation *j, const sm_coordinate *li
                            "first; convert one of them",
                            like->name, i + 1,
                            possible ? "another type or width" : "other units or another calendar");
-        bounded = bounded && pieces[i].bounds && can_be_joined(pieces->bounds, pieces[i].bounds);
+        bounded = bounded && has_joinable_bounds(&pieces[i]) &&
+                  can_be_joined(pieces->bounds, pieces[i].bounds);
         if (bounded) bounds[i] = *pieces[i].bounds;
     }
     const sm_attrs first = pieces->attrs;
