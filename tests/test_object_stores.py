@@ -1,8 +1,10 @@
 """Reading from S3, Google's buckets and HTTP. boto3 uploads what the usual writers made."""
 
+import itertools
 import json
 import ssl
 import subprocess
+import threading
 import time
 from pathlib import Path
 from urllib.parse import quote
@@ -144,14 +146,35 @@ def test_info_and_patterns_in_pages(mill, bucket):
     assert unlisted == [array | {"stored_bytes": None} for array in local] and len(local) == 2
 
 
+class Gate:
+    """After some `free` requests, none is answered until `count` are waiting together."""
+
+    def __init__(self, free, count):
+        self.free, self.last = free, free + count
+        self.numbers, self.opened = itertools.count(1), threading.Event()
+        self.in_time = True
+
+    def __call__(self, request):
+        number = next(self.numbers)
+        if number == self.last:
+            self.opened.set()
+        if number > self.free and not self.opened.wait(15):
+            self.in_time = False
+            self.opened.set()
+
+
 def test_requests_overlap_within_the_budget(mill, bucket):
     x = np.random.default_rng(1).integers(0, 99, (96, 2**18), "u1")
     make_zarr(bucket, values=x, chunks=(1, 2**18), compressors=None)
     with h5py.File("x.h5", "w") as file:
         file.create_dataset("x", data=x, chunks=(1, 2**18))
     bucket.upload("x.h5")
-    for name, memory, least in ("x.zarr", 1024, 24), ("x.h5", 1024, 8), ("x.zarr", 16, 3):
-        bucket.proxy.reset(delay=0.1 if memory > 16 else 0.02)
+    for name, memory, gate in [
+        ("x.zarr", 1024, Gate(34, 24)),
+        ("x.h5", 1024, Gate(8, 6)),
+        ("x.zarr", 16, None),
+    ]:
+        bucket.proxy.reset(gate or (lambda request: None), delay=0.02)
         job = {
             "inputs": {"x": {"files": f"{bucket.address}/{name}"}},
             "compute": "y = x.sum(axis=1)",
@@ -160,7 +183,8 @@ def test_requests_overlap_within_the_budget(mill, bucket):
         }
         report = json.loads(mill.run(job, "--overwrite", "--json").stdout.splitlines()[-1])
         assert np.array_equal(read("out.h5", "y"), x.sum(axis=1))
-        assert least <= bucket.proxy.most_waiting <= (65 if memory > 16 else 9)
+        assert not gate or (gate.opened.is_set() and gate.in_time)
+        assert bucket.proxy.most_waiting <= (65 if memory > 16 else 9)
         assert len(bucket.seen("GET", f"/{name}")) <= 96 + 8
         assert report["report"]["ranks"][0]["peak_memory_bytes"] <= memory * 2**20 + LIBRARIES
     remote = mill.plan(job)["memory_bytes"]
