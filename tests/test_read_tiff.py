@@ -203,6 +203,33 @@ def test_what_is_left_out_draws_a_warning(mill):
         np.testing.assert_array_equal(read(Path(path).with_suffix(".h5"), "data"), stack)
 
 
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_pages_that_were_added_later(mill, compression):
+    """With a shape of their own they are another image. Without, the first shape is void."""
+    told = {}
+    for shape in (5, 7), (2, 5, 7), (2, 3, 5, 7):
+        block = noise(shape)
+        for later, warning in [
+            (None, None),
+            (GREY, "only its first series"),
+            (PLAIN, "its description does not fit"),
+        ]:
+            path = write(block, compression=compression, **GREY)
+            if later:
+                tifffile.imwrite(path, block + 1, append=True, compression=compression, **later)
+            told[path] = warning
+    messages = assert_as_imread(mill, list(told))
+    for path, warning in told.items():
+        assert f"{path}: {warning}" in messages if warning else path not in messages
+
+
+def test_the_last_imagej_line_counts_and_may_have_blanks(mill):
+    text = "ImageJ=1.54\nimages=6\nslices=6\nslices = 3\nframes = 2\norder = tzc\n"
+    path = write(noise((6, 5, 7)), description=text, **PLAIN)
+    assert tifffile.imread(path).shape == (3, 2, 5, 7)
+    assert_as_imread(mill, [path])
+
+
 def test_pages_of_another_writer_with_tables_of_their_own(mill):
     smooth = np.indices((3, 40, 50, 3)).sum(axis=0).astype("u1")
     images = [Image.fromarray(page) for page in smooth]

@@ -168,9 +168,6 @@ static sm_status choose_pages(search *s)
     layout->place_count = wanted;
     if (flavour == SM_TIFF_OME) return follow_runs(s);
     memcpy(layout->places, directories, wanted * sizeof *directories);
-    if (wanted == count) return SM_OK;
-    SM_TRY(sm_tiff_page_go(s->page, directories[wanted], s->err));
-    if (!s->page->reduced) s->stack.warning = SM_TIFF_OTHER_IMAGES;
     return SM_OK;
 }
 
@@ -220,6 +217,14 @@ static sm_status visit_pages(search *s)
     return SM_OK;
 }
 
+static sm_status read_texts(search *s, const sm_tiff_directory *directory, const char *texts[2])
+{
+    for (int i = 0; i < 2; i++)
+        SM_TRY(sm_tiff_read_text(&s->page->stream, directory->descriptions[i], &s->arena, &texts[i],
+                                 s->err));
+    return SM_OK;
+}
+
 static sm_status read_description(search *s)
 {
     sm_tiff_page *page = s->page;
@@ -231,13 +236,41 @@ static sm_status read_description(search *s)
                        "it is a %s file, which only looks like TIFF; convert it to OME-TIFF",
                        first.foreign);
     SM_TRY(sm_tiff_page_go(page, page->stream.first_directory, s->err));
-    for (int i = 0; i < 2; i++)
-        SM_TRY(
-            sm_tiff_read_text(&page->stream, first.descriptions[i], &s->arena, &texts[i], s->err));
+    SM_TRY(read_texts(s, &first, texts));
     SM_TRY(sm_tiff_stack_parse(texts, &page->form, sm_last_part(page->stream.blob->path), &s->arena,
                                &s->stack, s->err));
     if (first.instrument && first.next && s->stack.flavour == SM_TIFF_PLAIN)
         s->stack.warning = "its instrument's metadata is not read, so its pages are a plain stack";
+    return SM_OK;
+}
+
+/* After one run of values, tifffile spaces the other directories evenly. So the last that was
+ * visited tells whether the file ends with them, without a walk. */
+static bool may_hold_more(const search *s)
+{
+    const sm_tiff_directory *seen = &s->page->directory;
+    if (s->stack.flavour != SM_TIFF_SHAPED || !seen->next) return false;
+    const uint64_t all = sm_mul(pages_of(s->layout) - 1, sm_less(seen->next, seen->offset));
+    return s->stack.truncated || s->page->stream.blob->stat.bytes > sm_add(seen->offset, all);
+}
+
+/* Pages after those of tifffile's shape are further images if they state a shape too. If not,
+ * another program has added them, and the shape no longer holds. */
+static sm_status judge_later_pages(search *s)
+{
+    uint64_t count;
+    const uint64_t *directories = directories_of(s, &count),
+                   own = s->stack.truncated && s->layout->page_stride ? 1 : pages_of(s->layout);
+    if (own >= count) return SM_OK;
+    const char *texts[2];
+    SM_TRY(sm_tiff_page_go(s->page, directories[own], s->err));
+    SM_TRY(read_texts(s, &s->page->directory, texts));
+    if (s->stack.truncated || sm_tiff_is_shaped(texts[0]) || sm_tiff_is_shaped(texts[1])) {
+        if (!s->page->reduced) s->stack.warning = SM_TIFF_OTHER_IMAGES;
+        return SM_OK;
+    }
+    s->stack = (sm_tiff_stack){.warning = s->page->reduced ? NULL : SM_TIFF_STALE_DESCRIPTION};
+    s->layout->page_stride = 0;
     return SM_OK;
 }
 
@@ -249,7 +282,7 @@ static sm_status find(search *s)
     if ((stack->flavour == SM_TIFF_SHAPED || stack->flavour == SM_TIFF_IMAGEJ) &&
         set_shape(stack, s->layout))
         SM_TRY(find_one_run(s));
-    if (s->layout->page_stride) return SM_OK;
+    if (s->layout->page_stride && !may_hold_more(s)) return SM_OK;
 
     SM_TRY(sm_tiff_walk(&s->page->stream, &s->directories, s->err));
     uint64_t count;
@@ -262,6 +295,8 @@ static sm_status find(search *s)
         *stack = (sm_tiff_stack){.warning = SM_TIFF_STALE_DESCRIPTION};
         s->layout->form = first;
     }
+    if (stack->flavour == SM_TIFF_SHAPED) SM_TRY(judge_later_pages(s));
+    if (s->layout->page_stride) return SM_OK;
     SM_TRY(choose_pages(s));
     return visit_pages(s);
 }

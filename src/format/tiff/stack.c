@@ -48,14 +48,17 @@ static sm_status parse_shaped(const char *text, sm_arena *arena, sm_tiff_stack *
     return rc;
 }
 
-/* The value in a line "key=value" after the first, or NULL. */
+/* The value in the last line "key=value" after the first, or NULL. */
 static const char *imagej_value(const char *text, const char *key)
 {
+    const char *value = NULL;
     for (text = strchr(text, '\n'); text; text = strchr(text, '\n')) {
-        text += strspn(text, "\n ");
-        if (begins(text, key) && text[strlen(key)] == '=') return text + strlen(key) + 1;
+        text += strspn(text, "\n \t");
+        if (!begins(text, key)) continue;
+        const char *sign = text + strlen(key) + strspn(text + strlen(key), " \t");
+        if (*sign == '=') value = sign + 1 + strspn(sign + 1, " \t");
     }
-    return NULL;
+    return value;
 }
 
 /* 0 if it makes no sense. */
@@ -95,17 +98,20 @@ static bool is_ome(const char *text)
     return length >= 4 && begins(text + length - 4, "OME>");
 }
 
+bool sm_tiff_is_shaped(const char *text)
+{
+    return begins(text, "shape=(") ||
+           (*text == '{' && strstr(text, "\"shape\":") && !strstr(text, "\"mibi."));
+}
+
 sm_status sm_tiff_stack_parse(const char *const descriptions[2], const sm_tiff_form *first,
                               const char *file_name, sm_arena *arena, sm_tiff_stack *stack,
                               sm_error *err)
 {
     *stack = (sm_tiff_stack){0};
-    for (int i = 0; i < 2; i++) {
-        const char *text = descriptions[i];
-        if (begins(text, "shape=(") ||
-            (*text == '{' && strstr(text, "\"shape\":") && !strstr(text, "\"mibi.")))
-            return parse_shaped(text, arena, stack, err);
-    }
+    for (int i = 0; i < 2; i++)
+        if (sm_tiff_is_shaped(descriptions[i]))
+            return parse_shaped(descriptions[i], arena, stack, err);
     if (is_ome(descriptions[0]))
         SM_TRY(sm_tiff_ome_parse(descriptions[0], file_name, arena, stack, err));
     for (int i = 0; i < 2 && stack->flavour == SM_TIFF_PLAIN && !stack->warning; i++)

@@ -43,3 +43,6 @@ sm_status sm_tiff_ome_parse(const char *xml, const char *file_name, sm_arena *ar
     "only its first series of pages is read, as by tifffile.imread; it holds other images too"
 #define SM_TIFF_STALE_DESCRIPTION \
     "its description does not fit its pages, so they are read as a plain stack"
+
+/* Whether a page's description is tifffile's, which states a shape. */
+bool sm_tiff_is_shaped(const char *text);
