@@ -323,7 +323,11 @@ def test_keys_come_from_variables_and_profiles(mill, bucket, s3_server):
         (files | {"AWS_PROFILE": "none"}, "has the profile 'none'"),
     ]:
         assert told in failure(mill, job, 2, env=env)
-    for address in f"http://me:{SECRET[:7]}@127.0.0.1:1/x", f"{bucket.url}/x?X-Amz-Signature={KEY}":
+    for address in [
+        f"http://me:{SECRET[:7]}@127.0.0.1:1/x",
+        f"{bucket.url}/x?X-Amz-Signature={KEY}",
+        f"{bucket.url}/x?sig={SECRET[:7]}&sv=1",
+    ]:
         error = failure(mill, copy_job(address), 2)
         assert "a password or a signature" in error and SECRET[:7] not in error
     refused = failure(mill, copy_job(f"{bucket.url}/x.h5"), 2)

@@ -21,7 +21,8 @@ const char *sm_address_fault(const char *text)
     const sm_address a = sm_address_parse(text);
     const char *query = a.scheme == SM_SCHEME_HTTP ? strchr(a.bucket, '?') : NULL;
     if (memchr(a.bucket, '@', (size_t)a.bucket_length) ||
-        (query && (strcasestr(query, "signature=") || strcasestr(query, "&sig="))))
+        (query && (strcasestr(query, "signature=") || strcasestr(query, "?sig=") ||
+                   strcasestr(query, "&sig="))))
         return "an address with a password or a signature would put that in reports and results; "
                "use s3:// with keys in the AWS_* variables or a profile";
     if (a.bucket_length == 0) return "the address names no bucket or host";
