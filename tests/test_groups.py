@@ -181,6 +181,32 @@ def test_a_large_map_of_labels_is_within_the_budget(mill):
     assert_within(json.loads(Path("run.json").read_text()), 76)
 
 
+def test_the_edges_of_a_histogram_may_come_from_a_large_array(mill):
+    x = np.random.default_rng(2).normal(0, 9, (5, 100_000)).round()
+    np.save("x.npy", x)
+    text = """
+even = np.histogram(x[::-1] * 2, np.histogram(x, 7)[1])[0]
+tied = np.histogram(x, np.quantile(x, [0, 0.5, 0.5, 0.9, 1]), weights=x)[0]
+one = np.histogram(x[0], np.linspace(0, 1, 2) * x.max(), density=True)[0]
+"""
+    job = {"input": {"files": "x.npy"}, "compute": text, "resources": {"memory": "3MiB"}}
+    job["output"] = {"path": "out.h5", "arrays": ["even", "tied", "one"]}
+    mill.run(job, ranks=2)
+    exec(text, expected := {"np": np, "x": x})
+    with h5py.File("out.h5") as out:
+        for name in job["output"]["arrays"]:
+            np.testing.assert_array_equal(out[name], expected[name], strict=True)
+    job["compute"] = "r = np.histogram(x, np.quantile(x, [0.1, 0.9, 0.5]))[0]"
+    assert "must rise" in mill.run(job | {"output": {"path": "r.h5"}}, status=1).stderr
+
+
+def test_a_plan_names_a_list_of_quantiles_once(mill):
+    np.save("x.npy", np.arange(9.0))
+    job = {"input": {"files": "x.npy"}, "compute": "q = np.percentile(x, np.arange(20))"}
+    shown = mill("plan", mill.save(job | {"output": {"path": "out.h5"}})).stdout
+    assert shown.count("the quantiles for") == 1 and " more" not in shown
+
+
 def hard_rows(length):
     rng = np.random.default_rng(length)
     rows = [

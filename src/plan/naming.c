@@ -60,19 +60,24 @@ sm_status sm_name_pass(const sm_planning *p, bool delayed, sm_pass *pass)
     size_t named = 0;
     bool waited_for = false;
     for (size_t verb = 0; verb < SM_COUNT(verbs); verb++) {
-        bool first = true;
+        sm_phrase last = {""};
         for (const sm_program_output *o = program->outputs;
              o < program->outputs + program->output_count; o++) {
             const sm_goal *goal = &o->goal;
-            if ((goal->member ? 0 : goal->reduces ? 1 : 2) != verb || named++ >= MOST_NAMED)
-                continue;
+            if ((goal->member ? 0 : goal->reduces ? 1 : 2) != verb) continue;
+            sm_phrase name = {""};
+            sm_name_goal(p->result, goal, &name);
+            /* Each quantile of a list is a goal of its own. */
+            if (sm_same_text(name.text, last.text)) continue;
+            const bool first = !*last.text;
+            last = name;
+            if (named++ >= MOST_NAMED) continue;
             if (first)
                 sm_phrase_append(&what, "%s%s ", *what.text ? " and " : "",
                                  goal->blocks ? "compute" : verbs[verb]);
             else
                 sm_phrase_append(&what, ", ");
-            sm_name_goal(p->result, goal, &what);
-            first = false;
+            sm_phrase_append(&what, "%s", name.text);
         }
     }
     for (const sm_pending *later = p->goals; later < p->goals + p->goal_count; later++)

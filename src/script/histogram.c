@@ -1,9 +1,10 @@
 /* A histogram is a count by groups, whose labels are computed from the values. */
+#include "graph/windows.h"
 #include "script/reductions.h"
 
 #include <math.h>
 
-enum { MOST_BINS = 1 << 24 };
+enum { MOST_BINS = 1 << 24, MOST_LATE_EDGES = 1024 };
 
 #define ADD(x, y) sm_node_binary(graph, SM_OP_ADD, x, y)
 #define SUBTRACT(x, y) sm_node_binary(graph, SM_OP_SUBTRACT, x, y)
@@ -78,6 +79,27 @@ static sm_status even_bins(const sm_call *call, sm_operand values, bins *b)
     return SM_OK;
 }
 
+/* Edges that only the run can find, such as quantiles of a large array. Each value is held against
+ * all of them. */
+static sm_status late_bins(const sm_call *call, const sm_node *x, sm_operand edges, bins *b)
+{
+    sm_graph *graph = call->graph;
+    const uint64_t count = edges.node->shape[0] - 1;
+    const sm_node *at = sm_node_cast(graph, edges.node, SM_FLOAT64),
+                  *lower = sm_node_along(graph, at, 0, sm_pick_range(0, count));
+    lower =
+        sm_node_require(graph, AT_MOST(lower, sm_node_along(graph, at, 0, sm_pick_range(1, count))),
+                        lower, "the edges of the bins must rise");
+    sm_box column = sm_box_collapse(&(sm_box){.ndim = x->ndim + 1}, ~(sm_axes)0);
+    column.count[0] = count;
+    const sm_node *passed = AT_MOST(sm_node_reshape(graph, lower, column.ndim, column.count),
+                                    sm_node_add_components(graph, x));
+    *b = (bins){count, edges, sm_node_along(graph, at, 0, sm_pick_range(0, 1)),
+                sm_node_along(graph, at, 0, sm_pick_range(count, 1)),
+                SUBTRACT(sm_node_drop_components(graph, sm_sum(graph, passed, 1)), REAL(1))};
+    return sm_graph_check(graph, call->err);
+}
+
 static sm_status given_bins(const sm_call *call, const sm_node *x, sm_object given, bins *b)
 {
     sm_graph *graph = call->graph;
@@ -86,7 +108,10 @@ static sm_status given_bins(const sm_call *call, const sm_node *x, sm_object giv
     if (given.kind != SM_OBJECT_STRING) SM_TRY(sm_to_real_array(call, given, &edges));
     if (given.kind == SM_OBJECT_STRING || edges.node->ndim != 1 || edges.node->shape[0] < 2)
         return sm_refuse_object(call, given, "a count, or at least two edges");
-    SM_TRY(sm_call_evaluate(call, edges.node, SM_FLOAT64, &table));
+    const sm_status rc = sm_call_evaluate(call, edges.node, SM_FLOAT64, &table);
+    if (rc == SM_INVALID && edges.node->shape[0] <= MOST_LATE_EDGES && x->ndim < SM_MAX_DIMS)
+        return late_bins(call, x, sm_operand_of(&edges), b);
+    SM_TRY(rc);
     const double *at = table->values;
     b->count = table->shape[0] - 1;
     for (uint64_t i = 0; i < b->count; i++)
