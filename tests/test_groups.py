@@ -181,6 +181,15 @@ def test_a_large_map_of_labels_is_within_the_budget(mill):
     assert_within(json.loads(Path("run.json").read_text()), 76)
 
 
+def test_quantiles_of_groups_along_a_long_axis_are_within_the_budget(mill):
+    """The planner tries many programs, each of which takes the positions as lists."""
+    rng = np.random.default_rng(3)
+    x = xr.DataArray(rng.normal(0, 1, (300_000, 3)), dims=["time", "lat"])
+    k = xr.DataArray(rng.integers(0, 3, 300_000), dims=["time"])
+    cases = ["(x * 2)[::-1].groupby(k).quantile([0.1, 0.3, 0.5, 0.7, 0.9], ...)"]
+    assert_within(check(mill, write({"x": x, "k": k}), cases, memory="16MiB"), 16)
+
+
 def test_the_edges_of_a_histogram_may_come_from_a_large_array(mill):
     x = np.random.default_rng(2).normal(0, 9, (5, 100_000)).round()
     np.save("x.npy", x)

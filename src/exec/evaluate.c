@@ -88,7 +88,7 @@ sm_status sm_evaluate_whole(void *user, sm_graph *graph, const sm_node *node, vo
 {
     if (sm_node_volume(node) == 0) return SM_OK;
     sm_arena arena = {0};
-    evaluation e = {user, {graph, &arena, .most_spanned = 0}, .err = err};
+    evaluation e = {user, {graph, &arena, .most_spanned = 0, .lists.borrows = true}, .err = err};
     const sm_status rc = evaluate(&e, node, NULL, values);
     for (size_t i = 0; i < e.made_count; i++) sm_bytes_free(&e.made[i]->values);
     sm_arena_free(&arena);

@@ -88,6 +88,7 @@ struct sm_graph {
     const char *where; /* for the nodes that are made next */
     const sm_node **table;
     size_t node_count, table_size;
+    sm_list_pool lists;
     uint64_t constant_bytes;
     sm_status status;
     sm_phrase failure;
@@ -155,7 +156,7 @@ bool sm_node_as_view(sm_graph *graph, const sm_node *node, sm_view *view, int *d
 /* A view of files as it lies in an outer array. Its axes are those that have one position, and then
  * the others in the outer order. Gives false if memory runs out. */
 bool sm_view_through(const sm_view *view, const sm_mapping *mapping, sm_arena *arena,
-                     sm_view *seen);
+                     sm_list_pool *pool, sm_view *seen);
 
 /* ---- Maps. Operands are broadcast as in NumPy, and cast to the type that the operation takes. */
 

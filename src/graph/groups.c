@@ -26,6 +26,20 @@ const sm_node *sm_node_labels(sm_graph *graph, int ndim, const uint64_t *shape,
     return node;
 }
 
+/* The planner may narrow a quantile down, which takes this list. It is made beforehand, so that it
+ * counts against the budget. */
+static bool list_labels(sm_graph *graph, const sm_node *labels)
+{
+    if (labels->groups->list) return true;
+    const uint64_t positions = sm_node_volume(labels);
+    int64_t *list = sm_arena_alloc(graph->arena, positions, sizeof *list);
+    if (!list) return false;
+    graph->constant_bytes += positions * sizeof *list;
+    for (uint64_t i = 0; i < positions; i++) list[i] = labels->groups->labels[i];
+    ((sm_groups *)labels->groups)->list = list;
+    return true;
+}
+
 const sm_node *sm_node_reduce_groups(sm_graph *graph, const sm_node *x, sm_axes axes,
                                      sm_statistic statistic, const sm_node *labels, uint64_t count,
                                      int axis)
@@ -34,7 +48,9 @@ const sm_node *sm_node_reduce_groups(sm_graph *graph, const sm_node *x, sm_axes 
     const sm_type type = x ? sm_reduced_type(x->type, statistic.kind) : SM_TYPE_NONE;
     if (!labels || !(x = sm_node_cast(graph, x, type))) return NULL;
     const sm_groups *groups = groups_of(graph, labels, count);
-    if (!groups) return sm_graph_fail(graph, SM_FAILED, "out of memory");
+    if (!groups ||
+        (groups->labels && sm_statistic_is_quantile(&statistic) && !list_labels(graph, labels)))
+        return sm_graph_fail(graph, SM_FAILED, "out of memory");
     uint64_t shape[SM_MAX_DIMS];
     for (int a = 0; a < x->ndim; a++)
         shape[a] = a == axis ? count : sm_axes_has(axes, a) ? 1 : x->shape[a];
@@ -70,11 +86,7 @@ static const sm_node *spread(sm_graph *graph, const sm_node *reduced, const sm_n
         }
     }
     const uint64_t positions = sm_extent_on(x->ndim, x->shape, groups->axes);
-    int64_t *list = sm_arena_alloc(graph->arena, positions, sizeof *list);
-    if (!list) return sm_graph_fail(graph, SM_FAILED, "out of memory");
-    graph->constant_bytes += positions * sizeof *list;
-    for (uint64_t i = 0; i < positions; i++) list[i] = groups->labels[i];
-    picks[axis] = (sm_pick){positions, 0, 1, list, groups->count};
+    picks[axis] = (sm_pick){positions, 0, 1, groups->list, groups->count};
     return sm_node_view(
         graph, sm_node_reshape(graph, sm_node_select(graph, reduced, picks, 0), ndim, shape),
         x->ndim, x->shape, mapping);

@@ -14,9 +14,18 @@ typedef struct {
 /* The mapping of an array to an outer one of the same shape. */
 void sm_mapping_identity(int ndim, const uint64_t *shape, sm_mapping *mapping);
 
+/* The long lists that have been made in one arena. The planner composes the same mappings over and
+ * over, and gets each list only once. */
+typedef struct {
+    bool borrows; /* the lists that it is given outlive the arena */
+    sm_pick *picks;
+    size_t count;
+} sm_list_pool;
+
 /* Makes `inner` map to the array that `outer` maps to. Lists are made in `arena`, or shared if
  * they are there already. Gives false if that runs out of memory. */
-bool sm_mapping_compose(int ndim, sm_mapping *inner, const sm_mapping *outer, sm_arena *arena);
+bool sm_mapping_compose(int ndim, sm_mapping *inner, const sm_mapping *outer, sm_arena *arena,
+                        sm_list_pool *pool);
 
 /* Gives mappings that mean the same one spelling: a single position runs along no axis, and a list
  * that is a slice becomes one. */

@@ -17,7 +17,7 @@ const sm_node *sm_node_view(sm_graph *graph, const sm_node *x, int ndim, const u
         x = x->inputs[0];
     }
     const uint64_t before = graph->arena->bytes;
-    if (!sm_mapping_compose(x->ndim, composed, outer, graph->arena))
+    if (!sm_mapping_compose(x->ndim, composed, outer, graph->arena, &graph->lists))
         return sm_graph_fail(graph, SM_FAILED, "out of memory");
     graph->constant_bytes += graph->arena->bytes - before;
 
@@ -149,14 +149,15 @@ bool sm_node_as_view(sm_graph *graph, const sm_node *node, sm_view *view, int *d
         mapping[spare].along = a;
     }
     *dropped = input->ndim - node->ndim;
-    return sm_view_through(input->view, mapping, graph->arena, view);
+    return sm_view_through(input->view, mapping, graph->arena, &graph->lists, view);
 }
 
-bool sm_view_through(const sm_view *view, const sm_mapping *mapping, sm_arena *arena, sm_view *seen)
+bool sm_view_through(const sm_view *view, const sm_mapping *mapping, sm_arena *arena,
+                     sm_list_pool *pool, sm_view *seen)
 {
     sm_mapping own[SM_MAX_DIMS];
     for (int a = 0; a < view->ndim; a++) own[a] = (sm_mapping){a, view->axes[a].pick};
-    if (!sm_mapping_compose(view->ndim, own, mapping, arena)) return false;
+    if (!sm_mapping_compose(view->ndim, own, mapping, arena, pool)) return false;
     *seen = *view;
     int next = 0;
     for (int along = -1; along < SM_MAX_DIMS; along++) {

@@ -16,6 +16,7 @@ typedef struct sm_groups {
     const int32_t *labels;  /* in C order; borrowed */
     const uint64_t *before; /* the positions in earlier groups, for each and after the last */
     uint64_t largest;
+    const int64_t *list; /* the labels as a pick has them, once a quantile is taken by them */
 
     /* Along one axis, the groups can be gone through one after another. */
     const int64_t *order;   /* of the positions, or NULL if they are in it already */

@@ -93,7 +93,8 @@ static sm_status place_view(sm_compilation *c, const sm_node *node, const sm_map
     const sm_node *input = node->inputs[0];
     sm_mapping *composed;
     SM_TRY(sm_copy_mapping(c, input->ndim, node->mapping, &composed));
-    if (!sm_mapping_compose(input->ndim, composed, mapping, c->compiler->arena))
+    if (!sm_mapping_compose(input->ndim, composed, mapping, c->compiler->arena,
+                            &c->compiler->lists))
         return sm_fail_memory(c->err);
     return sm_place_node(c, input, composed, value);
 }

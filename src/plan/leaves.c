@@ -26,7 +26,7 @@ static sm_status sample_files(const sm_compilation *c, sm_leaf *leaf)
     struct sm_node_record *record;
     sm_view view;
     SM_TRY(sm_compiler_record(c->compiler, leaf->node, &record, c->err));
-    if (!sm_view_through(leaf->node->view, leaf->mapping, arena, &view))
+    if (!sm_view_through(leaf->node->view, leaf->mapping, arena, &c->compiler->lists, &view))
         return sm_fail_memory(c->err);
     struct sm_sampled_view *sampled = record->views;
     while (sampled && !are_same_views(&sampled->view, &view)) sampled = sampled->next;

@@ -141,11 +141,12 @@ enum { SM_DEEPEST_PART = 8 }; /* of joins, reshapes and windows in one another *
 /* The most values that cells may have to span. */
 enum { SM_MOST_SPANNED = 128 * 1024 };
 
-/* What the programs of one schedule share. Starts zeroed but for the first three. */
+/* What the programs of one schedule share. Starts zeroed but for the first four. */
 typedef struct {
     sm_graph *graph;
     sm_arena *arena;
     uint64_t most_spanned; /* by a reduction that is made in the cells of those that use it */
+    sm_list_pool lists;    /* which borrows */
     struct sm_node_record *records;
     size_t record_count;
     uint64_t compilation, programs; /* so far */

@@ -184,7 +184,8 @@ static sm_status schedule_with(sm_result *result, const sm_resources *resources,
                                const sm_keeping *keeping, sm_arena *arena, sm_schedule *schedule,
                                sm_error *err)
 {
-    sm_compiler compiler = {result->graph, arena, .most_spanned = SM_MOST_SPANNED};
+    sm_compiler compiler = {result->graph, arena, .most_spanned = SM_MOST_SPANNED,
+                            .lists.borrows = true};
     for (size_t i = 0; i < keeping->count; i++)
         if (keeping->choices[i].kept)
             SM_TRY(sm_compiler_keep(&compiler, keeping->choices[i].node, err));
