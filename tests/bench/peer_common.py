@@ -17,8 +17,12 @@ def input_paths():
     return sorted(glob("in/*"))
 
 
+def job():
+    return json.loads(Path("job.yaml").read_text())
+
+
 def generated_shape():
-    return tuple(json.loads(Path("job.yaml").read_text())["input"]["generate"]["shape"])
+    return tuple(job()["input"]["generate"]["shape"])
 
 
 def store_for(path):

@@ -7,7 +7,7 @@ import peer_common as common
 from peer_common import RESULT, create_zarr, input_paths
 
 
-def _client(workers):
+def client(workers):
     import distributed
 
     return distributed.Client(
@@ -27,7 +27,7 @@ def _statistics(x):
 
 
 def preprocess(workers):
-    with _client(workers):
+    with client(workers):
         x = _recordings()
         x = x - x[2]
         x = x - x.mean(axis=1)[:, None]
@@ -36,17 +36,17 @@ def preprocess(workers):
 
 
 def statistics(workers):
-    with _client(workers):
+    with client(workers):
         common.save_hdf5(dask.compute(_statistics(_recordings()))[0])
 
 
 def bulk(workers):
-    with _client(workers):
+    with client(workers):
         dask.compute(*map(dask.delayed(common.convert_npy), input_paths()))
 
 
 def merge(workers):
-    with _client(workers):
+    with client(workers):
         x = da.concatenate(list(map(da.from_zarr, input_paths()))).rechunk((10000, -1, -1, -1))
         x.store(create_zarr(RESULT, x, x.chunksize), lock=False)
 
@@ -59,13 +59,13 @@ def bigwrite(workers):
 
 
 def slices(workers):
-    with _client(workers) as client:
-        futures = client.map(common.planes, input_paths())
-        common.save_hdf5({"data": np.array(client.gather(futures))})
+    with client(workers) as cluster:
+        futures = cluster.map(common.planes, input_paths())
+        common.save_hdf5({"data": np.array(cluster.gather(futures))})
 
 
 def rechunk(workers):
-    with _client(workers):
+    with client(workers):
         maps = da.from_zarr("in/maps.zarr", chunks=(128, 256, 256))
         series = maps.rechunk((-1, 32, 64), method="p2p")
         series.store(create_zarr(RESULT, maps, (len(maps), 16, 16)), lock=False)

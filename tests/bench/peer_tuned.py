@@ -63,7 +63,7 @@ def statistics(workers):
     common.save_hdf5(common.statistics_from(products - sums * sums[:, None] / samples, samples))
 
 
-def _open(path, workers, **options):
+def open_zarr(path, workers, **options):
     import tensorstore
 
     context = {"data_copy_concurrency": {"limit": workers}, "file_io_sync": False}
@@ -73,7 +73,7 @@ def _open(path, workers, **options):
 
 def _create(path, workers, shape, dtype, chunks, blosc=common.LZ4):
     metadata = dict(shape=shape, dtype=dtype, chunks=chunks, compressor={"id": "blosc", **blosc})
-    return _open(path, workers, metadata=metadata, create=True).result()
+    return open_zarr(path, workers, metadata=metadata, create=True).result()
 
 
 def bulk(workers):
@@ -85,7 +85,7 @@ def bulk(workers):
 def merge(workers):
     import tensorstore
 
-    futures = [_open(path, workers) for path in input_paths()]
+    futures = [open_zarr(path, workers) for path in input_paths()]
     images = tensorstore.concat([future.result() for future in futures], 0)
     count, pending = images.shape[0], deque()
     merged = _create(RESULT, workers, images.shape, "|u1", (10000, *images.shape[1:]))
@@ -118,5 +118,5 @@ def slices(workers):
 
 def rechunk(workers):
     """Takes the whole array into memory, far beyond the budget that slabmill is given."""
-    maps = _open("in/maps.zarr", workers).result().read().result()
+    maps = open_zarr("in/maps.zarr", workers).result().read().result()
     _create(RESULT, workers, maps.shape, "<f4", (len(maps), 16, 16))[...] = maps

@@ -6,10 +6,11 @@ import sys
 import time
 from pathlib import Path
 
+import analyses
 import timing
 import workloads
-from workloads import WORKLOADS
 
+WORKLOADS = workloads.WORKLOADS | analyses.WORKLOADS
 COLUMNS = ["Workload", "Program", "Seconds", "Peak MiB", "slabmill's speed over it"]
 
 

@@ -40,9 +40,9 @@ def load(path, name="", where=...):
         return file[name][where]
 
 
-def save_zarr(path, x, chunks):
+def save_zarr(path, x, chunks, name=None):
     codec = numcodecs.Blosc("lz4")
-    zarr.create_array(path, data=x, chunks=chunks, compressors=codec, zarr_format=2)
+    zarr.create_array(path, name=name, data=x, chunks=chunks, compressors=codec, zarr_format=2)
 
 
 def zarr_output(dataset, chunks, path="out/result.zarr", cname="lz4", level=5, shuffle="byte"):
