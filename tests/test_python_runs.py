@@ -68,7 +68,9 @@ def test_failures_have_the_message_and_status_of_the_program(monkeypatch):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_ctrl_c_stops_the_ranks_with_their_progress_saved(ranks, capsys):
     expected = write_main_job()
-    script = f"import slabmill as sm; sm.run('job.yaml', ranks={ranks})"
+    # A shell starts its background jobs with the signal ignored.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += f"import slabmill as sm; sm.run('job.yaml', ranks={ranks})"
     waiting = rig(action="await", gate="waiting", calls="write", path="/journal", at=1)
     with subprocess.Popen(
         [sys.executable, "-c", script],

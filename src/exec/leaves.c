@@ -232,6 +232,43 @@ static const sm_slab *output_for(const sm_program *program, size_t leaf, const s
     return NULL;
 }
 
+/* Its slab is the whole node, by that one's own axes. */
+static sm_status read_resident(const sm_machine *m, const sm_leaf *leaf, sm_slab *slab,
+                               sm_error *err)
+{
+    const sm_temporary *temporary = leaf->temporary;
+    const sm_box whole = sm_box_whole(leaf->node->ndim, leaf->node->shape);
+    if (slab->box.ndim >= 0 || temporary->in_memory) return SM_OK;
+    *slab = sm_slab_in(slab->data, leaf->node->type, &whole, whole.count);
+    sm_pick picks[SM_MAX_DIMS];
+    for (int a = 0; a < whole.ndim; a++) picks[a] = sm_pick_range(0, whole.count[a]);
+    return sm_scratch_read(m->env->reader, temporary, picks, slab, err);
+}
+
+sm_status sm_machine_resident_cell(const sm_machine *m, size_t index, const sm_box *cell,
+                                   sm_slab *values, sm_error *err)
+{
+    const sm_leaf *leaf = &m->program->leaves[index];
+    const sm_node *node = leaf->node;
+    unsigned char *room = m->leaves[index].data,
+                  *whole = leaf->temporary->in_memory ? leaf->temporary->values.data : room;
+    sm_pick picks[SM_MAX_DIMS];
+    *values = sm_slab_in(room + sm_resident_bytes(leaf), node->type, cell, cell->count);
+    const sm_slab to = sm_leaf_slab(leaf, values, picks);
+    for (int a = 0; a < node->ndim; a++)
+        if (picks[a].list && picks[a].count > 1)
+            return read_memory(m->env, whole, node->shape, picks, &to, err);
+
+    values->data = whole;
+    int64_t stride = (int64_t)sm_type_bytes(node->type);
+    for (int a = node->ndim - 1; a >= 0; stride *= (int64_t)node->shape[a--]) {
+        values->data += (int64_t)sm_pick_at(&picks[a], 0) * stride;
+        if (leaf->mapping[a].along >= 0)
+            values->strides[leaf->mapping[a].along] = picks[a].step * stride;
+    }
+    return SM_OK;
+}
+
 static sm_status read_leaf(sm_machine *m, size_t index, const sm_box *tile, const sm_slab *output,
                            sm_error *err)
 {
@@ -239,6 +276,7 @@ static sm_status read_leaf(sm_machine *m, size_t index, const sm_box *tile, cons
     const sm_box box = sm_leaf_box(m->program, leaf, tile);
     const size_t extents = (size_t)box.ndim * sizeof(uint64_t);
     sm_slab *slab = &m->leaves[index];
+    if (leaf->resident) return read_resident(m, leaf, slab, err);
     if (!output && slab->box.ndim == box.ndim && memcmp(slab->box.start, box.start, extents) == 0 &&
         memcmp(slab->box.count, box.count, extents) == 0)
         return SM_OK;

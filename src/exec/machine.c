@@ -15,6 +15,7 @@ static uint64_t leaf_bytes(const sm_machine *m, size_t index)
     const uint64_t in_cells = sm_window_in_cells(program, index, m->tile, m->cell).bytes;
     if (in_cells) return sm_round_up(in_cells, 64);
     const sm_leaf *leaf = &program->leaves[index];
+    if (leaf->resident) return sm_resident_room(program, leaf, m->cell);
     const sm_box most = sm_leaf_most(program, leaf, m->tile);
     return sm_leaf_is_output(program, index)
                ? 0
@@ -184,6 +185,8 @@ static sm_status execute(const sm_machine *m, size_t index, const sm_box *box,
                             now->type, box, box->count);
     switch (now->opcode) {
     case SM_DO_LOAD:
+        if (m->program->leaves[now->index].resident)
+            return sm_machine_resident_cell(m, now->index, box, value, err);
         if (m->program->leaves[now->index].in_cells)
             return sm_machine_window_cell(m, now->index, box, value, err);
         *value = sm_slab_part(&m->leaves[now->index], box);

@@ -58,6 +58,10 @@ sm_status sm_machine_window_cell(const sm_machine *machine, size_t leaf, const s
 /* A slab on the frame's axes as one on the leaf's own, with the positions that it wants. */
 sm_slab sm_leaf_slab(const sm_leaf *leaf, const sm_slab *slab, sm_pick *picks);
 
+/* Gives a cell of a resident leaf. */
+sm_status sm_machine_resident_cell(const sm_machine *machine, size_t index, const sm_box *cell,
+                                   sm_slab *values, sm_error *err);
+
 /* Puts the node's place in the job before the error, and gives its code. */
 sm_status sm_fail_at(const sm_node *node, sm_error *err);
 

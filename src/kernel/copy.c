@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A processor does not see where the next of some short runs is, so it is told that many ahead. */
+enum { SHORT_RUN_BYTES = 2048, AHEAD = 4 };
+
 typedef struct {
     int64_t count, to, from; /* a loop, and its strides in bytes */
 } loop;
@@ -192,7 +195,10 @@ bool sm_copy_through(const sm_kernels *kernels, const sm_slab *to, const sm_slab
         return step_through_buffers(kernels, to, from, step, user);
 
     int64_t rounds[SM_MAX_DIMS + 2] = {0};
+    const int64_t short_bytes = run.count * run.from <= SHORT_RUN_BYTES ? run.count * run.from : 0;
     do {
+        for (int64_t at = 0; at < short_bytes && rounds[1] + AHEAD < n.loops[1].count; at += 64)
+            __builtin_prefetch(n.from + AHEAD * n.loops[1].from + at, 0, 2);
         for (int64_t i = 0; i < run.count; i += SM_COPY_RUN)
             if (!step(user, n.to + i * run.to, n.from + i * run.from,
                       sm_min(SM_COPY_RUN, (uint64_t)(run.count - i))))

@@ -36,7 +36,7 @@ SM_INLINE vec log_of_one_plus(vec x)
     X(SQRT, ROOT(x))                                                    \
     X(EXP, MATH(exp, u10)(x))                                           \
     X(EXPM1, MATH(expm1, u10)(x))                                       \
-    X(LOG, MATH(log, u10)(x))                                           \
+    X(LOG, MATH(log, u35)(x))                                           \
     X(LOG2, MATH(log2, u10)(x))                                         \
     X(LOG10, MATH(log10, u10)(x))                                       \
     X(LOG1P, log_of_one_plus(x))                                        \

@@ -1,6 +1,7 @@
 #include "numeric/moments.h"
 
 #include "base/checked.h"
+#include "kernel/copy.h"
 
 #include <float.h>
 #include <math.h>
@@ -220,6 +221,45 @@ static void merge_in_turn(const sm_reducing *state, const sm_moments *m, const s
 
 /* ---- The reducer ---- */
 
+typedef struct {
+    sm_moments moments;
+    sm_bytes turned;
+} gathering;
+
+/* Whether a slot's values come in runs that are too short for vector code, as in blocks of 2 x 2.
+ */
+static bool has_short_runs(const sm_reduction *reduction, const sm_box *cell)
+{
+    enum { SHORT_RUN = 16 };
+    uint64_t run = 1;
+    for (int a = cell->ndim - 1; a >= 0 && (cell->count[a] == 1 || sm_axes_has(reduction->axes, a));
+         a--)
+        run *= cell->count[a];
+    return run > 1 && run < SHORT_RUN && sm_slot_count(reduction, cell) >= SHORT_RUN;
+}
+
+/* Such a cell is turned first, so that each slot is a column. */
+static sm_status take_cell(const sm_reducing *state, const sm_slab *cell, sm_error *err)
+{
+    gathering *g = state->work;
+    sm_reduction reduction = *state->reduction;
+    const uint64_t shape[] = {sm_slot_length(&reduction, &cell->box),
+                              sm_slot_count(&reduction, &cell->box)};
+    SM_TRY(sm_moments_reserve(&g->moments, shape[1], err));
+    sm_slab taken = *cell;
+    if (has_short_runs(&reduction, &cell->box)) {
+        SM_TRY(sm_bytes_reserve(&g->turned, shape[0] * shape[1] * sizeof(double), err));
+        taken.data = g->turned.data;
+        sm_slab_lay_out(&taken, reduction.axes,
+                        sm_slab_lay_out(&taken, ~reduction.axes, sizeof(double)));
+        sm_copy(state->kernels, &taken, cell);
+        taken.box = sm_box_whole(2, shape);
+        reduction.axes = sm_axis_bit(0);
+    }
+    sm_moments_take(&g->moments, state->kernels, &taken, &reduction);
+    return SM_OK;
+}
+
 static sm_accumulator_size size(const sm_reduction *reduction, const sm_box *region, bool one_cell)
 {
     const uint64_t slots = one_cell ? 0 : sm_slot_count(reduction, region);
@@ -234,15 +274,16 @@ static sm_reducer_cost cost(const sm_reduction *reduction, const sm_box *cell, b
     return (sm_reducer_cost){
         2 * (double)sm_box_volume(cell) * SM_PER_SWEPT_VALUE +
             (double)slots * (one_cell || reduction->in_turn ? SM_PER_SLOT : SM_PER_DEPOSIT),
-        .bytes = sm_moments_bytes(slots)};
+        .bytes =
+            sm_add(sm_moments_bytes(slots),
+                   has_short_runs(reduction, cell) ? sm_box_volume(cell) * sizeof(double) : 0)};
 }
 
 static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
 {
     const sm_reduction *reduction = state->reduction;
-    sm_moments *m = state->work;
-    SM_TRY(sm_moments_reserve(m, sm_slot_count(reduction, &cell->box), err));
-    sm_moments_take(m, state->kernels, cell, reduction);
+    const sm_moments *m = &((gathering *)state->work)->moments;
+    SM_TRY(take_cell(state, cell, err));
     if (reduction->in_turn && !state->one_cell) merge_in_turn(state, m, &cell->box);
     if (reduction->in_turn || state->one_cell) return SM_OK;
 
@@ -267,7 +308,8 @@ static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void 
     (void)err;
     if (state->one_cell || state->reduction->in_turn) {
         const sm_moments running = running_moments(state, 0);
-        finish_cell(state->one_cell ? state->work : &running, statistic, results, why);
+        finish_cell(state->one_cell ? &((gathering *)state->work)->moments : &running, statistic,
+                    results, why);
         return SM_OK;
     }
     const sm_accumulator *accumulator = &state->accumulator;
@@ -294,10 +336,12 @@ static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void 
 
 static void release(void *work)
 {
-    sm_moments_free(work);
+    gathering *g = work;
+    sm_moments_free(&g->moments);
+    sm_bytes_free(&g->turned);
 }
 
-const sm_reducer sm_moments_reducer = {.work_bytes = sizeof(sm_moments),
+const sm_reducer sm_moments_reducer = {.work_bytes = sizeof(gathering),
                                        .size = size,
                                        .cost = cost,
                                        .add = add,

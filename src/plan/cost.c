@@ -166,8 +166,8 @@ static uint64_t weigh_reduction(sm_pass *pass, const sm_program_reduction *r)
     if (shared) cost->work += (double)bytes * 4; /* every rank clears, exchanges and finishes it */
     if (shared && reducer->holds_values) cost->work = INFINITY;
     if (!shared && !one_cell)
-        cost->work +=
-            (double)bytes * (double)pass->unit_count * (reducer->holds_values ? 0.05 : 0.7);
+        cost->work += (double)bytes * (double)pass->unit_count *
+                      (reducer->holds_values && bytes < CACHE_BYTES / 4 ? 0.05 : 0.7);
     return bytes;
 }
 

@@ -136,7 +136,8 @@ static void store_in_place(sm_program *p)
         if (store->opcode != SM_DO_STORE || store->domain.within || store->partial) continue;
         for (size_t load = 0; p->outputs[store->index].leaf < 0 && load < i; load++)
             if (!p->instructions[load].domain.within &&
-                sm_is_lone_leaf(p, load, &store->domain, store->type) && is_used_up(p, load, i))
+                sm_is_lone_leaf(p, load, &store->domain, store->type) &&
+                !p->leaves[p->instructions[load].index].resident && is_used_up(p, load, i))
                 p->outputs[store->index].leaf = (int)p->instructions[load].index;
     }
 }

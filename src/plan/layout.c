@@ -86,7 +86,8 @@ static double price_chunk(void *user, const uint64_t *shape)
     for (int a = 0; a < frame->ndim; a++)
         tile[a] =
             sm_axes_has(c->program->span, a) ? frame->count[a] : sm_min(shape[a], frame->count[a]);
-    return sm_program_reading(c->program, &(sm_traversal){tile, 1, 1}).work + chunks * PER_CHUNK +
+    return sm_program_reading(c->program, &(sm_traversal){tile, 1, 1}).work +
+           sm_program_repeated_work(c->program, tile) + chunks * PER_CHUNK +
            c->ideal * (sm_idle_penalty(c->ideal, chunks) - 1);
 }
 

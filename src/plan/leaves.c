@@ -1,5 +1,6 @@
 /* How the leaves of a program are read: from files, or by programs of their own. */
 #include "base/checked.h"
+#include "plan/traffic.h"
 #include "plan/windows.h"
 
 #include <stdlib.h>
@@ -140,6 +141,20 @@ static void find_period(const sm_leaf *leaf, sm_program *program)
     }
 }
 
+/* As the means in x - means[labels]. A part's memory does not last from one tile to the next. */
+static bool can_reside(const sm_compilation *c, const sm_leaf *leaf)
+{
+    const sm_program *program = c->program;
+    const int index = (int)(leaf - program->leaves);
+    if (c->depth || !leaf->temporary || leaf->host >= 0 || leaf->reach ||
+        sm_node_bytes(leaf->node) > c->compiler->most_resident_bytes ||
+        sm_product(program->frame.ndim, leaf->domain.shape) < 2 * sm_node_volume(leaf->node))
+        return false;
+    for (size_t i = 0; i < program->leaf_count; i++)
+        if (program->leaves[i].host == index) return false;
+    return !sm_leaf_is_output(program, (size_t)index);
+}
+
 sm_status sm_compile_leaves(const sm_compilation *c)
 {
     sm_program *program = c->program;
@@ -148,6 +163,7 @@ sm_status sm_compile_leaves(const sm_compilation *c)
     uint64_t most_bytes = 0;
     for (sm_leaf *leaf = program->leaves; leaf < program->leaves + program->leaf_count; leaf++) {
         const sm_node_kind kind = leaf->node->kind;
+        leaf->resident = can_reside(c, leaf);
         if (leaf->temporary || (leaf->host >= 0 && !leaf->host_span)) continue;
         if (kind == SM_NODE_INPUT) SM_TRY(sample_files(c, leaf));
         if (kind == SM_NODE_PRODUCT) SM_TRY(sm_compile_matmul(c, leaf));

@@ -60,6 +60,20 @@ sm_box sm_leaf_most(const sm_program *program, const sm_leaf *leaf, const uint64
     return add_reach(program, leaf, sm_domain_most(program, &leaf->domain, tile));
 }
 
+uint64_t sm_resident_bytes(const sm_leaf *leaf)
+{
+    return leaf->temporary && !leaf->temporary->in_memory
+               ? sm_round_up(sm_node_bytes(leaf->node), 64)
+               : 0;
+}
+
+uint64_t sm_resident_room(const sm_program *program, const sm_leaf *leaf, const uint64_t *cell)
+{
+    const sm_box most = sm_domain_most(program, &leaf->domain, cell);
+    return sm_resident_bytes(leaf) +
+           sm_round_up(sm_box_volume(&most) * sm_type_bytes(leaf->node->type), 64);
+}
+
 bool sm_leaf_is_borrowed(const sm_program *program, const sm_leaf *leaf, const uint64_t *tile)
 {
     for (int a = 0; a < program->frame.ndim; a++)
@@ -73,8 +87,16 @@ static void halve_down_to(uint64_t *cell, int ndim, int axis, uint64_t least, ui
         cell[axis] = sm_ceil_div(cell[axis], 2);
 }
 
-/* A cell is long on the reduced axes, which spreads the cost of each slot over many values, and
- * keeps runs in memory that vector code can use. Matrix products need many observations at a time.
+bool sm_instruction_is_repeated(const sm_program *program, const sm_instruction *instruction)
+{
+    return instruction->partial && instruction->opcode == SM_DO_MAP &&
+           instruction->node->kind == SM_NODE_OPERATION &&
+           sm_product(program->frame.ndim, instruction->domain.shape) > CELL_VALUES;
+}
+
+/* A cell is long on the axes that are reduced or that computed values repeat along, which spreads
+ * the cost of each slot over many values, and keeps runs in memory that vector code can use. Matrix
+ * products need many observations at a time.
  */
 void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *cell)
 {
@@ -98,6 +120,10 @@ void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *
             sm_max(values, sm_mul(sm_slot_count(r, &program->frame), r->reducer->observations));
     }
     for (size_t i = 0; i < program->leaf_count; i++) reduced |= program->leaves[i].in_cells;
+    for (const sm_instruction *i = program->instructions;
+         i < program->instructions + program->instruction_count; i++)
+        for (int a = 0; a < ndim && sm_instruction_is_repeated(program, i); a++)
+            if (i->domain.shape[a] == 1) reduced |= sm_axis_bit(a);
     if (last < 0) return;
     const sm_axes free = ~program->span, outer = free & ~sm_axis_bit(last);
     reduced &= free;

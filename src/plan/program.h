@@ -48,6 +48,7 @@ typedef struct sm_leaf {
     struct sm_program *parts; /* the inputs of a reshape, a window, or a join in frame order */
     size_t part_count;
     uint64_t run_count, longest_run; /* of a window; see plan/windows.h */
+    bool resident; /* a list repeats its positions, so it is held whole and cells pick from that */
     sm_axes in_cells; /* the axis of a window that cells may compute, if they are long on it */
 
     /* Where tiles span `host_span`, it is copied from the tile of another leaf instead. */
@@ -146,6 +147,7 @@ typedef struct {
     sm_graph *graph;
     sm_arena *arena;
     uint64_t most_spanned; /* by a reduction that is made in the cells of those that use it */
+    uint64_t most_resident_bytes; /* of a leaf */
     sm_list_pool lists;    /* which borrows */
     struct sm_node_record *records;
     size_t record_count;
@@ -193,7 +195,15 @@ sm_box sm_leaf_box(const sm_program *program, const sm_leaf *leaf, const sm_box 
 sm_box sm_domain_most(const sm_program *program, const sm_domain *domain, const uint64_t *shape);
 sm_box sm_leaf_most(const sm_program *program, const sm_leaf *leaf, const uint64_t *tile);
 
+/* What a resident leaf takes: for its node, unless that is in memory already, and then for a cell.
+ */
+uint64_t sm_resident_bytes(const sm_leaf *leaf);
+uint64_t sm_resident_room(const sm_program *program, const sm_leaf *leaf, const uint64_t *cell);
+
 bool sm_leaf_is_borrowed(const sm_program *program, const sm_leaf *leaf, const uint64_t *tile);
+
+/* Whether it computes many values that each serve several positions of the frame. */
+bool sm_instruction_is_repeated(const sm_program *program, const sm_instruction *instruction);
 
 /* The cell for a tile. */
 void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *cell);

@@ -185,6 +185,7 @@ static sm_status schedule_with(sm_result *result, const sm_resources *resources,
                                sm_error *err)
 {
     sm_compiler compiler = {result->graph, arena, .most_spanned = SM_MOST_SPANNED,
+                            .most_resident_bytes = resources->budget_bytes / 8,
                             .lists.borrows = true};
     for (size_t i = 0; i < keeping->count; i++)
         if (keeping->choices[i].kept)

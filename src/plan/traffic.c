@@ -9,7 +9,8 @@
 #include <string.h>
 
 #define PER_COPIED_BYTE 0.1
-#define PER_SLOW_VALUE 1.5 /* of a transcendental function, or one that is no vector code */
+#define PER_SLOW_VALUE 1.5    /* of a transcendental function, or one that is no vector code */
+#define PER_FETCHED_VALUE 1.0 /* from beyond the cache */
 #define PER_RUN 5.0
 #define PER_INSTRUCTION 300.0
 
@@ -121,6 +122,8 @@ sm_read_cost sm_leaf_reading(const sm_program *program, const sm_leaf *leaf,
     const sm_box most = sm_domain_most(program, &leaf->domain, how->tile);
     const double bytes =
         (double)sm_product(most.ndim, leaf->domain.shape) * (double)sm_type_bytes(leaf->node->type);
+    const double held = (double)sm_resident_bytes(leaf);
+    if (leaf->resident) return (sm_read_cost){held * SM_PER_WRITTEN_BYTE, held, 0};
     const bool borrowed = sm_leaf_is_borrowed(program, leaf, how->tile);
     const sm_read_cost once = borrowed ? (sm_read_cost){.work = bytes * PER_COPIED_BYTE}
                               : leaf->temporary && !leaf->temporary->in_memory
@@ -193,10 +196,24 @@ static double work_per_value(const sm_instruction *instruction, double run)
     return SM_PER_SWEPT_VALUE + PER_RUN / 2 / run;
 }
 
+double sm_program_repeated_work(const sm_program *program, const uint64_t *cell)
+{
+    double work = 0;
+    for (const sm_instruction *i = program->instructions;
+         i < program->instructions + program->instruction_count; i++) {
+        double values = sm_instruction_is_repeated(program, i);
+        for (int a = 0; a < program->frame.ndim && values > 0; a++)
+            values *= i->domain.shape[a] == 1 ? tiles_along(program, cell, a)
+                                              : (double)i->domain.shape[a];
+        work += values * (double)i->operand_count * PER_FETCHED_VALUE;
+    }
+    return work;
+}
+
 double sm_program_work(const sm_program *program, const uint64_t *tile, const uint64_t *cell)
 {
     const sm_box *frame = &program->frame;
-    double run = 1, work = 0;
+    double run = 1, work = sm_program_repeated_work(program, cell);
     for (int a = frame->ndim - 1; a >= 0; a--) {
         run *= (double)cell[a];
         if (cell[a] < tile[a]) break;
@@ -252,7 +269,9 @@ static void count_bytes(const sm_program *program, const uint64_t *tile, const u
         const sm_box most = sm_leaf_most(program, leaf, tile);
         const uint64_t item_bytes = sm_type_bytes(leaf->node->type);
         const size_t index = (size_t)(leaf - program->leaves);
-        const uint64_t in_cells = sm_window_in_cells(program, index, tile, cell).bytes;
+        const uint64_t in_cells = leaf->resident
+                                      ? sm_resident_room(program, leaf, cell)
+                                      : sm_window_in_cells(program, index, tile, cell).bytes;
         bytes = sm_add(bytes, in_cells);
         /* Lines have many scalars, which are not worth the search. */
         if (!in_cells && (leaf->node->ndim == 0 || !sm_leaf_is_output(program, index)))

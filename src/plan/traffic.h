@@ -35,6 +35,9 @@ sm_read_needs sm_program_read_needs(const sm_program *program, const uint64_t *t
 /* Of its instructions, but for reductions. */
 double sm_program_work(const sm_program *program, const uint64_t *tile, const uint64_t *cell);
 
+/* The part of that which fetches the operands of repeated values again for each cell. */
+double sm_program_repeated_work(const sm_program *program, const uint64_t *cell);
+
 /* Of one of its cells' buffers; and of all of those, its leaves' tiles and their parts. */
 uint64_t sm_program_buffer_bytes(const sm_program *program, const uint64_t *cell, bool partial);
 uint64_t sm_program_bytes(const sm_program *program, const uint64_t *tile, const uint64_t *cell);
