@@ -36,3 +36,13 @@ bool sm_pick_equal(const sm_pick *a, const sm_pick *b)
         if (sm_pick_at(a, i) != sm_pick_at(b, i)) return false;
     return true;
 }
+
+void sm_pick_simplify(sm_pick *pick)
+{
+    if (pick->count == 0) return;
+    const int64_t first = (int64_t)sm_pick_at(pick, 0);
+    const int64_t step = pick->count > 1 ? (int64_t)sm_pick_at(pick, 1) - first : 1;
+    for (uint64_t i = 2; pick->list && i < pick->count; i++)
+        if ((int64_t)sm_pick_at(pick, i) - (int64_t)sm_pick_at(pick, i - 1) != step) return;
+    if (step) *pick = (sm_pick){.count = pick->count, .start = first, .step = step};
+}

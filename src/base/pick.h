@@ -40,3 +40,6 @@ sm_pick sm_pick_compose(const sm_pick *inner, const sm_pick *outer, uint64_t off
 uint64_t sm_pick_run_within(const sm_pick *pick, uint64_t first, uint64_t low, uint64_t high);
 
 bool sm_pick_equal(const sm_pick *a, const sm_pick *b);
+
+/* Makes a slice of a list that is one. */
+void sm_pick_simplify(sm_pick *pick);

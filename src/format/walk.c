@@ -40,7 +40,8 @@ sm_status sm_walk_begin(sm_walk *walk, int ndim, const sm_pick *picks, const uin
 
     walk->ndim = walk->needed.ndim = ndim;
     for (int a = 0; a < ndim; a++) {
-        const sm_pick *pick = &picks[a];
+        sm_pick simple = picks[a], *pick = &simple;
+        sm_pick_simplify(pick);
         const bool reversed = pick->step < 0;
         walk->axes[a] = (sm_walk_axis){.count = pick->count,
                                        .chunk = chunk[a],

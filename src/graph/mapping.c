@@ -57,20 +57,10 @@ bool sm_mapping_compose(int ndim, sm_mapping *inner, const sm_mapping *outer, sm
     return true;
 }
 
-static void simplify_pick(sm_pick *pick)
-{
-    if (pick->count == 0) return;
-    const int64_t first = (int64_t)sm_pick_at(pick, 0);
-    const int64_t step = pick->count > 1 ? (int64_t)sm_pick_at(pick, 1) - first : 1;
-    for (uint64_t i = 2; pick->list && i < pick->count; i++)
-        if ((int64_t)sm_pick_at(pick, i) - (int64_t)sm_pick_at(pick, i - 1) != step) return;
-    if (step) *pick = (sm_pick){.count = pick->count, .start = first, .step = step};
-}
-
 void sm_mapping_simplify(int ndim, sm_mapping *mapping)
 {
     for (int a = 0; a < ndim; a++) {
-        simplify_pick(&mapping[a].pick);
+        sm_pick_simplify(&mapping[a].pick);
         if (mapping[a].pick.count == 1) mapping[a].along = -1;
     }
 }

@@ -88,6 +88,27 @@ static double shift_for(double sum, double count)
     return !(fabs(mean) <= DBL_MAX) ? 0 : is_whole(sum) ? nearest_whole(mean) : mean;
 }
 
+/* A mean needs no shift unless it is so near a slot's first value that the slot may be constant.
+ * The sum of whole numbers is exact even then. `shift` is left at 0. */
+static bool plain_sums_do(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
+                          sm_axes axes, const double *sums)
+{
+    const sm_box slots = sm_box_collapse(&cell->box, axes);
+    const sm_slab firsts = sm_slab_in(m->shift, SM_FLOAT64, &slots, slots.count);
+    sm_slab from = *cell;
+    from.box = slots;
+    sm_copy(kernels, &firsts, &from);
+    double doubtful = 0;
+    for (uint64_t i = 0; i < m->slots; i++) {
+        const double first = m->shift[i], sum = sums[i];
+        const bool spread = fabs(first * m->count[i] - sum) > 0x1p-30 * fabs(sum);
+        doubtful = spread | (is_whole(first) & is_whole(sum)) | (m->count[i] == 0) ? doubtful : 1;
+        m->shift[i] = 0;
+        m->rest[i] = sum;
+    }
+    return doubtful == 0;
+}
+
 void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
                      const sm_reduction *reduction)
 {
@@ -98,7 +119,10 @@ void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *ce
     fill(m->count, m->slots, reduction->skip ? 0 : m->length);
     sm_cell_sweep(kernels, reduction->skip ? SM_SWEEP_SUM_SKIP : SM_SWEEP_SUM, cell,
                   reduction->axes, NULL, sums, m->count);
-    if (reduction->reducer != &sm_moments_reducer || reduction->wants & SM_WANT_SUMS) {
+    const unsigned wants =
+        reduction->reducer == &sm_moments_reducer ? reduction->wants : SM_WANT_SQUARES;
+    if (wants & SM_WANT_SQUARES ||
+        (wants & SM_WANT_SUMS && !plain_sums_do(m, kernels, cell, reduction->axes, sums))) {
         for (uint64_t i = 0; i < m->slots; i++) m->shift[i] = shift_for(sums[i], m->count[i]);
         deviate(m, kernels, cell, reduction);
         for (int round = 0; round < 2 && refine_shifts(m); round++)
@@ -253,7 +277,8 @@ static sm_status take_cell(const sm_reducing *state, const sm_slab *cell, sm_err
         sm_slab_lay_out(&taken, reduction.axes,
                         sm_slab_lay_out(&taken, ~reduction.axes, sizeof(double)));
         sm_copy(state->kernels, &taken, cell);
-        taken.box = sm_box_whole(2, shape);
+        const sm_box matrix = sm_box_whole(2, shape);
+        taken = sm_slab_in(taken.data, SM_FLOAT64, &matrix, shape);
         reduction.axes = sm_axis_bit(0);
     }
     sm_moments_take(&g->moments, state->kernels, &taken, &reduction);
@@ -273,7 +298,9 @@ static sm_reducer_cost cost(const sm_reduction *reduction, const sm_box *cell, b
     const uint64_t slots = sm_slot_count(reduction, cell);
     return (sm_reducer_cost){
         2 * (double)sm_box_volume(cell) * SM_PER_SWEPT_VALUE +
-            (double)slots * (one_cell || reduction->in_turn ? SM_PER_SLOT : SM_PER_DEPOSIT),
+            (double)slots * (one_cell || reduction->in_turn
+                                 ? SM_PER_SLOT
+                                 : SM_PER_DEPOSIT * (reduction->wants & SM_WANT_SQUARES ? 1 : 0.5)),
         .bytes =
             sm_add(sm_moments_bytes(slots),
                    has_short_runs(reduction, cell) ? sm_box_volume(cell) * sizeof(double) : 0)};

@@ -87,16 +87,24 @@ sm_status sm_place_leaf(const sm_compilation *c, const sm_node *node, const sm_m
         value);
 }
 
+/* How the input of a view lies in the frame. */
+static sm_status compose_view(const sm_compilation *c, const sm_node *view,
+                              const sm_mapping *mapping, const sm_mapping **of_input)
+{
+    const int ndim = view->inputs[0]->ndim;
+    sm_mapping *composed;
+    SM_TRY(sm_copy_mapping(c, ndim, view->mapping, &composed));
+    if (!sm_mapping_compose(ndim, composed, mapping, c->compiler->arena, &c->compiler->lists))
+        return sm_fail_memory(c->err);
+    *of_input = composed;
+    return SM_OK;
+}
+
 static sm_status place_view(sm_compilation *c, const sm_node *node, const sm_mapping *mapping,
                             size_t *value)
 {
-    const sm_node *input = node->inputs[0];
-    sm_mapping *composed;
-    SM_TRY(sm_copy_mapping(c, input->ndim, node->mapping, &composed));
-    if (!sm_mapping_compose(input->ndim, composed, mapping, c->compiler->arena,
-                            &c->compiler->lists))
-        return sm_fail_memory(c->err);
-    return sm_place_node(c, input, composed, value);
+    SM_TRY(compose_view(c, node, mapping, &mapping));
+    return sm_place_node(c, node->inputs[0], mapping, value);
 }
 
 /* One position of a join is in one of its inputs. */
@@ -346,11 +354,15 @@ static sm_status place_stored(sm_compilation *c, const sm_node *node, const sm_m
                             .index = c->program->output_count};
     struct sm_node_record *record;
     SM_TRY(sm_visit_node(c, node, &record));
+    SM_TRY(sm_domain_of(c, node->ndim, mapping, &store.domain));
+    if (node->kind == SM_NODE_VIEW && node->inputs[0]->kind == SM_NODE_CAST && !record->kept) {
+        SM_TRY(compose_view(c, node, mapping, &mapping));
+        SM_TRY(sm_visit_node(c, node = node->inputs[0], &record));
+    }
     if (node->kind == SM_NODE_CAST && node->type == output->type && !record->kept) {
         store.node = node;
         node = node->inputs[0];
     }
-    SM_TRY(sm_domain_of(c, node->ndim, mapping, &store.domain));
     SM_TRY(sm_place_node(c, node, mapping, store.operands));
     if (store.node || !sm_is_lone_leaf(c->program, store.operands[0], &store.domain, output->type))
         return sm_emit(c, &store, &(size_t){0});

@@ -273,6 +273,9 @@ static void weigh_reading(sm_pass *pass, const sm_limits *limits, bool in_order)
     pass->cache_slots =
         sm_max(1, sm_min(read.slots, sm_min(SM_MAX_CACHED_CHUNKS, sm_max(slots, needs.chunked))));
     hold(cost, pass->cache_slots, pass->chunk_bytes);
+    /* Chunks that wait for later tiles go out to memory, and come back. */
+    if (pass->cache_slots > 1 && sm_mul(pass->cache_slots, pass->chunk_bytes) > CACHE_BYTES)
+        cost->work += read.bytes * 4 * SM_PER_UNCACHED_BYTE;
     pass->extra_handles = sm_min(sm_min(sm_less(needs.views, SM_OPEN_FILES), SM_MOST_EXTRA_HANDLES),
                                  sm_less(limits->room_bytes, cost->memory_bytes) / SM_HANDLE_BYTES);
     hold(cost, pass->extra_handles, SM_HANDLE_BYTES);

@@ -148,7 +148,7 @@ typedef struct {
     sm_arena *arena;
     uint64_t most_spanned; /* by a reduction that is made in the cells of those that use it */
     uint64_t most_resident_bytes; /* of a leaf */
-    sm_list_pool lists;    /* which borrows */
+    sm_list_pool lists;           /* which borrows */
     struct sm_node_record *records;
     size_t record_count;
     uint64_t compilation, programs; /* so far */
