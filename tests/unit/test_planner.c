@@ -1,12 +1,15 @@
 /* Plans for machines and inputs far larger than any at hand, from made-up catalogs. */
 #include "base/checked.h"
 #include "catalog/scan.h"
+#include "exec/worker.h"
+#include "numeric/groups.h"
 #include "plan/schedule.h"
 
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -16,6 +19,9 @@ typedef struct {
     sm_catalog catalog;
     sm_series series[3];
     sm_binding binding;
+    sm_kernels kernels;
+    sm_reader reader;
+    sm_environment env;
     sm_graph graph;
     sm_result result;
     sm_error err;
@@ -66,7 +72,11 @@ static void set_scene(scene *s, const char *yaml, uint64_t files, int ndim, cons
     must(s, sm_join(&s->catalog, input, &s->err));
 
     s->binding = (sm_binding){"x", input, &s->spec.input};
-    s->graph.arena = arena;
+    sm_kernels_init(&s->kernels, 0);
+    s->reader.kernels = &s->kernels;
+    s->env = (sm_environment){&s->kernels, .reader = &s->reader};
+    s->graph =
+        (sm_graph){arena, sm_evaluate_whole, &s->env, &s->reader, .evaluation_bytes = SM_GIB};
     s->result = (sm_result){.spec = &s->spec,
                             .graph = &s->graph,
                             .format = s->spec.output.format,
@@ -79,7 +89,7 @@ static void set_scene(scene *s, const char *yaml, uint64_t files, int ndim, cons
 static sm_schedule plan(scene *s, uint64_t budget_bytes, int ranks)
 {
     const sm_resources resources = {sm_sink_for(s->result.format), budget_bytes,
-                                    sm_catalog_bytes(&s->catalog), ranks, 1};
+                                    sm_catalog_bytes(&s->catalog), ranks, .threads = 1};
     sm_schedule schedule;
     must(s, sm_schedule_make(&s->result, &resources, &s->catalog.arena, &schedule, &s->err));
     assert_true(isfinite(schedule.price));
@@ -107,7 +117,8 @@ static void add_pass(totals *t, const sm_sink_ops *sink, const sm_pass *pass, ui
          r < program->reductions + program->reduction_count; r++)
         if (r->scope == SM_SCOPE_SHARED)
             t->reduced_bytes += sm_accumulator_bytes(
-                r->reduction.reducer->size(&r->reduction, &program->frame, false));
+                sm_reduction_size(&r->reduction, &program->frame,
+                                  r->reduction.groups ? r->reduction.groups->count : 1, false));
 }
 
 /* Checks that the ranks are busy, and that their number changes no grid that arithmetic is done on.
@@ -210,11 +221,64 @@ static void a_matrix_of_60000_variables(void **state)
     sm_catalog_free(&s.catalog);
 }
 
+/* Gives how often the lines read 17 TB, scratch included, which they do alike on any ranks. */
+static double times_read(const char *lines, const uint64_t *shape, const uint64_t *chunk, int ndim)
+{
+    char job[512];
+    snprintf(job, sizeof job,
+             "input: {files: a, dataset: x, combine: concat, axis: 0}\n"
+             "compute: |\n%s\noutput: {path: r, format: zarr3, dtype: float32}",
+             lines);
+    scene s;
+    double times = 0;
+    set_scene(&s, job, 1000, ndim, shape, chunk);
+    for (size_t i = 0; i < SM_COUNT(rank_counts); i++) {
+        const totals t = check_scaling(&s, SM_GIB, rank_counts[i]);
+        times = (double)t.read_bytes / (4000 * (double)sm_product(ndim, shape));
+        assert_true(t.reduced_bytes < 512 * SM_MIB);
+    }
+    sm_reader_release(&s.reader);
+    sm_catalog_free(&s.catalog);
+    return times;
+}
+
+static const uint64_t hourly_maps[] = {1024, 1440, 2880}, one_map[] = {1, 720, 1440};
+
+/* Its sums are too large to share, and twelve groups too few for the ranks, so it takes a copy. */
+static void a_climatology_of_17_terabytes(void **state)
+{
+    (void)state;
+    assert_true(
+        times_read("  month = xr.DataArray(np.arange(len(x)) // 730 % 12, dims='time')\n"
+                   "  y = xr.DataArray(x, dims=['time', 'lat', 'lon']).groupby(month).mean()",
+                   hourly_maps, one_map, 3) < 2.01);
+}
+
+static void a_quantile_of_17_terabytes(void **state)
+{
+    (void)state;
+    assert_true(times_read("  y = np.quantile(x, 0.95, axis=0)", hourly_maps, one_map, 3) < 2.01);
+    assert_true(times_read("  y = np.median(x)", hourly_maps, one_map, 3) < 3.01);
+}
+
+static void a_filter_of_17_terabytes(void **state)
+{
+    (void)state;
+    assert_true(
+        times_read("  sos = signal.butter(3, [300, 6000], 'bandpass', fs=30000, output='sos')\n"
+                   "  y = signal.sosfiltfilt(sos, x, axis=0)",
+                   (uint64_t[]){11000000, 384}, (uint64_t[]){3000, 384}, 2) < 1.3);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(planes_from_17_terabytes), cmocka_unit_test(main_job_on_17_terabytes),
-        cmocka_unit_test(main_job_on_100000_files), cmocka_unit_test(maps_to_time_series),
-        cmocka_unit_test(a_matrix_of_60000_variables)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(planes_from_17_terabytes),
+                                       cmocka_unit_test(main_job_on_17_terabytes),
+                                       cmocka_unit_test(main_job_on_100000_files),
+                                       cmocka_unit_test(maps_to_time_series),
+                                       cmocka_unit_test(a_matrix_of_60000_variables),
+                                       cmocka_unit_test(a_climatology_of_17_terabytes),
+                                       cmocka_unit_test(a_quantile_of_17_terabytes),
+                                       cmocka_unit_test(a_filter_of_17_terabytes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
