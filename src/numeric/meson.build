@@ -1,7 +1,4 @@
-sources += files('accumulator.c', 'block.c', 'cell.c', 'comoments.c', 'exact.c', 'formulas.c',
-                 'gram.c', 'moments.c', 'pairs.c', 'panel.c', 'reducer.c', 'words.c')
-sources += files('linalg.c', 'matmul.c')
-sources += files('groups.c', 'quantiles.c')
-
-# Windows and filters.
-sources += files('carry.c', 'filters.c', 'sliding_median.c', 'strips.c', 'window.c')
+sources += files(
+  'accumulator.c', 'block.c', 'carry.c', 'cell.c', 'comoments.c', 'exact.c', 'filters.c',
+  'formulas.c', 'gram.c', 'groups.c', 'linalg.c', 'matmul.c', 'moments.c', 'pairs.c', 'panel.c',
+  'quantiles.c', 'reducer.c', 'sliding_median.c', 'strips.c', 'window.c', 'words.c')
