@@ -34,6 +34,7 @@ SUMS = words(
     "sum mean std var nansum nanmean nanstd nanvar average trapezoid norm cov corrcoef corr "
     "matmul dot solve eigvalsh"
 )
+PRODUCTS = words("mul multiply pow power square outer matmul dot")
 DIVISIONS = words("floordiv mod floor_divide remainder")
 # These widen integers, and their floats may be off by a rounding error.
 ARITHMETIC = {
@@ -169,7 +170,7 @@ def without_priority(x):
     return xr.DataArray(x.values, x.coords, x.dims)
 
 
-def check_integers(name, function, args, result):
+def check_integers(name, function, args, options, result):
     if name == "astype" and is_integer(result):
         if not np.array_equal(np.trunc(np.asarray(args[0], "f8")), result):
             raise Refused("a value does not fit")
@@ -179,8 +180,8 @@ def check_integers(name, function, args, result):
     elif name in DIVISIONS and is_integer(result):
         if not np.all(args[1]):
             raise Refused("division by 0")
-    elif name in ("mul", "multiply", "pow", "power", "square", "outer") and is_integer(result):
-        if magnitude(function(*(x * 1.0 for x in args))) > 2**61:
+    elif name in PRODUCTS and is_integer(result):
+        if magnitude(function(*(x * 1.0 if is_array(x) else x for x in args), **options)) > 2**61:
             raise Refused("overflow")
 
 
@@ -213,7 +214,7 @@ class Session:
         if name in ARITHMETIC:
             args = [x.astype("i8") if is_integer(x) else x for x in args]
         result = function(*args, **options)
-        check_integers(name, function, args, result)
+        check_integers(name, function, args, options, result)
         check_accidents(name, args, result)
 
         moves_integers = is_integer(result) and name not in SUMS
