@@ -31,7 +31,7 @@ class GroupWriter(WindowWriter):
         groups = f"X.groupby({self.labels(x)})"
         statistic = self.word("sum mean mean std min max count median median")
         skipna = self.pick("", "", "skipna=False") if statistic != "count" else ""
-        blocks = {d: self.pick(2, 3, 10) for d in {self.dim(x), self.dim(x)}}
+        blocks = {d: self.pick(2, 3, 10) for d in (self.dim(x), self.dim(x))}
         return self.pick(
             *[f"{groups}.{statistic}({skipna})"] * 3,
             f"{groups}.{statistic}(...)",

@@ -93,6 +93,8 @@ class LabelWriter(Writer):
         value = x[dim].values[self.dice.randrange(x.sizes[dim])]
         if isinstance(value, str):
             return repr(str(value))
+        if np.isnan(value):
+            raise Refused("a padded coordinate has no label there")
         return repr(round(float(value) + near * self.pick(0, 0.125, -0.05, 0.07, -3), 4))
 
     def labels(self, x, dim, near=False):
@@ -126,7 +128,7 @@ class LabelWriter(Writer):
         )
 
     def labelling(self, x, dim):
-        other, length = self.pick(*x.coords), x.sizes[dim]
+        other, length = self.pick(*sorted(x.coords)), x.sizes[dim]
         return self.pick(
             f"X.sortby({self.pick(dim, other, [other, dim])!r}, ascending={self.chance(0.5)})",
             f"X.rename({other}={self.word('u v w')!r})",
@@ -142,7 +144,7 @@ class LabelWriter(Writer):
         weights = f"xr.DataArray(np.arange({x.sizes[dim]}) % 4 * 0.5, dims={dim!r})"
         dims = self.pick(dim, [x.dims[a] for a in self.axes(x)], None)
         degree = self.pick(0, 1, 1) if is_dates(x[dim]) else self.pick(0, 1, 1, 2)
-        bare = f"X.drop_vars({[name for name in x.coords if name not in x.dims]})"
+        bare = f"X.drop_vars({[name for name in sorted(x.coords) if name not in x.dims]})"
         targets = self.pick(self.label, self.labels, self.labels)(x, dim, near=True)
         return self.pick(
             f"X.weighted({weights}).{self.word('sum mean mean std var')}({dims!r})",

@@ -123,7 +123,7 @@ class Writer:
         if is_labelled(x):
             return self.pick(
                 f"X.{reduction}({self.dim(x)!r})",
-                f"X[{self.pick(*x.coords, *x.dims)!r}]",
+                f"X[{self.pick(*sorted(x.coords), *x.dims)!r}]",
                 f"X.isel({self.dim(x)}=0, drop={self.chance(0.5)})",
                 f"X.roll({self.dim(x)}=1)",
                 self.pick("X.T", f"X.sizes[{self.dim(x)!r}]", "xr.ones_like(X)"),
