@@ -10,8 +10,6 @@ import xarray as xr
 import yaml
 from compute_lines import DATAARRAYS, NDARRAYS, lines, program, write_inputs
 
-pytestmark = pytest.mark.sanitize
-
 # A ¦ stands before the column that the message gives.
 FAIL_IN_PYTHON = r"""
     a.¦groupby("time.month") => no coordinate

@@ -4,12 +4,9 @@ import warnings
 
 import cftime
 import numpy as np
-import pytest
 import xarray as xr
 import zarr
 from climate import save
-
-pytestmark = pytest.mark.sanitize
 
 CALENDARS = "standard proleptic_gregorian julian noleap all_leap 360_day".split()
 FIELDS = {name: name for name in "year month day hour minute second".split()}

@@ -5,13 +5,10 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import pytest
 import xarray as xr
 from climate import OUTPUTS, families, load, opened, sample, save
 from compute_lines import lines
 from test_label_functions import write_inputs
-
-pytestmark = pytest.mark.sanitize
 
 REFUSED = """
     g.sel(lat=slice(-30, 30)) => 'lat', which falls from 60 to -45; give its ends the other way

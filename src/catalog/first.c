@@ -223,8 +223,8 @@ static sm_status read_input(search *s, sm_error *err)
         SM_TRY(add_series(s, &array, &series, err));
         if (d == 0) s->data = array;
     }
-    const char *given = pattern_of(s->input, 0),
-               *name = *s->data.name || !given ? s->data.name : given;
+    const char *given = pattern_of(s->input, 0), *own = s->data.name ? s->data.name : "",
+               *name = *own || !given ? own : given;
     if (spec->attribute) name = spec->attribute;
     s->input->name = *name && s->input->data_count == 1 ? sm_last_part(name) : "data";
     if (spec->raw || spec->attribute) return SM_OK;

@@ -201,7 +201,7 @@ static void gather(const sm_kernels *kernels, sm_slab to, sm_slab from, const sm
         from.data += picks[a].start * from.strides[a];
         from.strides[a] *= picks[a].step;
     }
-    if (a == to.box.ndim) {
+    if (a >= to.box.ndim) {
         from.box = to.box;
         sm_copy(kernels, &to, &from);
         return;
@@ -255,13 +255,13 @@ sm_status sm_machine_resident_cell(const sm_machine *m, size_t index, const sm_b
     sm_pick picks[SM_MAX_DIMS];
     *values = sm_slab_in(room + sm_resident_bytes(leaf), node->type, cell, cell->count);
     const sm_slab to = sm_leaf_slab(leaf, values, picks);
-    for (int a = 0; a < node->ndim; a++)
+    for (int a = 0; a < to.box.ndim; a++)
         if (picks[a].list && picks[a].count > 1)
             return read_memory(m->env, whole, node->shape, picks, &to, err);
 
     values->data = whole;
     int64_t stride = (int64_t)sm_type_bytes(node->type);
-    for (int a = node->ndim - 1; a >= 0; stride *= (int64_t)node->shape[a--]) {
+    for (int a = to.box.ndim - 1; a >= 0; stride *= (int64_t)node->shape[a--]) {
         values->data += (int64_t)sm_pick_at(&picks[a], 0) * stride;
         if (leaf->mapping[a].along >= 0)
             values->strides[leaf->mapping[a].along] = picks[a].step * stride;

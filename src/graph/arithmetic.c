@@ -194,7 +194,7 @@ const sm_node *sm_node_crop(sm_graph *graph, const sm_node *reduction, const sm_
 {
     const sm_node *inputs[SM_MAX_OPERANDS];
     sm_pick taken[SM_MAX_DIMS];
-    uint64_t shape[SM_MAX_DIMS];
+    uint64_t shape[SM_MAX_DIMS] = {0};
     for (int a = 0; a < reduction->ndim; a++) shape[a] = picks[a].count;
     graph->where = reduction->where;
     for (size_t i = 0; i < reduction->input_count; i++) {

@@ -105,7 +105,7 @@ static const sm_node *split(sm_graph *graph, const sm_node *x, int axis, uint64_
         return x->inputs[0];
     if (x->ndim == SM_MAX_DIMS)
         return sm_graph_fail(graph, SM_INVALID, "reshaping takes over %d axes", SM_MAX_DIMS);
-    uint64_t shape[SM_MAX_DIMS];
+    uint64_t shape[SM_MAX_DIMS] = {0};
     for (int a = 0; a <= x->ndim; a++) shape[a] = x->shape[a - (a > axis)];
     shape[axis] = outer;
     shape[axis + 1] /= outer;

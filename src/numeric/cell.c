@@ -64,7 +64,7 @@ bool sm_cell_apply(const sm_kernels *kernels, sm_op op, const sm_slab *result,
         if (length == 1) continue;
         int varying = 0;
         for (int i = 0; i < count; i++) varying |= (operands[i]->box.count[a] > 1) << i;
-        if (varying != before) {
+        if (depth == 0 || varying != before) {
             for (int i = 0; i < count; i++)
                 loops[depth].strides[i] = varying >> i & 1 ? passed[i] : 0;
             loops[depth++].length = 1;

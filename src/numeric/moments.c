@@ -9,6 +9,13 @@
 
 enum { ARRAYS = 6 };
 
+/* Before a loop over arrays that do not overlap, so that it becomes vector code. */
+#ifdef __clang__
+#define INDEPENDENT_ROUNDS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT_ROUNDS _Pragma("GCC ivdep")
+#endif
+
 uint64_t sm_moments_bytes(uint64_t slots)
 {
     return sm_mul(sm_add(slots, 8), ARRAYS * sizeof(double));
@@ -102,7 +109,8 @@ static bool plain_sums_do(sm_moments *m, const sm_kernels *kernels, const sm_sla
     for (uint64_t i = 0; i < m->slots; i++) {
         const double first = m->shift[i], sum = sums[i];
         const bool spread = fabs(first * m->count[i] - sum) > 0x1p-30 * fabs(sum);
-        doubtful = spread | (is_whole(first) & is_whole(sum)) | (m->count[i] == 0) ? doubtful : 1;
+        const int whole = is_whole(first), whole_sum = is_whole(sum);
+        doubtful = (spread | (whole & whole_sum) | (m->count[i] == 0)) ? doubtful : 1;
         m->shift[i] = 0;
         m->rest[i] = sum;
     }
@@ -195,7 +203,7 @@ static sm_moments running_moments(const sm_reducing *state, uint64_t slot)
 /* Both sides are taken about a new shift near their common mean. */
 static void merge_sums(const sm_moments *into, const sm_moments *m, uint64_t first, uint64_t length)
 {
-#pragma GCC ivdep
+    INDEPENDENT_ROUNDS
     for (uint64_t i = 0; i < length; i++) {
         const double count[] = {into->count[i], m->count[first + i]};
         const double rest[] = {into->rest[i], m->rest[first + i]};
@@ -214,12 +222,12 @@ static void merge_sums(const sm_moments *into, const sm_moments *m, uint64_t fir
 static void merge_extremes(const sm_moments *into, const sm_moments *m, uint64_t first,
                            uint64_t length)
 {
-#pragma GCC ivdep
+    INDEPENDENT_ROUNDS
     for (uint64_t i = 0; i < length; i++) {
         const double low = m->low[first + i], high = m->high[first + i];
         const double least = into->low[i], most = into->high[i];
-        into->low[i] = (into->count[i] == 0) | (low < least) ? low : least;
-        into->high[i] = (into->count[i] == 0) | (high > most) ? high : most;
+        into->low[i] = ((into->count[i] == 0) | (low < least)) ? low : least;
+        into->high[i] = ((into->count[i] == 0) | (high > most)) ? high : most;
     }
 }
 

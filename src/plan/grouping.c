@@ -362,7 +362,7 @@ sm_status sm_group_goals(sm_planning *p, sm_pending *host, sm_pass *pass)
     while (rc == SM_OK && !host->refused && (rc = next_batch(&g)) == SM_OK && g.batch_count)
         rc = add_batch(&g);
     /* The message for a budget that is too small suggests smaller chunks. */
-    if (rc == SM_OK && host->refused && host->goal.member)
+    if (rc == SM_OK && host->refused && host->goal.member && g.batch->goal.target)
         host->goal.member->target = *g.batch->goal.target;
     *pass = g.pass;
     free(g.goals);

@@ -5,7 +5,7 @@ enum { MOST_NAMED = 8 };
 
 static const sm_node *below_views(const sm_node *node)
 {
-    while (node && node->kind == SM_NODE_VIEW) node = node->inputs[0];
+    while (node->kind == SM_NODE_VIEW) node = node->inputs[0];
     return node;
 }
 
@@ -13,11 +13,12 @@ static const sm_node *below_views(const sm_node *node)
 static const char *name_of(const sm_result *result, const sm_node *node)
 {
     for (const sm_member *m = result->members; m < result->members + result->member_count; m++)
-        if (m->role != SM_ROLE_COORDINATE && below_views(m->node) == node)
+        if (m->role != SM_ROLE_COORDINATE && m->node && below_views(m->node) == node)
             return m->role == SM_ROLE_STATISTIC && node->message ? node->message
                                                                  : sm_last_part(m->target.name);
     for (size_t i = 0; i < result->assignment_count && result->spec->compute.where; i++)
-        if (below_views(result->assignments[i].node) == node) return result->assignments[i].name;
+        if (result->assignments[i].node && below_views(result->assignments[i].node) == node)
+            return result->assignments[i].name;
     return NULL;
 }
 

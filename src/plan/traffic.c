@@ -82,7 +82,7 @@ static sm_read_cost read_parts(const sm_leaf *leaf, const sm_box *most, const sm
     sm_read_cost sum = {.work = tiles * SM_PER_PART};
     uint64_t slots = 0;
     for (const sm_program *part = leaf->parts; part < leaf->parts + leaf->part_count; part++) {
-        uint64_t tile[SM_MAX_DIMS];
+        uint64_t tile[SM_MAX_DIMS] = {0};
         const uint64_t held = part_tile(leaf, part, most, tile);
         const sm_read_cost cost = sm_part_reading(part, tile, how);
         add_cost(&sum, cost, held ? tiles * (double)held / (double)sm_box_volume(&part->frame) : 1);

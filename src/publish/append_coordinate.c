@@ -100,10 +100,12 @@ static sm_status check_numbers(const sm_continuation *c, const void *values, sm_
 static sm_status stored_names(const sm_continuation *c, const char *const **names, uint64_t *count,
                               sm_error *err)
 {
-    const sm_node *constant = NULL;
+    const sm_node *constant;
+    *names = NULL;
     *count = c->stored ? c->stored->info.shape[0] : 0;
-    if (*count) SM_TRY(sm_graph_evaluate(c->graph, c->stored_values, &constant, err));
-    *names = constant ? constant->values : NULL;
+    if (*count == 0) return SM_OK;
+    SM_TRY(sm_graph_evaluate(c->graph, c->stored_values, &constant, err));
+    *names = constant->values;
     return SM_OK;
 }
 

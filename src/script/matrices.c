@@ -215,7 +215,7 @@ static const sm_node *swap_last(sm_graph *graph, const sm_node *x)
 /* Of each matrix: all rows from `first` on, or only that one. */
 static const sm_node *rows_from(sm_graph *graph, const sm_node *x, uint64_t first, bool only)
 {
-    if (!x) return NULL;
+    if (!x || x->ndim < 2) return NULL;
     sm_pick picks[SM_MAX_DIMS], *rows = &picks[x->ndim - 2];
     for (int a = 0; a < x->ndim; a++) picks[a] = sm_pick_range(0, x->shape[a]);
     *rows = sm_pick_part(rows, first, only ? 1 : rows->count - first);
@@ -288,8 +288,7 @@ static sm_status solve(const sm_call *call, sm_object *result)
     const uint64_t sides = b->shape[b->ndim - 2];
     if (sides > sm_max(MANY_SIDES, shape[ndim - 1])) {
         sm_variable_set(&pair[0], (sm_operand){inverse(graph, a), dtype, 0});
-        SM_TRY(sm_graph_check(graph, call->err));
-        return matmul_arrays(call, pair, result);
+        return pair[0].node ? matmul_arrays(call, pair, result) : sm_graph_check(graph, call->err);
     }
     a = sm_node_broadcast(graph, a, ndim, shape);
     shape[ndim - 2] = sides;

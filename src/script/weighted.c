@@ -158,7 +158,8 @@ static sm_status norm(const sm_call *call, sm_object *result)
     sm_operand values = {NULL, sm_float_type(asked.x.dtype), 0};
     if (euclidean || rank == 1) {
         values.node = vector_norm(graph, asked.x.node, asked.axes, order);
-        return sm_return_reduced(call, &asked, values, order ? SM_DEVIATION : SM_REDUCED, result);
+        return sm_return_reduced(call, &asked, values, order != 0 ? SM_DEVIATION : SM_REDUCED,
+                                 result);
     }
 
     if (fabs(order) != 1 && !isinf(order))

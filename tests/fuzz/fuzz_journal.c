@@ -1,5 +1,6 @@
 /* The first byte chooses a file of the journal, and the rest is its content. But for the first
  * choice it is given a right checksum, which no fuzzer would find. */
+#include "comm/comm.h"
 #include "journal/checkpoint.h"
 #include "journal/record.h"
 #include "publish/commit.h"
@@ -71,23 +72,23 @@ static void try_checkpoints(const sm_journal *journal, const uint8_t *data, size
     save(&journal->work, "units-a", data, size / 2);
     save(&journal->work, "units-b", data + size / 2, size - size / 2);
     uint64_t why = 0;
-    sm_tally tally = {0};
-    sm_gathered gathered = {&why, 1, &tally, &(bool){true}, 1};
+    sm_mark mark = {0};
+    const sm_accumulator_part parts[] = {{&why, 1, sizeof why, sm_merge_or},
+                                         {&mark, 1, sizeof mark, sm_merge_marks}};
     sm_text names = {0};
     sm_ranges units = {0}, rest = {0};
-    must(sm_tally_reset(&tally, (sm_tally_size){.marks = 1}, &err) == SM_OK);
     if (sm_checkpoints_find(journal->work.text, UNITS, &names, &units, &err) == SM_OK) {
         sm_ranges_complement(&units, UNITS, &rest);
         must(sm_ranges_size(&units) + sm_ranges_size(&rest) == UNITS);
         for (uint64_t unit = 0; unit < UNITS; unit++)
             must(sm_ranges_have(&units, unit) != sm_ranges_have(&rest, unit));
-        const sm_status rc = sm_checkpoints_merge(journal->work.text, &names, &gathered, &err);
+        const sm_status rc =
+            sm_checkpoints_merge(journal->work.text, &names, parts, SM_COUNT(parts), &err);
         must(rc == SM_OK || strstr(err.message, "damaged"));
     }
     sm_text_free(&rest.text);
     sm_text_free(&units.text);
     sm_text_free(&names);
-    sm_tally_free(&tally);
 }
 
 static void make_node(const sm_path *folder, const char *document)

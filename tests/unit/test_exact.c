@@ -150,8 +150,8 @@ static void an_outlier_in_a_short_first_cell_costs_no_digits(void **state)
     sm_reducing gram = {&reduction, .kernels = &kernels};
     sm_error err;
     sm_kernels_init(&kernels, 0);
-    assert_int_equal(
-        sm_reducing_begin(&gram, &(sm_box){1, {0}, {CELLS * LENGTH + 1}}, false, &err), SM_OK);
+    assert_int_equal(sm_reducing_begin(&gram, &(sm_box){1, {0}, {CELLS * LENGTH + 1}}, false, &err),
+                     SM_OK);
     for (int i = 0; i <= CELLS; i++) {
         const sm_box box = {1, {0}, {i ? LENGTH : 1}};
         const sm_slab cell = sm_slab_in(values, SM_FLOAT64, &box, box.count);

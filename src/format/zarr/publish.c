@@ -147,7 +147,7 @@ static sm_status publish_array(const sm_output *output, const sm_staged_array *a
 {
     const char *name = array->name;
     sm_path from, to;
-    bool due;
+    bool due = false;
     if (is_staged_group(output, name)) return sm_zarr_publish_image(output, name, err);
     if (sm_zarr_is_growth(output, name)) return sm_zarr_move_metadata(output, name, err);
     SM_TRY(check_release(output, array, &due, err));
