@@ -174,6 +174,8 @@ def check_integers(name, function, args, options, result):
     if name == "astype" and is_integer(result):
         if not np.array_equal(np.trunc(np.asarray(args[0], "f8")), result):
             raise Refused("a value does not fit")
+    elif name == "fillna" and kind(args[0]) == "u" and np.min(args[1]) < 0:
+        raise Refused("the value does not fit, though xarray has no use for it")
     elif name == "lshift":
         if not np.array_equal(np.asarray(args[0]) * 2.0 ** args[1], result):
             raise Refused("bits are lost")

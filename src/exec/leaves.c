@@ -252,7 +252,7 @@ sm_status sm_machine_resident_cell(const sm_machine *m, size_t index, const sm_b
     const sm_node *node = leaf->node;
     unsigned char *room = m->leaves[index].data,
                   *whole = leaf->temporary->in_memory ? leaf->temporary->values.data : room;
-    sm_pick picks[SM_MAX_DIMS];
+    sm_pick picks[SM_MAX_DIMS] = {{0}};
     *values = sm_slab_in(room + sm_resident_bytes(leaf), node->type, cell, cell->count);
     const sm_slab to = sm_leaf_slab(leaf, values, picks);
     for (int a = 0; a < to.box.ndim; a++)

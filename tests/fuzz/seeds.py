@@ -56,10 +56,12 @@ def job():
 
 def compute():
     sys.path.append(str(ROOT / "tests"))
+    import elementwise_lines
+    import reduction_lines
+    import shape_lines
     from compute_lines import program
-    from test_compute_functions import CASES
 
-    for cases in CASES.values():
+    for cases in (elementwise_lines.CASES | shape_lines.CASES | reduction_lines.CASES).values():
         yield from (b"\0" + program(case.split(" => ")[0]).encode() for case in cases)
 
 

@@ -168,8 +168,8 @@ static sm_status refresh_groups(const sm_output *output, const sm_staged_array *
     SM_TRY(sm_zarr_join_above(output->path, output->format, spare.text, err));
     sm_zarr_refresh refresh = {spare.text, output->announced_later ? output->path : NULL, NULL};
     sm_status rc = sm_zarr_refresh_above(&refresh, output->path, err);
-    for (const sm_staged_array *r = arrays; rc == SM_OK && r < arrays + count; r++) {
-        rc = node_path(&node, output->path, r->name, strlen(r->name), err);
+    for (size_t i = 0; rc == SM_OK && i < count; i++) {
+        rc = node_path(&node, output->path, arrays[i].name, strlen(arrays[i].name), err);
         if (rc == SM_OK) rc = sm_zarr_refresh_above(&refresh, node.text, err);
     }
     sm_zarr_refresh_end(&refresh);
