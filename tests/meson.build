@@ -1,6 +1,6 @@
 cmocka = dependency('cmocka', required: false, include_type: 'system')
 if cmocka.found()
-  foreach name : ['addresses', 'codecs', 'encoder', 'exact', 'inflate', 'job', 'kernels', 'paths', 'planner']
+  foreach name : ['addresses', 'codecs', 'encoder', 'exact', 'job', 'kernels', 'paths', 'planner']
     test(name, executable('test_' + name, 'unit' / 'test_' + name + '.c', build_by_default: false,
                           dependencies: [internals, cmocka]))
   endforeach

@@ -179,7 +179,8 @@ def test_mpi_io_is_not_used_where_it_would_fail_or_sieve(mill, path, system, io,
     [
         ("chunks", "", ["independent", "funnelled"]),
         ("chunks", "lustre", ["independent", "collective"]),
-        ("gzip", "gpfs", ["collective", "collective"]),
+        ("zstd", "gpfs", ["collective", "collective"]),
+        ("gzip", "gpfs", ["funnelled", "collective"]),
         ("gzip", "nfs", ["funnelled", "funnelled"]),
     ],
 )
@@ -202,7 +203,7 @@ def test_a_funnel_meets_a_quota(mill, layout):
 
 @pytest.mark.parametrize("first, then", [("nfs", ""), ("", "nfs")])
 def test_a_stopped_run_goes_on_in_another_mode(mill, first, then):
-    x, job = columns("gzip")
+    x, job = columns("zstd")
     stop = {"action": "USR1", "calls": "read", "path": "in.h5", "rank": 1, "at": 15}
     mill.run(job, ranks=2, status=75, env=rig(system=first, **stop))
     mill.run(job, "--report", "run.json", ranks=3, env=rig(system=then))

@@ -147,6 +147,14 @@ sm_status sm_file_sync(const char *path, sm_error *err)
     return sync_path(path, false, err);
 }
 
+void sm_file_start_sync(const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return;
+    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    close(fd);
+}
+
 /* One call for the file system costs far less than one for each file and folder. */
 sm_status sm_tree_sync(const char *path, sm_error *err)
 {

@@ -83,6 +83,9 @@ sm_status sm_file_rename(const char *from, const char *to, sm_error *err);
 /* Puts a file's data, or a folder's entries, on the disk. */
 sm_status sm_file_sync(const char *path, sm_error *err);
 
+/* Starts to, without waiting. Any failure is left for the sync to find. */
+void sm_file_start_sync(const char *path);
+
 /* Puts all that lies below a folder on the disk. */
 sm_status sm_tree_sync(const char *path, sm_error *err);
 

@@ -1,5 +1,5 @@
 cli_sources = files(
-  'arguments.c', 'console.c', 'deflate.c', 'fields.c', 'help.c', 'info.c', 'launcher.c', 'main.c', 'plan.c',
+  'arguments.c', 'console.c', 'fields.c', 'help.c', 'info.c', 'launcher.c', 'main.c', 'plan.c',
   'progress.c', 'run.c', 'summary.c', 'version.c',
   'report/chart.c', 'report/file.c', 'report/markup.c', 'report/page.c', 'report/png.c',
   'report/previews.c', 'report/ranks.c')

@@ -12,8 +12,7 @@ void sm_encoder_free(sm_encoder *encoder)
 {
     libdeflate_free_compressor(encoder->deflate);
     ZSTD_freeCCtx(encoder->zstd);
-    sm_frame_writer_free(encoder->frames);
-    encoder->frames = NULL;
+    sm_bytes_free(&encoder->shuffled);
     encoder->deflate = NULL;
     encoder->zstd = NULL;
 }
@@ -59,15 +58,23 @@ static uint64_t zstd_bytes(int level, uint64_t bytes)
     return sm_min(most * SM_MIB, sm_add(sm_mul(bytes, 32), SM_MIB));
 }
 
-uint64_t sm_encoder_bytes(const sm_compressor *c, uint64_t bytes)
+/* A thread of c-blosc compresses each block into a buffer of its own. */
+static uint64_t blosc_bytes(const sm_compressor *c, uint64_t bytes, bool threaded)
 {
-    if (c->kind == SM_COMPRESS_NONE) return 0;
-    if (c->kind == SM_COMPRESS_GZIP) return (c->level > 9 ? 10 : 1) * SM_MIB;
-    if (c->kind == SM_COMPRESS_ZSTD) return zstd_bytes(c->level, bytes);
-    if (!sm_frame_suits(c, 1, bytes)) return 3 * sm_min(bytes, SM_MIB) + SM_MIB;
-    if (c->codec == SM_BLOSC_LZ4) return sm_min(bytes, SM_MIB) + SM_MIB / 4;
-    const uint64_t block = sm_frame_block_bytes(c, 1, bytes);
-    return 2 * block + zstd_bytes(2 * c->level + 4, block);
+    static const uint64_t zstd_block_kib[] = {0, 32, 64, 128, 256, 256, 512, 512, 512, 1024};
+    const bool zstd = c->codec == SM_BLOSC_ZSTD;
+    const uint64_t block = sm_min(bytes, zstd ? zstd_block_kib[c->level] * SM_KIB : SM_MIB);
+    if (zstd) return (threaded ? 3 : 2) * block + zstd_bytes(2 * c->level + 4, block);
+    return c->codec == SM_BLOSC_LZ4 && !threaded ? block + SM_MIB / 4 : 3 * block + SM_MIB;
+}
+
+uint64_t sm_encoder_bytes(const sm_compressor *c, uint64_t bytes, int threads)
+{
+    const uint64_t each = c->kind == SM_COMPRESS_NONE   ? 0
+                          : c->kind == SM_COMPRESS_GZIP ? (c->level > 9 ? 10 : 1) * SM_MIB
+                          : c->kind == SM_COMPRESS_ZSTD ? zstd_bytes(c->level, bytes)
+                                                        : blosc_bytes(c, bytes, threads > 1);
+    return (uint64_t)threads * each;
 }
 
 /* These give the size made, or 0. */
@@ -75,8 +82,8 @@ static uint64_t encode_blosc(sm_encoder *e, int threads, const void *data, uint6
                              void *out)
 {
     const sm_compressor *c = &e->compressor;
-    if (sm_frame_suits(c, e->item_bytes, bytes))
-        return sm_frame_write(e, threads, data, bytes, out);
+    if (threads == 1 && sm_frame_suits(c, e->item_bytes, bytes))
+        return sm_frame_write(e, data, bytes, out);
     const int made =
         blosc_compress_ctx(c->level, (int)c->shuffle, e->item_bytes, bytes, data, out,
                            bytes + BLOSC_MAX_OVERHEAD, sm_blosc_codec_name(c->codec), 0, threads);

@@ -15,7 +15,7 @@ typedef struct {
 
     struct libdeflate_compressor *deflate;
     struct ZSTD_CCtx_s *zstd;
-    struct sm_frame_writer *frames;
+    sm_bytes shuffled;
 } sm_encoder;
 
 void sm_encoder_free(sm_encoder *encoder);
@@ -26,9 +26,8 @@ sm_status sm_encode(sm_encoder *encoder, int threads, const void *data, uint64_t
 
 uint64_t sm_encoded_bound(const sm_compressor *compressor, uint64_t bytes);
 
-/* What an encoder and its libraries hold for each thread, beside the output, for items of up to 16
- * bytes. */
-uint64_t sm_encoder_bytes(const sm_compressor *compressor, uint64_t bytes);
+/* What the encoders of so many threads and their libraries hold, beside the output. */
+uint64_t sm_encoder_bytes(const sm_compressor *compressor, uint64_t bytes, int threads);
 
 /* The largest chunk that the compressor takes. */
 uint64_t sm_encoder_limit(const sm_compressor *compressor);

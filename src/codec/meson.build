@@ -1,3 +1,2 @@
 sources += files(
-  'blocks.c', 'checksums.c', 'decoder.c', 'echo.c', 'encoder.c', 'frame.c', 'noise.c', 'packer.c',
-  'streams.c', 'values.c')
+  'blocks.c', 'checksums.c', 'decoder.c', 'encoder.c', 'frame.c', 'streams.c', 'values.c')

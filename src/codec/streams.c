@@ -20,33 +20,9 @@ static bool gzip_member_at(const sm_stage_work *work, size_t at)
     return work->in_bytes - at >= 2 && work->in[at] == 0x1F && work->in[at + 1] == 0x8B;
 }
 
-/* libdeflate is faster on streams that are short or shrank very much. It also has the last word on
- * any that the kernel does not take, or that has more than the plainest wrapper. */
-static bool inflate_by_kernel(sm_stage_work *work)
-{
-    enum { LEAST_BYTES = 2048, MOST_RATIO = 10 };
-    sm_inflate_kernel *inflate = work->decoder->kernels.inflate;
-    if (!inflate || work->in_bytes < LEAST_BYTES || work->out_bytes / MOST_RATIO > work->in_bytes)
-        return false;
-    const uint8_t *in = work->in;
-    const bool gzip = sm_load_big(in, 4) == 0x1F8B0800;
-    if (!gzip && (in[0] != 0x78 || in[1] & 0x20 || sm_load_big(in, 2) % 31)) return false;
-
-    const size_t head = gzip ? 10 : 2, body = work->in_bytes - head - (gzip ? 8 : 4);
-    size_t taken = body, given = work->out_bytes;
-    if (!inflate(work->out, &given, in + head, &taken) || taken != body) return false;
-    const uint8_t *tail = in + head + body;
-    const bool whole =
-        gzip ? sm_load_little(tail, 8) == (given << 32 | libdeflate_crc32(0, work->out, given))
-             : sm_load_big(tail, 4) == libdeflate_adler32(1, work->out, given);
-    if (whole) work->out_bytes = given;
-    return whole;
-}
-
 sm_status sm_undo_deflate(sm_stage_work *work, sm_error *err)
 {
     sm_decoder *decoder = work->decoder;
-    if (inflate_by_kernel(work)) return SM_OK;
     if (!decoder->deflate) decoder->deflate = libdeflate_alloc_decompressor();
     if (!decoder->deflate) return sm_fail_memory(err);
 

@@ -162,8 +162,8 @@ typedef struct {
     uint64_t most_write_bytes; /* of one call, and so of a chunk */
     const char *limited_by;    /* what sets that limit, for messages */
 
-    /* Pure. Whether every rank must join every write of this array, on any file system. */
-    bool (*in_rounds)(const sm_target *);
+    /* Pure. How ranks write this array where the file system allows any way. */
+    sm_write_mode (*mode)(const sm_target *, bool several_hosts);
 
     /* Pure. The memory that writing tiles of this shape takes, the libraries' included. */
     uint64_t (*work_bytes)(const sm_target *, const uint64_t *tile, int threads);

@@ -42,23 +42,6 @@ static uint64_t transpose_bits(uint64_t square)
     return square;
 }
 
-void sm_bit_shuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes, size_t first)
-{
-    uint8_t *restrict out = to;
-    const uint8_t *restrict in = from;
-    const size_t row_bytes = bytes / item_bytes / 8;
-    for (size_t i = first / 8; i < row_bytes; i++) {
-        for (size_t j = 0; j < item_bytes; j++) {
-            uint64_t square = 0;
-            for (size_t k = 0; k < 8; k++)
-                square |= (uint64_t)in[(8 * i + k) * item_bytes + j] << 8 * k;
-            square = transpose_bits(square);
-            for (size_t k = 0; k < 8; k++)
-                out[(8 * j + k) * row_bytes + i] = (uint8_t)(square >> 8 * k);
-        }
-    }
-}
-
 void sm_bit_unshuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes,
                            size_t first)
 {
@@ -87,24 +70,9 @@ static void unshuffle_c(void *to, const void *from, size_t bytes, size_t item_by
     sm_unshuffle_rest(to, from, bytes, item_bytes, 0);
 }
 
-static void bit_shuffle_c(void *to, const void *from, size_t bytes, size_t item_bytes)
-{
-    sm_bit_shuffle_rest(to, from, bytes, item_bytes, 0);
-}
-
 static void bit_unshuffle_c(void *to, const void *from, size_t bytes, size_t item_bytes)
 {
     sm_bit_unshuffle_rest(to, from, bytes, item_bytes, 0);
-}
-
-static void mark_c(uint64_t *marks, const void *data, size_t bytes, uint8_t mask, uint8_t value)
-{
-    const uint8_t *in = data;
-    for (size_t i = 0; i < bytes / 64; i++) {
-        uint64_t word = 0;
-        for (size_t k = 0; k < 64; k++) word |= (uint64_t)((in[64 * i + k] & mask) == value) << k;
-        marks[i] = word;
-    }
 }
 
 /* Entry [k][b] is the remainder of byte b with k zero bytes after it. */
@@ -143,9 +111,7 @@ void sm_byte_kernels_init(sm_byte_kernels *kernels, unsigned cpu)
 {
     *kernels = (sm_byte_kernels){.shuffle = shuffle_c,
                                  .unshuffle = unshuffle_c,
-                                 .bit_shuffle = bit_shuffle_c,
                                  .bit_unshuffle = bit_unshuffle_c,
-                                 .mark = mark_c,
                                  .crc32c = crc32c_c};
 #if SM_HAVE_X86
     if (cpu & SM_CPU_AVX2) sm_byte_kernels_init_avx2(kernels);

@@ -8,25 +8,15 @@
 
 typedef void sm_shuffle_kernel(void *to, const void *from, size_t bytes, size_t item_bytes);
 
-/* Decodes a raw DEFLATE stream. Both sizes are the room on entry, and what was used on return. It
- * gives false for a stream that is invalid, too long or unusual; the output is then undefined. */
-typedef bool sm_inflate_kernel(void *to, size_t *to_bytes, const void *from, size_t *from_bytes);
-
 typedef struct {
     /* Of n items, byte j of item i moves to j * n + i, and back. Leftover bytes are copied. */
     sm_shuffle_kernel *shuffle, *unshuffle;
 
     /* The shuffled form has a row for each bit of an item, with that bit of every item. The number
      * of items is a multiple of 8. */
-    sm_shuffle_kernel *bit_shuffle, *bit_unshuffle;
-
-    /* Sets bit i of `marks`, from the lowest, where (data[i] & mask) == value. `bytes` is a
-     * multiple of 64. */
-    void (*mark)(uint64_t *marks, const void *data, size_t bytes, uint8_t mask, uint8_t value);
+    sm_shuffle_kernel *bit_unshuffle;
 
     uint32_t (*crc32c)(const void *data, size_t bytes);
-
-    sm_inflate_kernel *inflate; /* NULL in plain C, where libdeflate is its twin */
 } sm_byte_kernels;
 
 /* `cpu` holds the features that may be used (kernel/cpu.h). */
@@ -35,9 +25,7 @@ void sm_byte_kernels_init(sm_byte_kernels *kernels, unsigned cpu);
 /* For the vector versions: plain C for the items from `first` on. */
 void sm_shuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes, size_t first);
 void sm_unshuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes, size_t first);
-void sm_bit_shuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes, size_t first);
 void sm_bit_unshuffle_rest(void *to, const void *from, size_t bytes, size_t item_bytes,
                            size_t first);
 
-sm_inflate_kernel sm_inflate_avx2;
 void sm_byte_kernels_init_avx2(sm_byte_kernels *kernels);

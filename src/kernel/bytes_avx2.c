@@ -1,7 +1,5 @@
 #include "kernel/bytes.h"
 
-#include "base/checked.h"
-
 #include <immintrin.h>
 #include <string.h>
 
@@ -9,7 +7,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
-enum { WIDEST_ITEM = 16, BIT_BATCH = 256, MOST_BATCHES = 4 };
+enum { WIDEST_ITEM = 16, BIT_BATCH = 256 };
 
 INLINE __m256i load(const uint8_t *from)
 {
@@ -146,34 +144,6 @@ static void rows_to_plane(uint8_t *plane, const uint8_t *rows, size_t row_bytes)
     store_items(plane, squares, 8);
 }
 
-static void plane_to_rows(uint8_t *rows, size_t row_bytes, const uint8_t *plane)
-{
-    __m256i squares[8];
-    load_items(squares, plane, 8);
-    transpose_squares(squares);
-    store_planes(rows, row_bytes, squares, 8);
-}
-
-/* Rows often lie a power of two apart and so evict each other from the cache. Taking several
- * batches at once fills whole lines of a row before it is left. */
-static void bit_shuffle_avx2(void *to, const void *from, size_t bytes, size_t item_bytes)
-{
-    const size_t count = bytes / item_bytes;
-    size_t i = 0;
-    while (item_bytes <= WIDEST_ITEM && i + BIT_BATCH <= count) {
-        _Alignas(64) uint8_t planes[WIDEST_ITEM * MOST_BATCHES * BIT_BATCH];
-        const size_t items = sm_min((count - i) / BIT_BATCH, MOST_BATCHES) * BIT_BATCH;
-        shuffle_avx2(planes, (const uint8_t *)from + i * item_bytes, items * item_bytes,
-                     item_bytes);
-        for (size_t j = 0; j < item_bytes; j++)
-            for (size_t k = 0; k < items; k += BIT_BATCH)
-                plane_to_rows((uint8_t *)to + j * count + (i + k) / 8, count / 8,
-                              planes + j * items + k);
-        i += items;
-    }
-    sm_bit_shuffle_rest(to, from, bytes, item_bytes, i);
-}
-
 static void bit_unshuffle_avx2(void *to, const void *from, size_t bytes, size_t item_bytes)
 {
     const size_t count = bytes / item_bytes;
@@ -186,19 +156,6 @@ static void bit_unshuffle_avx2(void *to, const void *from, size_t bytes, size_t 
         unshuffle_avx2((uint8_t *)to + i * item_bytes, planes, BIT_BATCH * item_bytes, item_bytes);
     }
     sm_bit_unshuffle_rest(to, from, bytes, item_bytes, i);
-}
-
-INLINE uint64_t mark_vector(const uint8_t *from, uint8_t mask, uint8_t value)
-{
-    const __m256i masked = _mm256_and_si256(load(from), _mm256_set1_epi8((char)mask));
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(masked, _mm256_set1_epi8((char)value)));
-}
-
-static void mark_avx2(uint64_t *marks, const void *data, size_t bytes, uint8_t mask, uint8_t value)
-{
-    const uint8_t *in = data;
-    for (size_t i = 0; i < bytes / 64; i++, in += 64)
-        marks[i] = mark_vector(in, mask, value) | mark_vector(in + 32, mask, value) << 32;
 }
 
 static uint32_t crc32c_avx2(const void *data, size_t bytes)
@@ -218,9 +175,6 @@ void sm_byte_kernels_init_avx2(sm_byte_kernels *kernels)
 {
     kernels->shuffle = shuffle_avx2;
     kernels->unshuffle = unshuffle_avx2;
-    kernels->bit_shuffle = bit_shuffle_avx2;
-    kernels->mark = mark_avx2;
     kernels->bit_unshuffle = bit_unshuffle_avx2;
     kernels->crc32c = crc32c_avx2;
-    kernels->inflate = sm_inflate_avx2;
 }

@@ -5,8 +5,7 @@ vector_sets = {}
 if x86
   avx2 = ['-mavx2', '-mbmi2', '-mfma', '-mf16c', '-msse4.2']
   vector_sets = {
-    'avx2': [files('bytes_avx2.c', 'deflate.c', 'inflate_avx2.c', 'kernels_avx2.c',
-                   'windows_avx2.c', 'windows_fma.c'), avx2],
+    'avx2': [files('bytes_avx2.c', 'kernels_avx2.c', 'windows_avx2.c', 'windows_fma.c'), avx2],
     'avx512': [files('kernels_avx512.c', 'windows_avx512.c'),
                avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']]}
 endif

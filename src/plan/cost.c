@@ -177,11 +177,12 @@ static void weigh_file(sm_pass *pass, const sm_sink_ops *sink, const sm_target *
     const uint64_t bytes =
         sm_mul(sm_product(target->ndim, target->shape), sm_type_bytes(target->type));
     const bool compressed = target->compressor.kind != SM_COMPRESS_NONE;
+    const bool in_rounds = sink->mode(target, false) != SM_WRITE_INDEPENDENT;
     sm_cost *cost = &pass->cost;
     cost->write_bytes = sm_add(cost->write_bytes, bytes);
     cost->work += (double)bytes * (SM_PER_WRITTEN_BYTE + compressed * PER_COMPRESSED_BYTE);
     hold(cost, 1, sink->work_bytes(target, room->count, pass->threads));
-    if (sink->in_rounds(target)) cost->work += writes * PER_ROUND;
+    if (in_rounds) cost->work += writes * PER_ROUND;
     if (sm_mul(sm_box_volume(room), sm_type_bytes(target->type)) > sink->most_write_bytes)
         cost->work = INFINITY;
     if (target->contiguous) {
@@ -192,8 +193,7 @@ static void weigh_file(sm_pass *pass, const sm_sink_ops *sink, const sm_target *
     const double chunks = (double)sm_grid_count(room, target->chunk),
                  runs = runs_in(target->ndim, room->count, target->chunk);
     if (runs > chunks) cost->work += (double)bytes * 2 * SM_PER_UNCACHED_BYTE + writes * runs * 10;
-    if (sink->in_rounds(target) && chunks > MOST_ROUND_CHUNKS && pass->program.span == 0)
-        cost->work = INFINITY;
+    if (in_rounds && chunks > MOST_ROUND_CHUNKS && pass->program.span == 0) cost->work = INFINITY;
 }
 
 /* The writer also answers for the pieces that its reader will have to fetch. */

@@ -72,10 +72,9 @@ static json_t *member_json(const char *path, sm_format format, const sm_member *
                                       "stored", count(t->growth.stored_length), "written_from",
                                       count(t->growth.offset)));
     const sm_sink_ops *sink = sm_sink_for(format);
-    if (sink->one_file)
-        json_object_set_new(json, "writes",
-                            json_string(sm_write_mode_name(
-                                sink->in_rounds(t) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT)));
+    for (int several = 0; sink->one_file && several < 2; several++)
+        json_object_set_new(json, several ? "writes_across_hosts" : "writes",
+                            json_string(sm_write_mode_name(sink->mode(t, several))));
     return json;
 }
 

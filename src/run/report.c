@@ -24,7 +24,7 @@ static void add_write_modes(json_t *array)
         return;
     for (int several = 0; several < 2; several++) {
         const sm_write_mode mode = sm_safe_write_mode(resolved.text, several);
-        if (mode != SM_WRITE_INDEPENDENT)
+        if (mode != SM_WRITE_INDEPENDENT) /* on one host, that is then a funnel */
             json_object_set_new(array, several ? "writes_across_hosts" : "writes",
                                 json_string(sm_write_mode_name(mode)));
     }

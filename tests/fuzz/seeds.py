@@ -129,17 +129,6 @@ def chunk():
         yield bytes([1, 255, 3, *stage, *[0] * 8]) + stored.get(name, plain)
 
 
-def inflate():
-    rng = np.random.default_rng(0)
-    mixed = rng.geometric(0.5, 3000).astype("u1").tobytes()
-    literals = rng.integers(0, 90, 2000, "u1").tobytes()
-    for plain in mixed, literals, bytes(33_000) + mixed, b"short":
-        for strategy in zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED:
-            packer = zlib.compressobj(1, wbits=-15, strategy=strategy)
-            stream = packer.compress(plain) + packer.flush(zlib.Z_SYNC_FLUSH) + packer.flush()
-            yield struct.pack("<H", len(plain) - 1) + stream
-
-
 def classic_header():
     for kind in "CLASSIC", "64BIT_OFFSET", "64BIT_DATA":
         file = netCDF4.Dataset("seed", "w", format=f"NETCDF3_{kind}", memory=1)
@@ -192,7 +181,7 @@ def store_text():
 
 if __name__ == "__main__":
     texts = job, compute, selection, npy_header, zarr_metadata, store_text
-    for target in *texts, shard_index, chunk, inflate, journal, classic_header, tiff:
+    for target in *texts, shard_index, chunk, journal, classic_header, tiff:
         folder = Path(sys.argv[1], target.__name__)
         folder.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(target()):

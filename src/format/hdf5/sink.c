@@ -16,12 +16,14 @@
 
 #define INDEX_BYTES_PER_CHUNK SM_KIB /* more than a chunk adds to the index */
 #define SPARE_BYTES (SM_MIB / 4)
+#define WRITE_BACK_BYTES (32 * SM_MIB)
 
 typedef struct {
     sm_sink base;
     bool parallel; /* the file is open on all ranks, through MPI-IO */
     hid_t file, dataset, transfer, type;
-    uint64_t reserved_to; /* on rank 0 */
+    uint64_t reserved_to;  /* on rank 0 */
+    uint64_t sent_to_disk; /* of the bytes written */
     sm_watch watch;
     sm_bytes gathered;
     sm_funnel funnel;
@@ -43,20 +45,29 @@ static bool hdf5_in_rounds(const sm_target *target)
            sm_grid_count(&whole, target->chunk) > chunk_bytes / 2;
 }
 
-/* Collective. */
+/* HDF5's gzip filter cannot be replaced, and its zlib has a third of libdeflate's speed. Chunks
+ * that are compressed already can only go to a single writer, which keeps up with one host. */
+static sm_write_mode hdf5_mode(const sm_target *target, bool several_hosts)
+{
+    return target->compressor.kind == SM_COMPRESS_GZIP && !several_hosts ? SM_WRITE_FUNNELLED
+           : hdf5_in_rounds(target)                                      ? SM_WRITE_COLLECTIVE
+                                                                         : SM_WRITE_INDEPENDENT;
+}
+
+/* Collective. A file that is open already stays with its driver. */
 static sm_write_mode choose_mode(const sm_sink_spec *spec)
 {
     const sm_comm *comm = spec->comm;
-    const sm_write_mode least =
-        hdf5_in_rounds(spec->target) ? SM_WRITE_COLLECTIVE : SM_WRITE_INDEPENDENT;
+    const bool several_hosts = sm_comm_spans_hosts(comm);
+    const sm_write_mode least = hdf5_mode(spec->target, several_hosts);
     if (comm->size == 1) return least;
     /* A stored dataset may get space only as it is written, which MPI-IO cannot give it. */
     if (spec->growing || (spec->beside && spec->beside->mode == SM_WRITE_FUNNELLED))
         return SM_WRITE_FUNNELLED;
-    const sm_write_mode safe =
-        sm_mpi_io_is_prepared()
-            ? sm_safe_write_mode(spec->output->staged, sm_comm_spans_hosts(comm))
-            : SM_WRITE_FUNNELLED;
+    if (spec->beside && least == SM_WRITE_FUNNELLED) return SM_WRITE_COLLECTIVE;
+    const sm_write_mode safe = sm_mpi_io_is_prepared()
+                                   ? sm_safe_write_mode(spec->output->staged, several_hosts)
+                                   : SM_WRITE_FUNNELLED;
     return (sm_write_mode)sm_reduce_one(comm, sm_max(least, safe), sm_merge_max);
 }
 
@@ -83,7 +94,7 @@ static uint64_t hdf5_work_bytes(const sm_target *target, const uint64_t *tile, i
 
     /* It holds every chunk of a call at once: gathered, and then compressed. */
     return sm_add(sm_add(lists, sm_mul(sm_add(chunks, 2), chunk_bytes + chunk_bytes / 64)),
-                  (uint64_t)threads * sm_encoder_bytes(&target->compressor, chunk_bytes));
+                  sm_encoder_bytes(&target->compressor, chunk_bytes, threads));
 }
 
 /* Follows the calls of HDF5 that sm_watch_enter precedes. */
@@ -251,12 +262,13 @@ static void begin_funnel(hdf5_sink *sink)
 static sm_status open_in_mode(const sm_sink_spec *spec, sm_write_mode mode, sm_sink **out,
                               sm_error *err)
 {
+    const bool parallel = spec->comm->size > 1 && mode != SM_WRITE_FUNNELLED;
     hdf5_sink *sink = calloc(1, sizeof *sink);
     sm_status rc = sink ? SM_OK : sm_fail_memory(err);
     if (rc == SM_OK && spec->comm->rank == 0) {
         sink->reserved_to = sm_path_bytes(spec->output->staged);
-        rc = (mode == SM_WRITE_INDEPENDENT ? check_room : sm_hdf5_reserve)(spec->output, 0,
-                                                                           sink->reserved_to, err);
+        rc = (parallel && mode == SM_WRITE_COLLECTIVE ? sm_hdf5_reserve : check_room)(
+            spec->output, 0, sink->reserved_to, err);
     }
     rc = sm_agree(spec->comm, rc, err);
     if (rc != SM_OK) {
@@ -264,7 +276,7 @@ static sm_status open_in_mode(const sm_sink_spec *spec, sm_write_mode mode, sm_s
         return rc;
     }
     sink->base = (sm_sink){.spec = *spec, .mode = mode};
-    sink->parallel = spec->comm->size > 1 && mode != SM_WRITE_FUNNELLED;
+    sink->parallel = parallel;
     sink->file = sink->dataset = H5I_INVALID_HID;
     sink->watch = (sm_watch){
         .comm = spec->comm, .on_abort = spec->on_abort, .diagnose = diagnose, .user = sink};
@@ -429,6 +441,11 @@ static sm_status write_chunks_together(hdf5_sink *sink, const sm_slab *values, s
 static sm_status hdf5_write(sm_sink *base, const sm_slab *values, sm_error *err)
 {
     hdf5_sink *sink = (hdf5_sink *)base;
+    /* The disk works while the ranks compute, which leaves less for the sync at the end. */
+    if (base->written_bytes - sink->sent_to_disk >= WRITE_BACK_BYTES) {
+        sm_file_start_sync(base->spec.output->staged);
+        sink->sent_to_disk = base->written_bytes;
+    }
     if (base->mode == SM_WRITE_INDEPENDENT) return write_chunks(sink, values, err);
     if (is_compressed(base->spec.target)) {
         sm_hdf5_compress_select(base->spec.target, base->spec.kernels, base->spec.threads);
@@ -480,7 +497,7 @@ const sm_sink_ops sm_hdf5_sink = {.one_file = true,
                                   .contiguous = true,
                                   .most_write_bytes = 2 * SM_GIB - 1,
                                   .limited_by = "parallel HDF5",
-                                  .in_rounds = hdf5_in_rounds,
+                                  .mode = hdf5_mode,
                                   .work_bytes = hdf5_work_bytes,
                                   .probe = sm_hdf5_probe,
                                   .list = sm_hdf5_list,

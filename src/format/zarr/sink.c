@@ -73,7 +73,7 @@ static uint64_t zarr_work_bytes(const sm_target *target, const uint64_t *tile, i
         sm_mul(sm_product(target->ndim, target->shard), sm_type_bytes(target->type));
     const uint64_t parts = target->uploaded ? 2 * sm_min(file_bytes, SM_PART_BYTES) : 0;
     return sm_add(sm_add(buffers + parts, index_bytes(target)),
-                  (uint64_t)threads * sm_encoder_bytes(&target->compressor, bytes));
+                  sm_encoder_bytes(&target->compressor, bytes, threads));
 }
 
 static sm_status zarr_close(sm_sink *base, sm_status status, sm_error *err)
@@ -367,15 +367,15 @@ static sm_status zarr_sync(const sm_output *output, sm_error *err)
     return sm_tree_sync(output->staged, err);
 }
 
-static bool zarr_in_rounds(const sm_target *target)
+static sm_write_mode zarr_mode(const sm_target *target, bool several_hosts)
 {
-    (void)target;
-    return false;
+    (void)target, (void)several_hosts;
+    return SM_WRITE_INDEPENDENT;
 }
 
 const sm_sink_ops sm_zarr_sink = {.most_write_bytes = SM_MAX_EXTENT,
                                   .limited_by = "a chunk",
-                                  .in_rounds = zarr_in_rounds,
+                                  .mode = zarr_mode,
                                   .work_bytes = zarr_work_bytes,
                                   .probe = sm_zarr_probe,
                                   .list = sm_zarr_list,
