@@ -133,7 +133,8 @@ static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void 
             continue;
         }
         for (uint64_t j = 0; j < beside + diagonal; j++) row[j] = products[j] - off * y->rest[j];
-        sm_statistic_of_pairs(statistic, count, row, x_norms[i], y_norms, beside, why);
+        sm_statistic_of_pairs(state->kernels, statistic, count, row, x_norms[i], y_norms, beside,
+                              why);
         if (diagonal)
             row[i] =
                 sm_statistic_of_pair(statistic, count, row[i], x_norms[i], x_norms[i], true, why);

@@ -47,7 +47,7 @@ static void note_special(sm_exact *sum, double term)
     sum->special |= isnan(term) ? HAS_NAN : term > 0 ? HAS_PLUS_INFINITY : HAS_MINUS_INFINITY;
 }
 
-void sm_exact_add(sm_exact *sum, double term)
+static void add_any(sm_exact *sum, double term)
 {
     if (!isfinite(term)) {
         note_special(sum, term);
@@ -56,6 +56,34 @@ void sm_exact_add(sm_exact *sum, double term)
         const uint64_t mantissa = take_apart(term, &exponent);
         deposit(sum, mantissa, exponent, term < 0);
     }
+}
+
+/* Nearly every term is a normal number whose two or three digits the sum has places for. */
+static inline void add(sm_exact *sum, double term)
+{
+    int exponent;
+    const uint64_t mantissa = take_apart(term, &exponent);
+    const unsigned place = (unsigned)(exponent + SM_EXACT_ORIGIN), shift = place % 32;
+    const uint64_t rest = mantissa >> (32 - shift), high = rest >> 32;
+    const int at = sum->top - (int)(place / 32), highest = at - 1 - (high != 0);
+    if (!isnormal(term) || highest < 0 || at >= SM_EXACT_DIGITS) {
+        add_any(sum, term);
+        return;
+    }
+    const int64_t sign = term < 0 ? -1 : 1;
+    sum->digits[at] += sign * ((uint32_t)mantissa << shift);
+    sum->digits[at - 1] += sign * (uint32_t)rest;
+    sum->digits[highest] += sign * (int64_t)high;
+}
+
+void sm_exact_add(sm_exact *sum, double term)
+{
+    add(sum, term);
+}
+
+void sm_exact_add_each(sm_exact *sums, size_t step, const double *terms, size_t count)
+{
+    for (size_t i = 0; i < count; i++) add(&sums[i * step], terms[i]);
 }
 
 void sm_exact_add_product(sm_exact *sum, double a, double b)

@@ -6,6 +6,7 @@
  * commutes with adding. A sum takes up to 2^31 terms. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { SM_EXACT_DIGITS = 7 };
@@ -21,6 +22,9 @@ typedef struct {
 } sm_exact;
 
 void sm_exact_add(sm_exact *sum, double term);
+
+/* Adds each term to a sum of its own. Those lie `step` apart. */
+void sm_exact_add_each(sm_exact *sums, size_t step, const double *terms, size_t count);
 
 /* For a sum of integers alone, which takes any number of them. */
 static inline void sm_exact_add_integer(sm_exact *sum, int64_t term)

@@ -60,24 +60,25 @@ double sm_statistic_of_pair(const sm_statistic *statistic, double count, double 
     return r > 1 ? 1 : r < -1 ? -1 : r;
 }
 
-void sm_statistic_of_pairs(const sm_statistic *statistic, double count, double *products,
-                           double x_norm, const double *y_norms, size_t length, unsigned *why)
+void sm_statistic_of_pairs(const sm_kernels *kernels, const sm_statistic *statistic, double count,
+                           double *products, double x_norm, const double *y_norms, size_t length,
+                           unsigned *why)
 {
     /* With nothing to warn of, the loops have no branch and become vector code. */
     const bool cov = statistic->kind == SM_STATISTIC_COV;
-    double odd = !(count > fmax(0, statistic->ddof) && x_norm > 0 && isfinite(x_norm));
-    for (size_t j = 0; j < length; j++)
-        odd = ((y_norms[j] > 0) & (fabs(products[j]) + y_norms[j] <= DBL_MAX)) ? odd : 1;
-    if (odd != 0) {
+    const bool odd = !(count > fmax(0, statistic->ddof) && x_norm > 0 && isfinite(x_norm)) ||
+                     kernels->count_numbers(y_norms, length) < length ||
+                     kernels->count_numbers(products, length) < length ||
+                     kernels->any_outside(y_norms, length, DBL_TRUE_MIN, DBL_MAX) ||
+                     kernels->any_outside(products, length, -DBL_MAX, DBL_MAX);
+    if (odd) {
         for (size_t j = 0; j < length; j++)
             products[j] =
                 sm_statistic_of_pair(statistic, count, products[j], x_norm, y_norms[j], false, why);
     } else if (cov) {
         for (size_t j = 0; j < length; j++) products[j] /= count - statistic->ddof;
     } else {
-        for (size_t j = 0; j < length; j++) {
-            const double r = products[j] / (x_norm * y_norms[j]), capped = r > 1 ? 1 : r;
-            products[j] = capped < -1 ? -1 : capped;
-        }
+        for (size_t j = 0; j < length; j++) products[j] /= x_norm * y_norms[j];
+        kernels->clip(products, length, -1, 1);
     }
 }

@@ -1,6 +1,7 @@
 /* The last step of every statistic: from sums about the mean to the number that is stored. */
 #pragma once
 
+#include "kernel/kernels.h"
 #include "numeric/statistic.h"
 
 #include <stddef.h>
@@ -21,5 +22,6 @@ double sm_statistic_of_pair(const sm_statistic *statistic, double count, double 
                             double x_norm, double y_norm, bool diagonal, unsigned *why);
 
 /* The same in place, for one variable with each of `length` others. */
-void sm_statistic_of_pairs(const sm_statistic *statistic, double count, double *products,
-                           double x_norm, const double *y_norms, size_t length, unsigned *why);
+void sm_statistic_of_pairs(const sm_kernels *kernels, const sm_statistic *statistic, double count,
+                           double *products, double x_norm, const double *y_norms, size_t length,
+                           unsigned *why);

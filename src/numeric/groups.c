@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "kernel/copy.h"
+#include "numeric/moments.h"
 
 #include <math.h>
 #include <string.h>
@@ -179,12 +180,19 @@ static const double *gather(const sorting *s, size_t input, const uint32_t *posi
 sm_status sm_add_by_group(sm_reducing *state, const sm_slab *cells, size_t count,
                           const sm_slab *labels, sm_error *err)
 {
+    /* A histogram needs no sorting. */
+    const uint64_t volume = sm_box_volume(&cells->box);
+    if (state->reduction->wants == SM_WANT_COUNT && state->slots == 1 &&
+        sm_box_volume(&labels->box) == volume) {
+        sm_moments_tally(state, sm_cell_values(cells), sm_cell_values(labels), volume);
+        return SM_OK;
+    }
     sm_axes varying = 0;
     for (int a = 0; a < labels->box.ndim; a++)
         varying |= labels->box.count[a] > 1 ? sm_axis_bit(a) : 0;
     sorting s = {.axis = varying ? __builtin_ctz(varying) : 0,
                  .positions = sm_box_volume(&labels->box)};
-    SM_TRY(make_room(state, sm_box_volume(&cells->box), &s, err));
+    SM_TRY(make_room(state, volume, &s, err));
     arrange(state, cells, count, varying, &s);
     sort_positions(state, sm_cell_values(labels), &s);
 

@@ -122,13 +122,18 @@ void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *ce
 {
     m->slots = sm_extent_on(cell->box.ndim, cell->box.count, ~reduction->axes);
     m->length = (double)sm_extent_on(cell->box.ndim, cell->box.count, reduction->axes);
+    const unsigned wants =
+        reduction->reducer == &sm_moments_reducer ? reduction->wants : SM_WANT_SQUARES;
+    if (wants == SM_WANT_EXTREMES) {
+        sm_moments_take_extremes(m, kernels, cell, reduction->axes);
+        for (uint64_t i = 0; i < m->slots; i++) m->count[i] = m->low[i] <= m->high[i] ? 1 : 0;
+        return;
+    }
     double *sums = m->low; /* free until the extremes are taken */
     fill(sums, m->slots, 0);
     fill(m->count, m->slots, reduction->skip ? 0 : m->length);
     sm_cell_sweep(kernels, reduction->skip ? SM_SWEEP_SUM_SKIP : SM_SWEEP_SUM, cell,
                   reduction->axes, NULL, sums, m->count);
-    const unsigned wants =
-        reduction->reducer == &sm_moments_reducer ? reduction->wants : SM_WANT_SQUARES;
     if (wants & SM_WANT_SQUARES ||
         (wants & SM_WANT_SUMS && !plain_sums_do(m, kernels, cell, reduction->axes, sums))) {
         for (uint64_t i = 0; i < m->slots; i++) m->shift[i] = shift_for(sums[i], m->count[i]);
@@ -231,23 +236,47 @@ static void merge_extremes(const sm_moments *into, const sm_moments *m, uint64_t
     }
 }
 
-static void merge_in_turn(const sm_reducing *state, const sm_moments *m, const sm_box *cell)
+static void merge_in_turn(const sm_reducing *state, uint64_t slot, const sm_moments *m,
+                          uint64_t first, uint64_t length)
 {
-    const sm_reduction *reduction = state->reduction;
-    sm_box rows = sm_box_collapse(cell, reduction->axes);
-    uint64_t length = 1, index[SM_MAX_DIMS] = {0};
-    for (int a = rows.ndim - 1; a >= 0; a--) {
-        if (sm_axes_has(reduction->axes, a)) continue;
-        length *= rows.count[a];
-        rows.count[a] = 1;
-        if (cell->count[a] < state->region.count[a]) break;
+    const unsigned wants = state->reduction->wants;
+    const sm_moments into = running_moments(state, slot);
+    if (wants & SM_WANT_SUMS) merge_sums(&into, m, first, length);
+    if (wants & SM_WANT_EXTREMES) merge_extremes(&into, m, first, length);
+    for (uint64_t i = 0; i < length; i++) into.count[i] += m->count[first + i];
+}
+
+/* ---- Other cells are merged exactly ---- */
+
+static void merge_exactly(const sm_reducing *state, uint64_t slot, const sm_moments *m,
+                          uint64_t first, uint64_t length)
+{
+    const unsigned wants = state->reduction->wants;
+    const uint64_t step = sums_per_slot(state->reduction);
+    sm_exact *sums = state->accumulator.sums + slot * step;
+    sm_mark *marks = state->accumulator.marks + slot;
+    if (wants & SM_WANT_SUMS) sm_exact_add_each(sums, step, m->rest + first, length);
+    for (uint64_t i = 0; i < length; i++, sums += step) {
+        const sm_shifted x = sm_moments_sum(m, first + i);
+        marks[i].count += (uint64_t)(int64_t)x.count;
+        if (wants & SM_WANT_SUMS && x.shift != 0) sm_exact_add_product(sums, x.count, x.shift);
+        if (wants & SM_WANT_SQUARES) sm_add_products(sums + 1, x, x, m->squares[first + i]);
+        if (wants & SM_WANT_EXTREMES)
+            sm_mark_extremes(&marks[i], m->low[first + i], m->high[first + i]);
     }
-    for (uint64_t first = 0; first < m->slots; first += length) {
-        const sm_moments into = running_moments(state, sm_slot_at(state, &rows, index));
-        if (reduction->wants & SM_WANT_SUMS) merge_sums(&into, m, first, length);
-        if (reduction->wants & SM_WANT_EXTREMES) merge_extremes(&into, m, first, length);
-        for (uint64_t i = 0; i < length; i++) into.count[i] += m->count[first + i];
-        sm_index_next(rows.ndim, index, rows.count);
+}
+
+void sm_moments_tally(sm_reducing *state, const double *values, const double *labels,
+                      uint64_t count)
+{
+    double *running = state->reduction->in_turn ? running_moments(state, 0).count : NULL;
+    for (uint64_t i = 0; i < count; i++) {
+        if (labels[i] < 0 || isnan(values[i])) continue;
+        const uint64_t group = (uint64_t)(int64_t)labels[i] - state->first_group;
+        if (running)
+            running[group]++;
+        else
+            state->accumulator.marks[group].count++;
     }
 }
 
@@ -319,20 +348,21 @@ static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
     const sm_reduction *reduction = state->reduction;
     const sm_moments *m = &((gathering *)state->work)->moments;
     SM_TRY(take_cell(state, cell, err));
-    if (reduction->in_turn && !state->one_cell) merge_in_turn(state, m, &cell->box);
-    if (reduction->in_turn || state->one_cell) return SM_OK;
+    if (state->one_cell) return SM_OK;
 
-    const sm_box slots = sm_box_collapse(&cell->box, reduction->axes);
-    uint64_t index[SM_MAX_DIMS] = {0};
-    for (uint64_t i = 0; i < m->slots; i++, sm_index_next(slots.ndim, index, slots.count)) {
-        const uint64_t slot = sm_slot_at(state, &slots, index);
-        const sm_shifted x = sm_moments_sum(m, i);
-        sm_exact *sums = state->accumulator.sums + slot * sums_per_slot(reduction);
-        sm_mark *mark = &state->accumulator.marks[slot];
-        mark->count += (uint64_t)x.count;
-        if (reduction->wants & SM_WANT_SUMS) sm_add_values(&sums[0], x);
-        if (reduction->wants & SM_WANT_SQUARES) sm_add_products(&sums[1], x, x, m->squares[i]);
-        if (reduction->wants & SM_WANT_EXTREMES) sm_mark_extremes(mark, m->low[i], m->high[i]);
+    /* By rows of slots that are neighbours in the region too. */
+    sm_box rows = sm_box_collapse(&cell->box, reduction->axes);
+    uint64_t length = 1, index[SM_MAX_DIMS] = {0};
+    for (int a = rows.ndim - 1; a >= 0; a--) {
+        if (sm_axes_has(reduction->axes, a)) continue;
+        length *= rows.count[a];
+        rows.count[a] = 1;
+        if (cell->box.count[a] < state->region.count[a]) break;
+    }
+    for (uint64_t first = 0; first < m->slots; first += length) {
+        (reduction->in_turn ? merge_in_turn : merge_exactly)(state, sm_slot_at(state, &rows, index),
+                                                             m, first, length);
+        sm_index_next(rows.ndim, index, rows.count);
     }
     return SM_OK;
 }

@@ -26,6 +26,11 @@ void sm_moments_take(sm_moments *moments, const sm_kernels *kernels, const sm_sl
 void sm_moments_take_extremes(sm_moments *moments, const sm_kernels *kernels, const sm_slab *cell,
                               sm_axes axes);
 
+/* Counts each value in the group of its label, for a reduction that has one slot in each group and
+ * wants nothing else. */
+void sm_moments_tally(sm_reducing *state, const double *values, const double *labels,
+                      uint64_t count);
+
 static inline sm_shifted sm_moments_sum(const sm_moments *moments, uint64_t slot)
 {
     return (sm_shifted){moments->count[slot], moments->shift[slot], moments->rest[slot]};

@@ -34,8 +34,8 @@ sm_reduction sm_reduction_for(const sm_statistic *statistic, sm_subject subject)
                               .least = kind == SM_STATISTIC_ARGMIN || kind == SM_STATISTIC_MIN};
     if (subject == SM_OF_INTEGERS) return (sm_reduction){.reducer = &sm_integer_sum_reducer};
     return (sm_reduction){&sm_moments_reducer,
-                          .wants = extreme                      ? SM_WANT_EXTREMES
-                                   : kind == SM_STATISTIC_COUNT ? 0
+                          .wants = extreme ? SM_WANT_EXTREMES | (skip ? 0 : SM_WANT_COUNT)
+                                   : kind == SM_STATISTIC_COUNT ? SM_WANT_COUNT
                                    : plain                      ? SM_WANT_SUMS
                                                                 : SM_WANT_SUMS | SM_WANT_SQUARES,
                           .skip = skip || extreme || kind == SM_STATISTIC_COUNT};

@@ -5,8 +5,8 @@
 #include "numeric/cell.h"
 #include "numeric/statistic.h"
 
-/* What is gathered beside the count. */
-enum { SM_WANT_SQUARES = 1, SM_WANT_EXTREMES = 2, SM_WANT_SUMS = 4 };
+/* What is gathered. Sums come with their count; extremes alone only tell whether that is 0. */
+enum { SM_WANT_SQUARES = 1, SM_WANT_EXTREMES = 2, SM_WANT_SUMS = 4, SM_WANT_COUNT = 8 };
 
 /* What is gathered of a box. Its positions on the other axes, in C order, are its *slots*. */
 typedef struct {
