@@ -99,6 +99,15 @@ static sm_status choose_sharing(const sm_planning *p, sm_goal *goal)
     return SM_OK;
 }
 
+static sm_status choose_method(const sm_planning *p, sm_goal *goal)
+{
+    const sm_node *node = goal->node;
+    if (node->kind == SM_NODE_PRODUCT)
+        return (sm_node_is_matmul(node) ? choose_sharing : choose_blocks)(p, goal);
+    if (sm_statistic_is_quantile(&node->statistic)) return sm_choose_narrowing(p, goal);
+    return node->groups ? sm_choose_batches(p, goal) : SM_OK;
+}
+
 static sm_status add_goal(sm_planning *p, sm_goal goal)
 {
     SM_TRY(SM_PUSH(p->compiler->arena, p->goals, p->goal_count, p->err));
@@ -127,11 +136,7 @@ static sm_status list_goals(sm_planning *p)
             sm_layout_beside(&p->terms, &m->layout, &m->target);
     }
     for (size_t i = 0; i < p->goal_count; i++) {
-        if (p->goals[i].goal.reduces && p->goals[i].goal.node->kind == SM_NODE_PRODUCT)
-            SM_TRY((sm_node_is_matmul(p->goals[i].goal.node) ? choose_sharing : choose_blocks)(
-                p, &p->goals[i].goal));
-        if (p->goals[i].goal.reduces && sm_statistic_is_quantile(&p->goals[i].goal.node->statistic))
-            SM_TRY(sm_choose_narrowing(p, &p->goals[i].goal));
+        if (p->goals[i].goal.reduces) SM_TRY(choose_method(p, &p->goals[i].goal));
         SM_TRY(compile_alone(p, &p->goals[i].goal, &p->goals[i].alone));
         for (size_t n = 0; n < p->goals[i].alone.need_count; n++) {
             sm_temporary *temporary = p->goals[i].alone.needs[n];

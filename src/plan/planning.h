@@ -48,6 +48,10 @@ sm_status sm_price_alone(const sm_planning *p, sm_goal goal, double *price);
 /* Gives a quantile's goal the last of several rounds as its node, if that is better. */
 sm_status sm_choose_narrowing(const sm_planning *p, sm_goal *goal);
 
+/* Gives a goal that reduces by groups a join of several reductions as its node, if that is better.
+ */
+sm_status sm_choose_batches(const sm_planning *p, sm_goal *goal);
+
 /* The pass of a goal in blocks. */
 sm_status sm_plan_blocks(const sm_planning *p, sm_goal goal, sm_pass *pass);
 

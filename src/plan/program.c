@@ -94,9 +94,19 @@ bool sm_instruction_is_repeated(const sm_program *program, const sm_instruction 
            sm_product(program->frame.ndim, instruction->domain.shape) > CELL_VALUES;
 }
 
-/* A cell is long on the axes that are reduced or that computed values repeat along, which spreads
- * the cost of each slot over many values, and keeps runs in memory that vector code can use. Matrix
- * products need many observations at a time.
+static sm_axes repeating_axes(const sm_program *program)
+{
+    sm_axes axes = 0;
+    for (const sm_instruction *i = program->instructions;
+         i < program->instructions + program->instruction_count; i++)
+        for (int a = 0; a < program->frame.ndim && sm_instruction_is_repeated(program, i); a++)
+            if (i->domain.shape[a] == 1) axes |= sm_axis_bit(a);
+    return axes;
+}
+
+/* A cell is long on the axes that are reduced, or else on those that computed values repeat along,
+ * which spreads the cost of each slot over many values, and keeps runs in memory that vector code
+ * can use. Matrix products need many observations at a time.
  */
 void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *cell)
 {
@@ -120,10 +130,7 @@ void sm_program_cell(const sm_program *program, const uint64_t *tile, uint64_t *
             sm_max(values, sm_mul(sm_slot_count(r, &program->frame), r->reducer->observations));
     }
     for (size_t i = 0; i < program->leaf_count; i++) reduced |= program->leaves[i].in_cells;
-    for (const sm_instruction *i = program->instructions;
-         i < program->instructions + program->instruction_count; i++)
-        for (int a = 0; a < ndim && sm_instruction_is_repeated(program, i); a++)
-            if (i->domain.shape[a] == 1) reduced |= sm_axis_bit(a);
+    if (!reduced) reduced = repeating_axes(program);
     if (last < 0) return;
     const sm_axes free = ~program->span, outer = free & ~sm_axis_bit(last);
     reduced &= free;

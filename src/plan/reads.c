@@ -18,15 +18,25 @@
 
 enum { SAMPLED_CUTS = 12, SAMPLED_ENTRIES = 32 };
 
+/* Whether a list begins by going through chunks in order, as a slice does. */
+static bool rises_across(const sm_pick *pick, uint64_t chunk)
+{
+    for (uint64_t i = 1; i < sm_min(pick->count, SAMPLED_ENTRIES); i++)
+        if (sm_pick_at(pick, i) < sm_pick_at(pick, i - 1)) return false;
+    return sm_pick_at(pick, 0) / chunk != sm_pick_at(pick, pick->count - 1) / chunk;
+}
+
 static void find_periods(const sm_piece *piece, uint64_t *period)
 {
     for (int a = 0; a < piece->box.ndim; a++) period[a] = piece->box.count[a];
     for (int s = 0; s < piece->origin.info.ndim && piece->origin.info.layout != SM_LAYOUT_FLAT;
          s++) {
         const int a = piece->view_axis[s];
-        if (a < 0 || piece->picks[s].list) continue;
-        const uint64_t step = (uint64_t)llabs(piece->picks[s].step);
-        period[a] = sm_min(period[a], sm_ceil_div(piece->origin.info.chunk[s], step));
+        const sm_pick *pick = &piece->picks[s];
+        const uint64_t chunk = piece->origin.info.chunk[s];
+        if (a < 0 || (pick->list && !rises_across(pick, chunk))) continue;
+        period[a] =
+            sm_min(period[a], pick->list ? chunk : sm_ceil_div(chunk, (uint64_t)llabs(pick->step)));
     }
 }
 

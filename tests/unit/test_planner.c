@@ -112,7 +112,8 @@ static void add_pass(totals *t, const sm_sink_ops *sink, const sm_pass *pass, ui
     t->passes += !pass->minor;
     for (const sm_program_output *o = program->outputs;
          o < program->outputs + program->output_count; o++)
-        if (o->goal.member && sink->in_rounds(&o->goal.member->target)) t->rounds += units;
+        if (o->goal.member && sink->mode(&o->goal.member->target, true) != SM_WRITE_INDEPENDENT)
+            t->rounds += units;
     for (const sm_program_reduction *r = program->reductions;
          r < program->reductions + program->reduction_count; r++)
         if (r->scope == SM_SCOPE_SHARED)
@@ -235,7 +236,7 @@ static double times_read(const char *lines, const uint64_t *shape, const uint64_
     for (size_t i = 0; i < SM_COUNT(rank_counts); i++) {
         const totals t = check_scaling(&s, SM_GIB, rank_counts[i]);
         times = (double)t.read_bytes / (4000 * (double)sm_product(ndim, shape));
-        assert_true(t.reduced_bytes < 512 * SM_MIB);
+        assert_true(t.reduced_bytes < t.passes * 512 * SM_MIB);
     }
     sm_reader_release(&s.reader);
     sm_catalog_free(&s.catalog);
@@ -244,14 +245,15 @@ static double times_read(const char *lines, const uint64_t *shape, const uint64_
 
 static const uint64_t hourly_maps[] = {1024, 1440, 2880}, one_map[] = {1, 720, 1440};
 
-/* Its sums are too large to share, and twelve groups too few for the ranks, so it takes a copy. */
+/* Its sums are too large to share, and twelve groups too few for the ranks, so it is made
+ * in batches. */
 static void a_climatology_of_17_terabytes(void **state)
 {
     (void)state;
     assert_true(
         times_read("  month = xr.DataArray(np.arange(len(x)) // 730 % 12, dims='time')\n"
                    "  y = xr.DataArray(x, dims=['time', 'lat', 'lon']).groupby(month).mean()",
-                   hourly_maps, one_map, 3) < 2.01);
+                   hourly_maps, one_map, 3) < 1.05);
 }
 
 static void a_quantile_of_17_terabytes(void **state)
