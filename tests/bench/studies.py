@@ -134,6 +134,13 @@ def _time_slabmill(workload, rank_counts, options, memory=None):
     return programs
 
 
+def growth_row(what, small, large, start_up):
+    net = _working_seconds(large, start_up) / _working_seconds(small, start_up)
+    times = f"{small.seconds:.2f}, {large.seconds:.2f}"
+    memory = f"{small.mib:,.0f}, {large.mib:,.0f}"
+    row(what, times, f"{large.seconds / small.seconds:.1f}", f"{net:.1f}", memory)
+
+
 def growth(options):
     scale, ranks = options.scale, options.ranks
     rows = 10 * workloads.scaled(200, scale)
@@ -147,10 +154,7 @@ def growth(options):
     for what, make in tenfold.items():
         # In a roomy budget the larger job would rightly take more memory.
         small, large = (_time_slabmill(make(n), [ranks], options, "64MiB")[0] for n in (1, 10))
-        net = _working_seconds(large, start_up[ranks]) / _working_seconds(small, start_up[ranks])
-        times = f"{small.seconds:.2f}, {large.seconds:.2f}"
-        memory = f"{small.mib:,.0f}, {large.mib:,.0f}"
-        row(what, times, f"{large.seconds / small.seconds:.1f}", f"{net:.1f}", memory)
+        growth_row(what, small, large, start_up[ranks])
 
     print(
         f"\nStart-up takes {start_up[1]:.2f} s on 1 rank and {start_up[ranks]:.2f} s on {ranks}.\n"

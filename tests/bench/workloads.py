@@ -13,14 +13,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 FIELDS = ["Base/u", "Base/v", "Base/w"]
 GZIP = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
+corpus = None  # the folder that measured data comes from, in place of made-up data
 
 
 def scaled(count, scale, least=2):
     return max(least, round(count * scale))
 
 
+def tiled(x, seed, shape):
+    """The values in their order, from a random place on, and over again until `shape` is full."""
+    return np.resize(np.roll(x, np.random.default_rng(seed).integers(x.size)), shape)
+
+
 def channels(seed, count, samples):
-    """Each channel is its own multiple of one raised sine wave, plus noise."""
+    """A fibre's strain rates; or for each channel a multiple of one sine wave, plus noise."""
+    if corpus:
+        counts = load(str(corpus / "dasdae/silixa_h5_1.hdf5"), "Acoustic")
+        return tiled(counts.astype(np.float32), seed, (count, samples))
     x = np.random.default_rng(seed).standard_normal((count, samples), dtype=np.float32)
     x *= 40
     wave = 900 + 400 * np.sin(np.arange(samples, dtype=np.float32) / 50)
@@ -133,7 +142,10 @@ class Bulk:
 
     def make(self):
         for i in range(self.files):
-            np.save(f"in/{i:03}.npy", np.random.default_rng(i).random((512, 12000)))
+            x = np.random.default_rng(i).random((512, 12000))
+            if corpus:
+                x = tiled(np.load(corpus / "meegkit/eeg_raw.npy"), i, x.shape)
+            np.save(f"in/{i:03}.npy", x)
 
     def job(self):
         output = zarr_output("data", [512, 300], "out/{stem}.zarr", "zstd", 3, "bit")
@@ -156,7 +168,11 @@ class Merge:
         random = np.random.default_rng(0)
         for i in range(self.files):
             coarse = 16 * random.integers(16, size=(random.integers(50, 250), 8, 8, 3), dtype="u1")
-            save_zarr(f"in/{i:05}.zarr", coarse.repeat(8, 2).repeat(8, 1), (50, 32, 32, 3))
+            images = coarse.repeat(8, 2).repeat(8, 1)
+            if corpus:
+                photograph = np.load(corpus / "npy-matlab/matlab_chelsea_uint8.npy")
+                images = tiled(photograph, i, images.shape)
+            save_zarr(f"in/{i:05}.zarr", images, (50, 32, 32, 3))
 
     def job(self):
         return {
