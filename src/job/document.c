@@ -15,10 +15,10 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     const char *text, *name;
-    const sm_place *fixed;
+    const sm_yaml_place *fixed;
     const char *line; /* the start of line `line_index`, to which `place` belongs */
     size_t line_index;
-    sm_place place;
+    sm_yaml_place place;
     anchor *anchors;
     size_t anchor_count, node_count;
     sm_arena *arena;
@@ -103,21 +103,22 @@ static sm_status fail_syntax(loader *in)
     const size_t pasted = line_with_false_space(in->text);
     SM_TRY(locate(in, sm_min(index, pasted)));
     if (pasted <= index)
-        return sm_fail_at(in->err, in->place,
-                          "this line holds a no-break space, which YAML takes for text; retype it");
+        return sm_fail_yaml(
+            in->err, in->place,
+            "this line holds a no-break space, which YAML takes for text; retype it");
 
     const char *context = parser->context ? parser->context : "";
     const bool in_flow = strstr(context, "flow"), in_quotes = strstr(context, "quoted");
     if (!in_flow && !in_quotes && memchr(in->line, '\t', strspn(in->line, " \t")))
-        return sm_fail_at(in->err, in->place,
-                          "this line is indented with a tab, which YAML forbids; use spaces");
+        return sm_fail_yaml(in->err, in->place,
+                            "this line is indented with a tab, which YAML forbids; use spaces");
 
     /* What was left open is noticed only on a later line. */
     if (in_flow || in_quotes || strstr(context, "simple key"))
         SM_TRY(locate(in, parser->context_mark.line));
     const bool unclosed = in_quotes && !strstr(parser->problem, "escape");
-    return sm_fail_at(in->err, in->place, "not valid YAML (%s)%s", parser->problem,
-                      unclosed ? "; close the quote" : advise(in->place.line));
+    return sm_fail_yaml(in->err, in->place, "not valid YAML (%s)%s", parser->problem,
+                        unclosed ? "; close the quote" : advise(in->place.line));
 }
 
 static sm_status advance(loader *in)
@@ -130,9 +131,9 @@ static sm_status advance(loader *in)
 static sm_status count_node(loader *in)
 {
     if (++in->node_count <= SM_JOB_MAX_NODES) return SM_OK;
-    return sm_fail_at(in->err, in->place,
-                      "the job has more than %d values; a long list of files fits in files_from",
-                      SM_JOB_MAX_NODES);
+    return sm_fail_yaml(in->err, in->place,
+                        "the job has more than %d values; a long list of files fits in files_from",
+                        SM_JOB_MAX_NODES);
 }
 
 static sm_status check_tag(const loader *in, const yaml_char_t *tag)
@@ -143,9 +144,9 @@ static sm_status check_tag(const loader *in, const yaml_char_t *tag)
     if (!name) return SM_OK;
     for (size_t i = 0; starts_with(name, prefix) && i < SM_COUNT(known); i++)
         if (strcmp(name + strlen(prefix), known[i]) == 0) return SM_OK;
-    return sm_fail_at(in->err, in->place,
-                      "the YAML tag %s has no meaning in a job; remove it, or quote the value",
-                      sm_show_excerpt(name, strlen(name)).text);
+    return sm_fail_yaml(in->err, in->place,
+                        "the YAML tag %s has no meaning in a job; remove it, or quote the value",
+                        sm_show_excerpt(name, strlen(name)).text);
 }
 
 static sm_status load_scalar(loader *in, sm_yaml *node)
@@ -153,7 +154,7 @@ static sm_status load_scalar(loader *in, sm_yaml *node)
     const char *value = (const char *)in->event.data.scalar.value;
     const size_t bytes = in->event.data.scalar.length;
     SM_TRY(check_tag(in, in->event.data.scalar.tag));
-    if (strlen(value) != bytes) return sm_fail_at(in->err, in->place, "text cannot hold a NUL");
+    if (strlen(value) != bytes) return sm_fail_yaml(in->err, in->place, "text cannot hold a NUL");
     const char *tag = (const char *)in->event.data.scalar.tag;
     node->quoted = tag ? strcmp(tag, YAML_STR_TAG) == 0
                        : in->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
@@ -171,16 +172,18 @@ static sm_status load_alias(const loader *in, sm_yaml *node)
         *node = in->anchors[i].node;
         return SM_OK;
     }
-    return sm_fail_at(in->err, in->place,
-                      "YAML takes *%.80s for an alias, but no such anchor ends before it; if it is "
-                      "a pattern, quote the value",
-                      name);
+    return sm_fail_yaml(
+        in->err, in->place,
+        "YAML takes *%.80s for an alias, but no such anchor ends before it; if it is "
+        "a pattern, quote the value",
+        name);
 }
 
 static sm_status append(const loader *in, sm_yaml *parent, const sm_yaml *item)
 {
     if (parent->kind == SM_YAML_MAP && parent->count == SM_JOB_MAX_KEYS)
-        return sm_fail_at(in->err, item->place, "a mapping has more than %d keys", SM_JOB_MAX_KEYS);
+        return sm_fail_yaml(in->err, item->place, "a mapping has more than %d keys",
+                            SM_JOB_MAX_KEYS);
     SM_TRY(SM_PUSH(in->arena, parent->items, parent->count, in->err));
     parent->items[parent->count - 1] = *item;
     return SM_OK;
@@ -205,8 +208,8 @@ static sm_status load_list(loader *in, int depth, sm_yaml *list)
 static sm_status merge_map(loader *in, sm_yaml *map, const sm_yaml *source)
 {
     if (source->kind != SM_YAML_MAP)
-        return sm_fail_at(in->err, source->place, "<< merges a mapping or a list of them, not %s",
-                          sm_show_yaml(source).text);
+        return sm_fail_yaml(in->err, source->place, "<< merges a mapping or a list of them, not %s",
+                            sm_show_yaml(source).text);
     SM_TRY(count_node(in));
     for (size_t i = 0; i < source->count; i++) {
         SM_TRY(count_node(in));
@@ -234,7 +237,7 @@ static sm_status note_origin(const loader *in, sm_yaml *node)
         start += strcspn(start, *start == '#' ? "\n" : " \t\n");
         start += strspn(start, " \t\n");
     }
-    sm_origin *origin;
+    sm_text_origin *origin;
     SM_TRY(SM_NEW(in->arena, origin, 1, in->err));
     if (in->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE && *start) origin->style = *start++;
     if (origin->style == '|' || origin->style == '>') start += strcspn(start, "\n");
@@ -250,12 +253,12 @@ static sm_status load_entry(loader *in, int depth, sm_yaml *entry)
     sm_yaml key;
     SM_TRY(load_node(in, depth, &key));
     if (key.kind != SM_YAML_TEXT || !*key.text)
-        return sm_fail_at(in->err, key.place,
-                          "YAML finds %s where a key should be; if this is text, quote the value",
-                          sm_show_yaml(&key).text);
+        return sm_fail_yaml(in->err, key.place,
+                            "YAML finds %s where a key should be; if this is text, quote the value",
+                            sm_show_yaml(&key).text);
     if (strlen(key.text) > SM_JOB_MAX_KEY_BYTES)
-        return sm_fail_at(in->err, key.place, "a key is longer than %d bytes",
-                          SM_JOB_MAX_KEY_BYTES);
+        return sm_fail_yaml(in->err, key.place, "a key is longer than %d bytes",
+                            SM_JOB_MAX_KEY_BYTES);
     SM_TRY(advance(in));
     SM_TRY(load_node(in, depth, entry));
     entry->key = key.text;
@@ -280,9 +283,9 @@ static sm_status load_map(loader *in, int depth, sm_yaml *map)
         const bool merges = plain && strcmp(entry.key, "<<") == 0;
         const sm_yaml *first = merges && merged.key ? &merged : sm_yaml_find(map, entry.key);
         if (first)
-            return sm_fail_at(in->err, entry.place,
-                              "the key \"%s\" is repeated (first at %s); keep one of them",
-                              entry.key, first->place.where);
+            return sm_fail_yaml(in->err, entry.place,
+                                "the key \"%s\" is repeated (first at %s); keep one of them",
+                                entry.key, first->place.where);
         if (merges)
             merged = entry;
         else
@@ -304,8 +307,8 @@ static const char *anchor_of(const yaml_event_t *event)
 static sm_status remember(loader *in, const char *name, const sm_yaml *node)
 {
     if (in->anchor_count == SM_JOB_MAX_ANCHORS)
-        return sm_fail_at(in->err, node->place, "the job has more than %d anchors",
-                          SM_JOB_MAX_ANCHORS);
+        return sm_fail_yaml(in->err, node->place, "the job has more than %d anchors",
+                            SM_JOB_MAX_ANCHORS);
     SM_TRY(SM_PUSH(in->arena, in->anchors, in->anchor_count, in->err));
     in->anchors[in->anchor_count - 1] = (anchor){name, *node};
     return SM_OK;
@@ -323,8 +326,8 @@ static sm_status load_node(loader *in, int depth, sm_yaml *node)
     if (in->event.type == YAML_SCALAR_EVENT)
         SM_TRY(load_scalar(in, node));
     else if (depth >= SM_JOB_MAX_DEPTH)
-        return sm_fail_at(in->err, in->place, "the job is nested more than %d levels deep",
-                          SM_JOB_MAX_DEPTH);
+        return sm_fail_yaml(in->err, in->place, "the job is nested more than %d levels deep",
+                            SM_JOB_MAX_DEPTH);
     else if (in->event.type == YAML_SEQUENCE_START_EVENT)
         SM_TRY(load_list(in, depth, node));
     else
@@ -340,20 +343,20 @@ static sm_status load_stream(loader *in, sm_yaml *root)
     for (;;) {
         SM_TRY(advance(in));
         if (in->event.type == YAML_STREAM_END_EVENT) return SM_OK;
-        const sm_place start = in->place;
+        const sm_yaml_place start = in->place;
         sm_yaml document;
         SM_TRY(advance(in));
         SM_TRY(load_node(in, 0, &document));
         if (!document.null && !root->null)
-            return sm_fail_at(in->err, start,
-                              "a second YAML document begins here; give each job its own file");
+            return sm_fail_yaml(in->err, start,
+                                "a second YAML document begins here; give each job its own file");
         if (!document.null) *root = document;
         SM_TRY(advance(in));
     }
 }
 
-sm_status sm_yaml_parse(const char *text, const char *name, const sm_place *fixed, sm_arena *arena,
-                        sm_yaml *root, sm_error *err)
+sm_status sm_yaml_parse(const char *text, const char *name, const sm_yaml_place *fixed,
+                        sm_arena *arena, sm_yaml *root, sm_error *err)
 {
     loader in = {
         .text = text, .name = name, .fixed = fixed, .line = text, .arena = arena, .err = err};

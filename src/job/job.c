@@ -16,9 +16,10 @@ static sm_status fill_job(sm_job *job, const char *name, const char *text, sm_er
     SM_TRY(sm_arena_print(&job->arena, &text, err, "%s", text));
     SM_TRY(sm_yaml_parse(text, name, NULL, &job->arena, root, err));
     if (root->kind != SM_YAML_MAP && !root->null)
-        return sm_fail_at(err, root->place,
-                          "a job is a mapping with keys such as \"input:\" and \"output:\", not %s",
-                          sm_show_yaml(root).text);
+        return sm_fail_yaml(
+            err, root->place,
+            "a job is a mapping with keys such as \"input:\" and \"output:\", not %s",
+            sm_show_yaml(root).text);
     root->kind = SM_YAML_MAP;
     root->place.line = "";
     root->place.where = name;

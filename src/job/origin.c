@@ -52,7 +52,7 @@ static size_t skip_blanks(sm_locator *locator)
     }
 }
 
-sm_locator sm_locator_start(const sm_origin *origin, const char *value, sm_arena *arena)
+sm_locator sm_locator_start(const sm_text_origin *origin, const char *value, sm_arena *arena)
 {
     sm_locator locator = {.name = origin->name,
                           .style = origin->style,

@@ -8,7 +8,7 @@ typedef struct {
     const char *name, *text; /* of the whole file */
     size_t start;            /* the byte at which the value begins, past any quote or | */
     char style;              /* one of | > ' and ", or 0 for a plain value */
-} sm_origin;
+} sm_text_origin;
 
 /* Walks a value and its file side by side. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     sm_arena *arena;
 } sm_locator;
 
-sm_locator sm_locator_start(const sm_origin *origin, const char *value, sm_arena *arena);
+sm_locator sm_locator_start(const sm_text_origin *origin, const char *value, sm_arena *arena);
 
 /* The position of the value's character at `place`, which is never before the last one asked for.
  * That of a blank is just after the character before it. */

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     sm_text *packed;
     const sm_yaml *compute; /* or NULL */
-    sm_place place;         /* the last one written */
+    sm_yaml_place place;    /* the last one written */
     size_t text_bytes;      /* of the values so far */
     sm_error *err;
 } packer;
@@ -47,7 +47,7 @@ static sm_status expand_home(packer *out, const sm_yaml *node, const char **rest
     const size_t bytes = strcspn(*rest, "/");
     const char *home = home_of(sm_show_excerpt(*rest + 1, bytes - 1).text);
     if (!home && bytes == 1)
-        return sm_fail_at(out->err, node->place, "cannot expand ~, as HOME is not set");
+        return sm_fail_yaml(out->err, node->place, "cannot expand ~, as HOME is not set");
     if (!home) return SM_OK;
     append_value(out, home, strlen(home));
     *rest += bytes;
@@ -77,9 +77,9 @@ static sm_status expand_variable(packer *out, const sm_yaml *node, const char **
 {
     sm_phrase name;
     if (!sm_variable_name(*rest, &name))
-        return sm_fail_at(out->err, node->place, SM_VARIABLE_MISSPELT);
+        return sm_fail_yaml(out->err, node->place, SM_VARIABLE_MISSPELT);
     const char *value = getenv(name.text);
-    if (!value) return sm_fail_at(out->err, node->place, SM_VARIABLE_UNSET, name.text);
+    if (!value) return sm_fail_yaml(out->err, node->place, SM_VARIABLE_UNSET, name.text);
     append_value(out, value, strlen(value));
     *rest += strlen(name.text) + strlen("${}");
     return SM_OK;
@@ -103,9 +103,9 @@ static sm_status expand(packer *out, const sm_yaml *node)
         rest += bytes;
     }
     if (out->text_bytes <= SM_JOB_MAX_EXPANDED_BYTES) return SM_OK;
-    return sm_fail_at(out->err, node->place,
-                      "with its variables expanded, the job is larger than %s",
-                      sm_show_bytes(SM_JOB_MAX_EXPANDED_BYTES).text);
+    return sm_fail_yaml(out->err, node->place,
+                        "with its variables expanded, the job is larger than %s",
+                        sm_show_bytes(SM_JOB_MAX_EXPANDED_BYTES).text);
 }
 
 static void append_text(packer *out, const char *text)
@@ -135,7 +135,7 @@ static uint32_t pack_variables(packer *out, const char *text)
 static sm_status pack_node(packer *out, const sm_yaml *node)
 {
     const bool is_compute = node == out->compute;
-    const sm_origin *origin = is_compute ? node->origin : NULL;
+    const sm_text_origin *origin = is_compute ? node->origin : NULL;
     header head = {.count = (uint32_t)node->count,
                    .origin_start = origin ? (uint32_t)origin->start : 0,
                    .kind = (uint16_t)node->kind,
@@ -180,7 +180,7 @@ sm_status sm_job_pack(const sm_job *job, sm_text *packed, sm_error *err)
 
 typedef struct {
     const char *next, *end;
-    sm_place place;
+    sm_yaml_place place;
     sm_arena *arena;
     sm_error *err;
 } unpacker;
@@ -216,9 +216,9 @@ static sm_status unpack_node(unpacker *in, int depth, const char *list_key, sm_y
         SM_TRY(take_text(in, &in->place.line));
     }
     if (head.has_origin) {
-        sm_origin *origin;
+        sm_text_origin *origin;
         SM_TRY(SM_NEW(in->arena, origin, 1, in->err));
-        *origin = (sm_origin){.start = head.origin_start, .style = (char)head.origin_style};
+        *origin = (sm_text_origin){.start = head.origin_start, .style = (char)head.origin_style};
         SM_TRY(take_text(in, &origin->name));
         SM_TRY(take_text(in, &origin->text));
         node->origin = origin;

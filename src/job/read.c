@@ -11,11 +11,11 @@
 #include <string.h>
 #include <strings.h>
 
-sm_place sm_place_within(const sm_parser *in, sm_place place, sm_phrase *room)
+sm_yaml_place sm_place_within(const sm_parser *in, sm_yaml_place place, sm_phrase *room)
 {
     if (!in->subject) return place;
     sm_phrase_append(room, "%s: %s", place.where, in->subject);
-    return (sm_place){room->text, place.line};
+    return (sm_yaml_place){room->text, place.line};
 }
 
 void sm_value_error(const sm_parser *in, const sm_yaml *node, const char *expected)

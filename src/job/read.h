@@ -17,10 +17,10 @@ typedef struct {
 
 /* Fails at the node's place. */
 #define sm_refuse(in, node, ...) \
-    sm_fail_at((in)->err, sm_place_within(in, (node)->place, &(sm_phrase){""}), __VA_ARGS__)
+    sm_fail_yaml((in)->err, sm_place_within(in, (node)->place, &(sm_phrase){""}), __VA_ARGS__)
 
 /* The place with the subject after it, in `room`. */
-sm_place sm_place_within(const sm_parser *in, sm_place place, sm_phrase *room);
+sm_yaml_place sm_place_within(const sm_parser *in, sm_yaml_place place, sm_phrase *room);
 
 /* Fails with "<key> must be <expected>, not <what it is>". */
 #define sm_refuse_value(in, node, expected) (sm_value_error(in, node, expected), SM_INVALID)

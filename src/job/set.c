@@ -26,11 +26,11 @@ static sm_status split_key(setting *set, const char *key)
     while (rest) {
         const char *part = strsep(&rest, ".");
         if (!*part)
-            return sm_fail_at(set->err, set->value.place,
-                              "the key has an empty part; write it like resources.memory=2GiB");
+            return sm_fail_yaml(set->err, set->value.place,
+                                "the key has an empty part; write it like resources.memory=2GiB");
         if (set->count == SM_JOB_MAX_DEPTH)
-            return sm_fail_at(set->err, set->value.place, "the key has more than %d parts",
-                              SM_JOB_MAX_DEPTH);
+            return sm_fail_yaml(set->err, set->value.place, "the key has more than %d parts",
+                                SM_JOB_MAX_DEPTH);
         set->parts[set->count++] = part;
     }
     return SM_OK;
@@ -86,10 +86,10 @@ static sm_status find_item(const setting *set, int depth, const sm_yaml *node, s
     if (node->kind == SM_YAML_LIST) {
         *at = part[strspn(part, "0123456789")] ? SIZE_MAX : strtoul(part, NULL, 10);
         if (*at <= node->count) return SM_OK;
-        return sm_fail_at(set->err, set->value.place,
-                          "%s is a list of %zu, so a position from 0 to %zu must follow it, not "
-                          "\"%.80s\"",
-                          node->key, node->count, node->count, part);
+        return sm_fail_yaml(set->err, set->value.place,
+                            "%s is a list of %zu, so a position from 0 to %zu must follow it, not "
+                            "\"%.80s\"",
+                            node->key, node->count, node->count, part);
     }
     for (*at = 0; *at < node->count; ++*at) {
         const sm_yaml *item = &node->items[*at];
@@ -108,7 +108,7 @@ static sm_status open_node(const setting *set, sm_yaml *node)
                       .text = "",
                       .place = set->value.place};
     if (!node->null && !has_key(node, "compressor"))
-        return sm_fail_at(
+        return sm_fail_yaml(
             set->err, set->value.place, "%s is %s (%s), which has no keys; set it as a whole",
             *node->key ? node->key : "the item", sm_show_yaml(node).text, node->place.where);
     if (!node->null) {
@@ -149,8 +149,8 @@ sm_status sm_job_set(sm_job *job, const char *key, const char *value, sm_error *
     SM_TRY(
         sm_arena_print(set.arena, where, err, "%s", sm_show_excerpt(*where, strlen(*where)).text));
     if (strlen(value) > SM_JOB_MAX_BYTES)
-        return sm_fail_at(err, set.value.place, "the value is larger than %s",
-                          sm_show_bytes(SM_JOB_MAX_BYTES).text);
+        return sm_fail_yaml(err, set.value.place, "the value is larger than %s",
+                            sm_show_bytes(SM_JOB_MAX_BYTES).text);
     SM_TRY(split_key(&set, key));
     SM_TRY(parse_value(&set, key, value));
 

@@ -145,7 +145,7 @@ static sm_status parse_lines(sm_lexer *in, sm_syntax *syntax)
 
 sm_status sm_parse_compute(sm_yaml *node, sm_arena *arena, sm_syntax *syntax, sm_error *err)
 {
-    const sm_origin alone = {.name = "compute", .text = node->text};
+    const sm_text_origin alone = {.name = "compute", .text = node->text};
     sm_lexer in = {.node = node,
                    .next = node->text,
                    .token.kind = SM_TOKEN_NEWLINE,

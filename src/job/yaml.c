@@ -6,7 +6,7 @@
 
 enum { EXCERPT_BYTES = 120 };
 
-void sm_place_error(sm_error *err, sm_place place, const char *format, ...)
+void sm_error_set_yaml(sm_error *err, sm_yaml_place place, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -63,17 +63,19 @@ static sm_status measure(const sm_yaml *node, int depth, tally *sum, sm_error *e
     const size_t key_bytes = strlen(node->key);
     sum->bytes += key_bytes + strlen(node->text);
     if (key_bytes > SM_JOB_MAX_KEY_BYTES)
-        return sm_fail_at(err, node->place, "a key is longer than %d bytes", SM_JOB_MAX_KEY_BYTES);
+        return sm_fail_yaml(err, node->place, "a key is longer than %d bytes",
+                            SM_JOB_MAX_KEY_BYTES);
     if (++sum->nodes > SM_JOB_MAX_NODES)
-        return sm_fail_at(err, node->place,
-                          "with its aliases expanded, the job has more than %d values",
-                          SM_JOB_MAX_NODES);
+        return sm_fail_yaml(err, node->place,
+                            "with its aliases expanded, the job has more than %d values",
+                            SM_JOB_MAX_NODES);
     if (sum->bytes > SM_JOB_MAX_EXPANDED_BYTES)
-        return sm_fail_at(err, node->place, "with its aliases expanded, the job is larger than %s",
-                          sm_show_bytes(SM_JOB_MAX_EXPANDED_BYTES).text);
+        return sm_fail_yaml(err, node->place,
+                            "with its aliases expanded, the job is larger than %s",
+                            sm_show_bytes(SM_JOB_MAX_EXPANDED_BYTES).text);
     if (node->kind != SM_YAML_TEXT && depth >= SM_JOB_MAX_DEPTH)
-        return sm_fail_at(err, node->place, "the job is nested more than %d levels deep",
-                          SM_JOB_MAX_DEPTH);
+        return sm_fail_yaml(err, node->place, "the job is nested more than %d levels deep",
+                            SM_JOB_MAX_DEPTH);
     for (size_t i = 0; i < node->count; i++) SM_TRY(measure(&node->items[i], depth + 1, sum, err));
     return SM_OK;
 }

@@ -23,7 +23,7 @@ enum {
 typedef struct {
     const char *where; /* "job.yaml:12", or a KEY=VALUE argument */
     const char *line;  /* to quote below a message; "" if there is none */
-} sm_place;
+} sm_yaml_place;
 
 typedef enum { SM_YAML_TEXT, SM_YAML_LIST, SM_YAML_MAP } sm_yaml_kind;
 
@@ -37,8 +37,8 @@ typedef struct sm_yaml {
     const char *text; /* "" unless it is text */
     struct sm_yaml *items;
     size_t count;
-    sm_place place;          /* of the key, if it has one */
-    const sm_origin *origin; /* of `compute`, if it is in a file */
+    sm_yaml_place place;          /* of the key, if it has one */
+    const sm_text_origin *origin; /* of `compute`, if it is in a file */
     uint64_t hash; /* if not 0, what reading has found the text to mean, for the job's identity */
 } sm_yaml;
 
@@ -49,8 +49,8 @@ struct sm_job {
 };
 
 /* Records "<where>: <message>" with the line quoted below it, and gives SM_INVALID. */
-#define sm_fail_at(err, place, ...) (sm_place_error(err, place, __VA_ARGS__), SM_INVALID)
-void sm_place_error(sm_error *err, sm_place place, const char *format, ...) SM_PRINTF(3, 4);
+#define sm_fail_yaml(err, place, ...) (sm_error_set_yaml(err, place, __VA_ARGS__), SM_INVALID)
+void sm_error_set_yaml(sm_error *err, sm_yaml_place place, const char *format, ...) SM_PRINTF(3, 4);
 
 /* The start of `bytes` bytes of text, cut to fit in a message and without control characters. */
 sm_phrase sm_show_excerpt(const char *text, size_t bytes);
@@ -70,8 +70,8 @@ sm_status sm_job_decode(const char *name, const void *data, size_t bytes, sm_tex
 
 /* Parses one YAML document. Places are "<name>:<line>", or all `*fixed` if that is not NULL.
  * The tree borrows `text` and `name`. */
-sm_status sm_yaml_parse(const char *text, const char *name, const sm_place *fixed, sm_arena *arena,
-                        sm_yaml *root, sm_error *err);
+sm_status sm_yaml_parse(const char *text, const char *name, const sm_yaml_place *fixed,
+                        sm_arena *arena, sm_yaml *root, sm_error *err);
 
 #define SM_VARIABLE_MISSPELT                                                                 \
     "a variable is written ${NAME}, with letters, digits and _ in the name; write $$ for a " \

@@ -1,7 +1,7 @@
 /* One job appends to all of a group's arrays that have the axis. */
 #include "job/placement.h"
 #include "publish/append.h"
-#include "publish/labels.h"
+#include "publish/name_set.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ typedef struct {
     const sm_spec *spec;
     const sm_entry *entry;
     const sm_result *result;
-    sm_labels names; /* of the job's arrays in this output, from all datasets of the input */
+    sm_name_set names; /* of the job's arrays in this output, from all datasets of the input */
 } check;
 
 static sm_status list_names(check *c, const sm_catalog *catalog, const char *file, sm_error *err)
@@ -22,8 +22,8 @@ static sm_status list_names(check *c, const sm_catalog *catalog, const char *fil
             sm_placements_make(c->spec, catalog->inputs[i].name, file, &c->names.arena, &all, err));
         for (const sm_placement *p = all.items; p < all.items + all.count; p++)
             for (size_t n = 0; n < p->count && strcmp(p->path, c->entry->path) == 0; n++)
-                SM_TRY(sm_labels_add(&c->names, (sm_label){SM_LABEL_RESULT, .name = p->names[n]},
-                                     err));
+                SM_TRY(sm_name_set_add(&c->names,
+                                       (sm_known_name){SM_NAME_RESULT, .name = p->names[n]}, err));
     }
     return SM_OK;
 }
@@ -31,14 +31,14 @@ static sm_status list_names(check *c, const sm_catalog *catalog, const char *fil
 /* A label that only the job's other results have is theirs to bring. */
 static bool is_appended(const check *c, const sm_group *group, const char *name)
 {
-    if (sm_result_find(c->result, name) || sm_labels_find(&c->names, SM_LABEL_RESULT, name))
+    if (sm_result_find(c->result, name) || sm_name_set_find(&c->names, SM_NAME_RESULT, name))
         return true;
     const sm_uses uses = sm_group_uses(group, SM_USE_LABEL, sm_last_part(name), 0, UINT64_MAX);
     bool theirs = false;
     for (const sm_use *use = uses.begin; use < uses.end; use++) {
         const char *user = group->arrays[use->array].name;
         if (sm_result_find(c->result, user)) return false;
-        theirs |= sm_labels_find(&c->names, SM_LABEL_RESULT, user) != NULL;
+        theirs |= sm_name_set_find(&c->names, SM_NAME_RESULT, user) != NULL;
     }
     return theirs;
 }
@@ -94,6 +94,6 @@ sm_status sm_append_check(sm_context *context, sm_neighbours *neighbours, const 
         if (rc == SM_OK) rc = check_group(&c, group, err);
         if (rc == SM_OK) rc = check_absent(&c, group, m, err);
     }
-    sm_labels_free(&c.names);
+    sm_name_set_free(&c.names);
     return rc;
 }

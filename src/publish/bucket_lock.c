@@ -24,12 +24,12 @@ static sm_status find_token(const char *path, uint64_t *token, sm_error *err)
     return sm_record_save(path, &(sm_record_part){token, sizeof *token}, 1, true, err);
 }
 
-static bool is_mine(const sm_lock *lock, const sm_note_object *found)
+static bool is_mine(const sm_lock *lock, const sm_small_object *found)
 {
     return found->version[0] && strtoull(found->text, NULL, 16) == lock->token;
 }
 
-static sm_status check_vacant(const sm_lock *lock, const sm_note_object *found, const char *host,
+static sm_status check_vacant(const sm_lock *lock, const sm_small_object *found, const char *host,
                               bool force, sm_error *err)
 {
     if (!found->version[0] || is_mine(lock, found)) return SM_OK;
@@ -56,7 +56,7 @@ static sm_status acquire(const sm_lock *lock, const char *object, bool force, sm
     sm_phrase_append(&me, "%016" PRIx64 " %ld %s", lock->token, (long)getpid(), host);
     bool done = false;
     for (int tries = 0; tries < 3 && !done; tries++) {
-        sm_note_object found;
+        sm_small_object found;
         SM_TRY(sm_bucket_look(object, &found, err));
         if (strcmp(found.text, me.text) == 0) return SM_OK;
         SM_TRY(check_vacant(lock, &found, host, force, err));
@@ -79,7 +79,7 @@ sm_status sm_bucket_lock_take(sm_lock *lock, const char *store, bool force, sm_e
 sm_status sm_bucket_lock_check(const sm_lock *lock, sm_error *err)
 {
     sm_path object, token;
-    sm_note_object found;
+    sm_small_object found;
     SM_TRY(locate(lock, &object, &token, err));
     SM_TRY(sm_bucket_look(object.text, &found, err));
     if (is_mine(lock, &found)) return SM_OK;
@@ -91,7 +91,7 @@ sm_status sm_bucket_lock_check(const sm_lock *lock, sm_error *err)
 void sm_bucket_lock_release(sm_lock *lock)
 {
     sm_path object, token;
-    sm_note_object found;
+    sm_small_object found;
     sm_error ignored;
     if (locate(lock, &object, &token, &ignored) == SM_OK &&
         sm_bucket_look(object.text, &found, &ignored) == SM_OK &&

@@ -12,14 +12,14 @@ static sm_status list_results(sm_staging *s, sm_error *err)
 {
     for (const sm_entry *e = s->batch->entries; e < s->batch->entries + s->batch->count; e++)
         for (size_t n = 0; n < e->name_count; n++)
-            SM_TRY(sm_labels_add(&s->labels,
-                                 (sm_label){.kind = SM_LABEL_RESULT, .name = e->names[n]}, err));
+            SM_TRY(sm_name_set_add(
+                &s->names, (sm_known_name){.kind = SM_NAME_RESULT, .name = e->names[n]}, err));
     return SM_OK;
 }
 
 static bool is_result(const sm_staging *s, const char *name)
 {
-    return sm_labels_find(&s->labels, SM_LABEL_RESULT, name);
+    return sm_name_set_find(&s->names, SM_NAME_RESULT, name);
 }
 
 /* A coordinate that an earlier result of the group has brought must be equal. */
@@ -33,7 +33,7 @@ static sm_status match_coordinate(sm_staging *s, const sm_member *member, bool *
         *reused = true;
         return SM_OK;
     }
-    const sm_label *known = sm_labels_find(&s->labels, SM_LABEL_COORDINATE, name);
+    const sm_known_name *known = sm_name_set_find(&s->names, SM_NAME_COORDINATE, name);
     if (!known) return SM_OK;
     sm_difference difference;
     *reused = true;
@@ -54,10 +54,10 @@ static sm_status match_dims(sm_staging *s, const sm_target *target, sm_error *er
         const uint64_t length = sm_target_extent(target, a);
         sm_path name;
         SM_TRY(sm_path_print(&name, err, "%.*s%s", group, target->name, target->dims[a]));
-        const sm_label *known = sm_labels_find(&s->labels, SM_LABEL_DIMENSION, name.text);
+        const sm_known_name *known = sm_name_set_find(&s->names, SM_NAME_DIMENSION, name.text);
         if (!known)
-            SM_TRY(sm_labels_add(&s->labels,
-                                 (sm_label){SM_LABEL_DIMENSION, name.text, length, false}, err));
+            SM_TRY(sm_name_set_add(
+                &s->names, (sm_known_name){SM_NAME_DIMENSION, name.text, length, false}, err));
         if (known && known->length != length)
             return sm_fail_other_length(s->batch->entries->path, target->dims[a], known->length,
                                         length, err);
@@ -69,8 +69,8 @@ static sm_status note_coordinate(sm_staging *s, const sm_entry *entry, const sm_
                                  bool reused, sm_error *err)
 {
     const char *name = member->target.name;
-    if (sm_labels_find(&s->labels, SM_LABEL_COORDINATE, name) || is_result(s, name)) return SM_OK;
-    SM_TRY(sm_labels_add(&s->labels, (sm_label){SM_LABEL_COORDINATE, name, 0, !reused}, err));
+    if (sm_name_set_find(&s->names, SM_NAME_COORDINATE, name) || is_result(s, name)) return SM_OK;
+    SM_TRY(sm_name_set_add(&s->names, (sm_known_name){SM_NAME_COORDINATE, name, 0, !reused}, err));
     if (reused) return SM_OK;
     SM_TRY(SM_PUSH(&s->arena, s->arrays, s->array_count, err));
     sm_staged_array *array = &s->arrays[s->array_count - 1];
@@ -84,7 +84,7 @@ static sm_status choose_members(sm_staging *s, const sm_entry *entry, const sm_c
                                 const sm_result *result, bool *reused, sm_error *err)
 {
 
-    if (!s->labels.tree) SM_TRY(list_results(s, err));
+    if (!s->names.tree) SM_TRY(list_results(s, err));
     for (size_t i = 0; i < result->member_count; i++) {
         const sm_member *member = &result->members[i];
         if (member->role == SM_ROLE_COORDINATE)

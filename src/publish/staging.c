@@ -32,7 +32,7 @@ void sm_staging_init(sm_staging *s, sm_context *context, const sm_batch *batch)
 void sm_staging_free(sm_staging *s)
 {
     sm_neighbours_free(&s->neighbours);
-    sm_labels_free(&s->labels);
+    sm_name_set_free(&s->names);
     sm_arena_free(&s->arena);
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "journal/journal.h"
-#include "publish/labels.h"
 #include "publish/lock.h"
+#include "publish/name_set.h"
 #include "publish/neighbours.h"
 #include "script/result.h"
 
@@ -23,7 +23,7 @@ typedef struct {
     sm_arena arena;
     sm_staged_array *arrays; /* to publish; until then, the coordinates so far */
     size_t array_count;
-    sm_labels labels;
+    sm_name_set names;
     sm_neighbours neighbours;
     sm_numbering numbering;
 } sm_staging;

@@ -8,7 +8,7 @@ enum { MOST_QUANTILES = 1024 };
 
 static sm_status median(const sm_call *call, sm_object *result)
 {
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     asked.statistic.quantile = 0.5;
     return sm_return_reduced(call, &asked, sm_reduce_as(call->graph, &asked, SM_STATISTIC_MEDIAN),
@@ -16,7 +16,7 @@ static sm_status median(const sm_call *call, sm_object *result)
 }
 
 /* Makes `q` a constant of float64, and gives the dtype of the result. */
-static sm_status read_quantiles(const sm_call *call, const sm_reduction *asked, double whole,
+static sm_status read_quantiles(const sm_call *call, const sm_reduction_call *asked, double whole,
                                 sm_variable *q, sm_type *dtype)
 {
     static const char *const methods[] = {"linear", NULL};
@@ -69,7 +69,7 @@ static sm_status label_quantiles(const sm_call *call, const sm_variable *q, int 
 static sm_status take_quantiles(const sm_call *call, double whole, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    sm_reduction asked;
+    sm_reduction_call asked;
     sm_variable q, x;
     sm_type dtype;
     const sm_node **parts;
@@ -79,7 +79,7 @@ static sm_status take_quantiles(const sm_call *call, double whole, sm_object *re
     SM_TRY(sm_call_reserve(call, count, sizeof(const sm_node *), &parts));
     int axis = 0;
     for (uint64_t i = 0; i < count; i++) {
-        sm_reduction one = asked;
+        sm_reduction_call one = asked;
         one.statistic.quantile = ((const double *)q.node->values)[i] / whole;
         sm_operand values = sm_reduce_as(graph, &one,
                                          sm_type_is_float(dtype)      ? SM_STATISTIC_QUANTILE

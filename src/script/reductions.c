@@ -16,7 +16,7 @@ const sm_node *sm_repeat_reduced(sm_graph *graph, double value, const sm_node *x
     return sm_node_broadcast(graph, sm_node_real(graph, value), box.ndim, box.count);
 }
 
-static const sm_node *reduce_node(sm_graph *graph, const sm_reduction *asked, const sm_node *x)
+static const sm_node *reduce_node(sm_graph *graph, const sm_reduction_call *asked, const sm_node *x)
 {
     const sm_grouping *grouping = asked->grouping;
     const sm_statistic statistic = asked->statistic;
@@ -34,7 +34,7 @@ static const sm_node *reduce_node(sm_graph *graph, const sm_reduction *asked, co
 }
 
 /* For the extremes and their positions, which need only the order of the values. */
-static const sm_node *reduce_in_order(sm_graph *graph, const sm_reduction *asked)
+static const sm_node *reduce_in_order(sm_graph *graph, const sm_reduction_call *asked)
 {
     const sm_type type = sm_working_type(sm_operand_of(&asked->x));
     const sm_node *node = sm_node_cast(graph, asked->x.node, type);
@@ -44,12 +44,12 @@ static const sm_node *reduce_in_order(sm_graph *graph, const sm_reduction *asked
     return type == SM_UINT64 && gives_values ? sm_flip_sign_bit(graph, node, SM_UINT64) : node;
 }
 
-sm_operand sm_reduce_as(sm_graph *graph, const sm_reduction *asked, sm_statistic_kind kind)
+sm_operand sm_reduce_as(sm_graph *graph, const sm_reduction_call *asked, sm_statistic_kind kind)
 {
     const sm_operand x = sm_operand_of(&asked->x);
     const bool floats = sm_type_is_float(x.dtype);
     const double count = count_along(x.node, asked->axes);
-    sm_reduction own = *asked;
+    sm_reduction_call own = *asked;
     own.statistic.kind = kind;
     own.statistic.skipna &= floats;
     switch (kind) {
@@ -74,7 +74,7 @@ sm_operand sm_reduce_as(sm_graph *graph, const sm_reduction *asked, sm_statistic
 
 sm_operand sm_reduce_operand(sm_graph *graph, sm_operand x, sm_axes axes, sm_statistic statistic)
 {
-    sm_reduction asked = {.axes = axes, .statistic = statistic};
+    sm_reduction_call asked = {.axes = axes, .statistic = statistic};
     sm_variable_set(&asked.x, x);
     return sm_reduce_as(graph, &asked, statistic.kind);
 }
@@ -90,7 +90,7 @@ sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna)
     return SM_OK;
 }
 
-sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked)
+sm_status sm_reduction_read(const sm_call *call, sm_reduction_call *asked)
 {
     const int variant = call->function->variant;
     const sm_statistic_kind kind = (sm_statistic_kind)(variant % SM_SKIPNA);
@@ -125,7 +125,7 @@ sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked)
     return sm_skipna_argument(call, by_default, &asked->statistic.skipna);
 }
 
-sm_status sm_return_reduced(const sm_call *call, sm_reduction *asked, sm_operand values,
+sm_status sm_return_reduced(const sm_call *call, sm_reduction_call *asked, sm_operand values,
                             sm_operation operation, sm_object *result)
 {
     SM_TRY(sm_graph_check(call->graph, call->err));
@@ -146,7 +146,7 @@ sm_status sm_return_reduced(const sm_call *call, sm_reduction *asked, sm_operand
 }
 
 /* xarray leaves the values as they are if it is given an empty list of dimensions. */
-static bool is_idle(const sm_call *call, const sm_reduction *asked)
+static bool is_idle(const sm_call *call, const sm_reduction_call *asked)
 {
     return asked->x.labelled && (sm_item_count(sm_argument(call, "dim")) == 0 ||
                                  sm_item_count(sm_argument(call, "axis")) == 0);
@@ -165,7 +165,7 @@ static sm_status read_float_dtype(const sm_call *call, sm_type *dtype)
 static sm_status sum(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     if (is_idle(call, &asked)) return sm_return_array(call, &asked.x, result);
     const sm_object least = sm_argument(call, "min_count");
@@ -193,7 +193,7 @@ static sm_status sum(const sm_call *call, sm_object *result)
 
 static sm_status mean(const sm_call *call, sm_object *result)
 {
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     if (is_idle(call, &asked)) return sm_return_array(call, &asked.x, result);
     sm_operand values = sm_reduce_as(call->graph, &asked, SM_STATISTIC_MEAN);
@@ -204,7 +204,7 @@ static sm_status mean(const sm_call *call, sm_object *result)
 static sm_status spread(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    sm_reduction asked;
+    sm_reduction_call asked;
     double ddof;
     SM_TRY(sm_reduction_read(call, &asked));
     SM_TRY(sm_to_real(call, sm_argument(call, "ddof"), &ddof));
@@ -225,7 +225,7 @@ static sm_status spread(const sm_call *call, sm_object *result)
 
 static sm_status count(const sm_call *call, sm_object *result)
 {
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     return sm_return_reduced(call, &asked, sm_reduce_as(call->graph, &asked, SM_STATISTIC_COUNT),
                              SM_REDUCED, result);
@@ -234,7 +234,7 @@ static sm_status count(const sm_call *call, sm_object *result)
 /* any, all and count_nonzero: the maximum, minimum or sum of truth values. */
 static sm_status reduce_truth(const sm_call *call, sm_object *result)
 {
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     SM_TRY(sm_to_real_array(call, sm_array_object(&asked.x), &asked.x));
     sm_variable_set(&asked.x, sm_bool_operand(sm_truth(call->graph, sm_operand_of(&asked.x))));
@@ -253,7 +253,7 @@ static sm_operand replace_integer(sm_graph *graph, sm_operand tested, int64_t ol
 }
 
 /* NaT is the least int64, so by itself it spoils a minimum and is skipped by a maximum. */
-static sm_operand extreme_time(sm_graph *graph, sm_reduction asked)
+static sm_operand extreme_time(sm_graph *graph, sm_reduction_call asked)
 {
     const sm_statistic_kind kind = asked.statistic.kind;
     if (asked.statistic.skipna == (kind == SM_STATISTIC_MAX))
@@ -269,7 +269,7 @@ static sm_operand extreme_time(sm_graph *graph, sm_reduction asked)
 
 static sm_status extreme(const sm_call *call, sm_object *result)
 {
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     const sm_operand values = asked.x.dtype == SM_INT64 && sm_holds_times(&asked.x)
                                   ? extreme_time(call->graph, asked)
@@ -279,7 +279,7 @@ static sm_status extreme(const sm_call *call, sm_object *result)
 
 static sm_status ptp(const sm_call *call, sm_object *result)
 {
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     if (asked.x.dtype == SM_BOOL)
         return sm_call_fail(call, "bools cannot be subtracted; use astype");
@@ -301,7 +301,7 @@ static sm_status position_of_extreme(const sm_call *call, sm_object *result)
     if (sm_is_sequence(axis)) return sm_refuse_object(call, axis, "one axis or None");
     if (!sm_is_none(dim) && dim.kind != SM_OBJECT_STRING)
         return sm_refuse_object(call, dim, "one name or None");
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     sm_operand position = sm_reduce_as(graph, &asked, asked.statistic.kind);
     if (asked.statistic.skipna && sm_type_is_float(asked.x.dtype))
@@ -311,7 +311,8 @@ static sm_status position_of_extreme(const sm_call *call, sm_object *result)
 }
 
 /* The coordinate of the one dimension that is reduced, computed and with its true bound. */
-static sm_status read_labels(const sm_call *call, const sm_reduction *asked, sm_variable *labels)
+static sm_status read_labels(const sm_call *call, const sm_reduction_call *asked,
+                             sm_variable *labels)
 {
     const sm_variable *x = &asked->x;
     if (__builtin_popcount(asked->axes) != 1 || sm_is_sequence(sm_argument(call, "dim")))
@@ -334,7 +335,7 @@ static sm_status read_labels(const sm_call *call, const sm_reduction *asked, sm_
 static sm_status label_of_extreme(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    sm_reduction asked;
+    sm_reduction_call asked;
     sm_variable labels;
     SM_TRY(sm_reduction_read(call, &asked));
     SM_TRY(read_labels(call, &asked, &labels));

@@ -16,13 +16,14 @@ static inline const sm_node *sm_sum(sm_graph *graph, const sm_node *x, sm_axes a
 /* One value, in the shape that a reduction of x has. */
 const sm_node *sm_repeat_reduced(sm_graph *graph, double value, const sm_node *x, sm_axes axes);
 
+/* What a call of a reducing function asks for. */
 typedef struct {
     sm_variable x;
     sm_axes axes;
     sm_statistic statistic;
     const sm_grouping *grouping;     /* or NULL */
     const sm_coarsening *coarsening; /* or NULL; x is its blocks */
-} sm_reduction;
+} sm_reduction_call;
 
 /* The argument skipna, which is `by_default` where it is None. */
 sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna);
@@ -31,11 +32,11 @@ sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna)
 enum { SM_SKIPNA = 256 };
 
 /* Reads the array and the arguments axis, dim and skipna. The row's variant is the statistic. */
-sm_status sm_reduction_read(const sm_call *call, sm_reduction *asked);
+sm_status sm_reduction_read(const sm_call *call, sm_reduction_call *asked);
 
 /* The values of what is asked, or of another statistic along the same axes. */
-sm_operand sm_reduce_as(sm_graph *graph, const sm_reduction *asked, sm_statistic_kind kind);
+sm_operand sm_reduce_as(sm_graph *graph, const sm_reduction_call *asked, sm_statistic_kind kind);
 
 /* Gives the values the labels that are left, by the argument keepdims. */
-sm_status sm_return_reduced(const sm_call *call, sm_reduction *asked, sm_operand values,
+sm_status sm_return_reduced(const sm_call *call, sm_reduction_call *asked, sm_operand values,
                             sm_operation operation, sm_object *result);

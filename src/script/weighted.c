@@ -30,7 +30,7 @@ static sm_status spread_weights(const sm_call *call, const sm_variable *x, sm_va
 static sm_status average(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     const sm_node *x = asked.x.node;
     sm_operand values = sm_reduce_operand(graph, sm_operand_of(&asked.x), asked.axes,
@@ -49,7 +49,7 @@ static sm_status average(const sm_call *call, sm_object *result)
             sm_node_binary(graph, SM_OP_DIVIDE, sm_sum(graph, weighted, asked.axes), total);
         values.dtype = sm_result_type(values.dtype, weights.dtype);
     }
-    sm_reduction again = asked;
+    sm_reduction_call again = asked;
     SM_TRY(sm_return_reduced(call, &asked, values, SM_AVERAGED, result));
     if (!sm_flag(call, "returned")) return SM_OK;
     sm_object both[] = {*result, *result};
@@ -98,7 +98,7 @@ static sm_status read_spacing(const sm_call *call, const sm_variable *y, int axi
 static sm_status trapezoid(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    sm_reduction asked;
+    sm_reduction_call asked;
     int axis;
     sm_operand steps;
     SM_TRY(sm_reduction_read(call, &asked));
@@ -143,7 +143,7 @@ static const sm_node *vector_norm(sm_graph *graph, const sm_node *x, sm_axes axe
 static sm_status norm(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    sm_reduction asked;
+    sm_reduction_call asked;
     SM_TRY(sm_reduction_read(call, &asked));
     const sm_object ord = sm_argument(call, "ord"), axis = sm_argument(call, "axis");
     const int rank = __builtin_popcount(asked.axes);

@@ -71,7 +71,7 @@ static sm_status reduce(const sm_call *call, sm_object *result)
     const sm_aligned *pair = call->arguments[0].state;
     const sm_operand x = pair->operands[0], weights = pair->operands[1];
     const int wanted = call->function->variant;
-    sm_reduction asked = {.x = pair->result};
+    sm_reduction_call asked = {.x = pair->result};
     bool skipna;
     SM_TRY(sm_chosen_axes(call, &asked.x, &asked.axes));
     SM_TRY(sm_skipna_argument(call, true, &skipna));

@@ -259,18 +259,18 @@ sm_status sm_bucket_remove(const char *address, sm_error *err)
     return send((change){.request = sm_remote_request("DELETE", address)}, err);
 }
 
-sm_status sm_bucket_look(const char *address, sm_note_object *note, sm_error *err)
+sm_status sm_bucket_look(const char *address, sm_small_object *object, sm_error *err)
 {
-    *note = (sm_note_object){0};
+    *object = (sm_small_object){0};
     sm_request *request = sm_remote_request("GET", address);
     if (!request) return sm_fail_memory(err);
-    request->bytes = sizeof note->text - 1;
+    request->bytes = sizeof object->text - 1;
     sm_remote_send(request);
     const sm_status rc = sm_remote_await(request, "read", 0, err);
     if (rc == SM_OK && request->stat.kind == SM_STORED_FILE) {
-        memcpy(note->text, request->data, request->bytes);
-        memcpy(note->version, request->etag[0] ? request->etag : "*",
-               request->etag[0] ? sizeof note->version : 2);
+        memcpy(object->text, request->data, request->bytes);
+        memcpy(object->version, request->etag[0] ? request->etag : "*",
+               request->etag[0] ? sizeof object->version : 2);
     }
     sm_request_free(request);
     return sm_remote_remember(rc, err);

@@ -43,9 +43,9 @@ sm_status sm_bucket_settle(sm_status status, sm_error *err);
 typedef struct {
     char version[128]; /* empty if there is no such object */
     char text[512];
-} sm_note_object;
+} sm_small_object;
 
-sm_status sm_bucket_look(const char *address, sm_note_object *note, sm_error *err);
+sm_status sm_bucket_look(const char *address, sm_small_object *object, sm_error *err);
 
 /* Writes `text` only if the object still has that version; `*done` tells. */
 sm_status sm_bucket_swap(const char *address, const char *version, const char *text, bool *done,

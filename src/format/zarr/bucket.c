@@ -105,7 +105,7 @@ sm_status sm_zarr_bucket_folder(const sm_output *output, const char *name, sm_pa
         output->staged);
 }
 
-static sm_status look_at(const char *folder, const char *name, sm_note_object *note, sm_error *err)
+static sm_status look_at(const char *folder, const char *name, sm_small_object *note, sm_error *err)
 {
     sm_path path;
     SM_TRY(sm_zarr_join(&path, folder, name, err));
@@ -165,7 +165,7 @@ sm_status sm_zarr_bucket_claim(const sm_output *output, const sm_target *target,
     const bool in_place = place == SM_PLACE_FREE;
     claim c = load_claim(output, target->name);
     sm_path folder, copy;
-    sm_note_object found;
+    sm_small_object found;
     SM_TRY(chunk_folder(output, target->name, in_place, &folder, err));
     SM_TRY(look_at(folder.text, CLAIM, &found, err));
     if (c.id[0] && c.in_place == in_place && strcmp(c.id, found.text) == 0) return SM_OK;
@@ -222,7 +222,7 @@ static sm_status discard_node(void *user, const char *staged, const char *last, 
                    ? sm_folder_each(staged, discard_node, user, err)
                    : SM_OK;
     sm_path folder;
-    sm_note_object found, metadata;
+    sm_small_object found, metadata;
     SM_TRY(chunk_folder(output, name, c.in_place, &folder, err));
     SM_TRY(look_at(folder.text, CLAIM, &found, err));
     SM_TRY(look_at(folder.text, sm_zarr_array_file(output->format), &metadata, err));
@@ -271,7 +271,7 @@ static sm_status plan_move(const sm_output *output, const sm_staged_array *array
 static sm_status check_move(move *m, sm_error *err)
 {
     if (!m->due) return SM_OK;
-    sm_note_object found = {{0}, {0}};
+    sm_small_object found = {{0}, {0}};
     sm_place place;
     if (m->claim.id[0]) SM_TRY(look_at(m->chunks.text, CLAIM, &found, err));
     if (strcmp(found.text, m->claim.id) != 0 ||
