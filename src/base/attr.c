@@ -96,7 +96,7 @@ bool sm_attr_number(const sm_attr *attr, uint64_t i, long double *number)
         *number = strtod(text, &end);
         return end != text && !*end;
     }
-    if (attr->type == SM_TYPE_NONE || attr->type > SM_FLOAT64) return false;
+    if (!sm_type_is_real(attr->type)) return false;
     *number = sm_value_get(attr->type, (const char *)attr->values + i * sm_type_bytes(attr->type));
     return true;
 }

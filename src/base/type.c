@@ -67,6 +67,21 @@ bool sm_type_is_integer(sm_type type)
     return type >= SM_INT8 && type <= SM_UINT64;
 }
 
+bool sm_type_is_float(sm_type type)
+{
+    return types[type].kind == 'f';
+}
+
+bool sm_type_is_complex(sm_type type)
+{
+    return types[type].kind == 'c';
+}
+
+bool sm_type_is_real(sm_type type)
+{
+    return type >= SM_BOOL && type <= SM_FLOAT64;
+}
+
 bool sm_type_is_number(sm_type type)
 {
     return type >= SM_BOOL && type <= SM_COMPLEX128;

@@ -46,6 +46,9 @@ sm_type sm_type_named(const char *name);
 sm_type sm_type_of(char kind, uint64_t bytes);
 
 bool sm_type_is_integer(sm_type type);
+bool sm_type_is_float(sm_type type);
+bool sm_type_is_complex(sm_type type);
+bool sm_type_is_real(sm_type type);   /* bool to float64 */
 bool sm_type_is_number(sm_type type); /* bool to complex128 */
 
 /* As numpy.result_type. SM_TYPE_NONE promotes to the other type. */

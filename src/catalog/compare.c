@@ -62,7 +62,7 @@ static number number_at(const sm_slab *slab, uint64_t i)
     const uint64_t bytes = sm_type_bytes(slab->type);
     const unsigned char *value = slab->data + i * bytes;
     number x = {.real = sm_value_get(slab->type, value)};
-    if (sm_type_kind(slab->type) == 'c')
+    if (sm_type_is_complex(slab->type))
         x.imaginary = sm_value_get(sm_type_of('f', bytes / 2), value + bytes / 2);
     return x;
 }

@@ -31,7 +31,7 @@ sm_status sm_view_decode(sm_view *view, const sm_view_traits *traits, sm_view_us
     const sm_unpacking *first = &view->series->variants[0]->unpacking;
     view->unpacked = needs_unpacking(traits, use);
     view->type = view->unpacked ? traits->unpacked : traits->stored;
-    if (view->unpacked && traits->not_a_time && use.copies && sm_type_kind(use.type) == 'f')
+    if (view->unpacked && traits->not_a_time && use.copies && sm_type_is_float(use.type))
         view->type = SM_FLOAT64;
     /* A copy that keeps its range leaves the judgement to its readers. */
     view->screened = use.computes || !(traits->ranged && traits->alike);
@@ -64,7 +64,7 @@ sm_status sm_view_mark_missing(const sm_view *view, const sm_view_traits *traits
     if (unpacked || bare) SM_TRY(sm_fit_ranges(attrs, type, arena, err));
     const bool masked = traits->masked || sm_attrs_find(&series->attrs, "_FillValue");
     if (unpacked || (bare && masked && traits->default_fill < SM_FILL_MISSING)) {
-        if (masked && sm_type_kind(type) == 'f' && sm_value_set(type, &fill, NAN))
+        if (masked && sm_type_is_float(type) && sm_value_set(type, &fill, NAN))
             return sm_attrs_put_value(attrs, arena, "_FillValue", type, &fill, err);
         if (traits->masked && type == SM_INT64 && series->role != SM_SERIES_DATA)
             return sm_attrs_put_value(attrs, arena, "_FillValue", type, &(int64_t){SM_NO_TIME},

@@ -23,7 +23,7 @@ static sm_status word_numbers(const sm_attrs *attrs, sm_type stored, const sm_sl
                               sm_arena *arena, sm_coordinate_range *range, sm_error *err)
 {
     const char *units = sm_attrs_text(attrs, "units");
-    const int digits = sm_type_kind(values->type) != 'f' ? 20 : sm_type_bytes(stored) < 8 ? 7 : 12;
+    const int digits = !sm_type_is_float(values->type) ? 20 : sm_type_bytes(stored) < 8 ? 7 : 12;
     for (uint64_t end = 0; end < 2; end++) {
         const uint64_t at = end * (sm_box_volume(&values->box) - 1) * sm_type_bytes(values->type);
         const long double x = sm_value_get(values->type, values->data + at);

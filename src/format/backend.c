@@ -123,7 +123,7 @@ sm_status sm_attrs_settle_fill(sm_attrs *attrs, sm_arena *arena, sm_type type, s
 {
     const sm_attr *fill = sm_attrs_find(attrs, "_FillValue");
     if (!fill || fill->count != 1 || fill->type == type || !sm_type_is_number(type) ||
-        !sm_type_is_number(fill->type) || sm_type_kind(fill->type) == 'c')
+        !sm_type_is_real(fill->type))
         return SM_OK;
     const long double number = sm_value_get(fill->type, fill->values);
     unsigned char value[SM_MAX_ITEM_BYTES];

@@ -54,7 +54,7 @@ sm_type sm_unpacked_type(const sm_unpacking *u, sm_type stored)
         return sm_type_is_integer(stored) && u->time.divisor == 1 && !masked_or_packed ? SM_INT64
                                                                                        : SM_FLOAT64;
     if (!masked_or_packed) return u->as ? (sm_type)u->as : stored;
-    return !u->packed && sm_type_kind(stored) == 'f' ? stored : SM_FLOAT64;
+    return !u->packed && sm_type_is_float(stored) ? stored : SM_FLOAT64;
 }
 
 static void mask(sm_type type, double *values, const void *stored, size_t count, uint64_t missing)

@@ -12,7 +12,7 @@ static bool is_word(sm_type type)
 /* Whether float64 holds every value of the type. */
 static bool widens_exactly(sm_type type)
 {
-    return sm_type_is_number(type) && sm_type_kind(type) != 'c' && !is_word(type);
+    return sm_type_is_real(type) && !is_word(type);
 }
 
 const sm_node *sm_node_cast(sm_graph *graph, const sm_node *x, sm_type type)
@@ -26,8 +26,8 @@ const sm_node *sm_node_cast(sm_graph *graph, const sm_node *x, sm_type type)
         widens_exactly(x->inputs[0]->type))
         return sm_node_cast(graph, x->inputs[0], type);
     uint64_t value;
-    if (x->kind == SM_NODE_CONSTANT && x->ndim == 0 && sm_type_kind(x->type) != 'c' &&
-        sm_type_kind(type) != 'c' && sm_value_set(type, &value, sm_value_get(x->type, x->values)))
+    if (x->kind == SM_NODE_CONSTANT && x->ndim == 0 && !sm_type_is_complex(x->type) &&
+        !sm_type_is_complex(type) && sm_value_set(type, &value, sm_value_get(x->type, x->values)))
         return sm_node_constant(graph, type, 0, NULL, &value);
     return sm_graph_intern(graph,
                            &(sm_node){SM_NODE_CAST, type, x->ndim, x->shape, &x, 1, .id = 0});

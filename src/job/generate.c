@@ -72,7 +72,7 @@ static sm_status read_uniform(const sm_parser *in, const sm_yaml *map, sm_recipe
 static bool holds_range(sm_type type, long double first, long double last)
 {
     unsigned char room[SM_MAX_ITEM_BYTES];
-    if (sm_type_kind(type) != 'f')
+    if (!sm_type_is_float(type))
         return sm_value_set(type, room, first) && sm_value_set(type, room, last);
     const long double limit = type == SM_FLOAT16 ? 0x1p11 : type == SM_FLOAT32 ? 0x1p24 : 0x1p53;
     return first >= -limit && last <= limit;

@@ -27,8 +27,7 @@ static sm_status read_factor(const sm_attrs *attrs, const char *name, double *fa
 static bool store_as(sm_type type, long double number, uint64_t *bits)
 {
     *bits = 0;
-    return (sm_type_kind(type) == 'f' || number == rintl(number)) &&
-           sm_value_set(type, bits, number);
+    return (sm_type_is_float(type) || number == rintl(number)) && sm_value_set(type, bits, number);
 }
 
 static sm_status read_missing(const sm_attr *attr, sm_type stored, sm_unpacking *u, sm_error *err)
@@ -101,7 +100,7 @@ static sm_default_fill default_fill_of(const sm_array_labels *labels, sm_type st
     for (uint32_t m = 0; m < u->missing_count; m++)
         if (u->missing[m] == bits) return SM_FILL_ORDINARY; /* it is masked as declared */
     if (labels->unwritten) return SM_FILL_UNWRITTEN;
-    const bool floats = sm_type_kind(stored) == 'f';
+    const bool floats = sm_type_is_float(stored);
     /* A coordinate has to compare equal to its copy in any format, and no time is that large. */
     if (coordinate)
         return floats && sm_units_are_time(sm_attrs_text(&labels->attrs, "units"))
@@ -144,8 +143,7 @@ void sm_unpacking_inherit(sm_unpacking *bounds, sm_type stored, const sm_unpacki
     if (!coordinate->time.factor && !coordinate->not_a_time && !coordinate->default_fill) return;
     if (stored == SM_INT64 && !bounds->packed && !bounds->missing_count)
         bounds->not_a_time = bounds->whole = true;
-    if (sm_type_kind(stored) == 'f' && !bounds->default_fill)
-        bounds->default_fill = SM_FILL_MISSING;
+    if (sm_type_is_float(stored) && !bounds->default_fill) bounds->default_fill = SM_FILL_MISSING;
 }
 
 static sm_status put_range(sm_attrs *attrs, int which, sm_type type, const void *ends,

@@ -70,7 +70,7 @@ sm_status sm_fit_values(sm_fitting *f, const sm_pairing *p, sm_error *err)
     sm_member *m = p->member;
     const sm_type own = m->target.type, type = p->stored.info.type;
     if (own != type && !(sm_type_is_number(own) && sm_type_is_number(type) &&
-                         (sm_type_kind(own) != 'c' || sm_type_kind(type) == 'c')))
+                         (!sm_type_is_complex(own) || sm_type_is_complex(type))))
         return sm_fail(err, SM_INVALID, "%s holds %s, and cannot take this result's %s", p->shown,
                        sm_type_name(type), sm_type_name(own));
     sm_unpacking *steps; /* the member's own, and then the change of units */

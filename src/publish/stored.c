@@ -22,7 +22,7 @@ static bool differs_outwardly(const sm_array_info *info, const sm_target *target
     }
     *what = (sm_phrase){"a type that cannot be compared"};
     return info->type == SM_TYPE_NONE ||
-           (sm_type_kind(info->type) == 'c' && info->type != target->type);
+           (sm_type_is_complex(info->type) && info->type != target->type);
 }
 
 bool sm_differs_in_units(const sm_attrs *found, const sm_attrs *wanted, sm_retiming *retiming,

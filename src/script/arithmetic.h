@@ -30,11 +30,6 @@ static inline sm_operand sm_bool_operand(const sm_node *node)
     return (sm_operand){node, SM_BOOL, 1};
 }
 
-static inline bool sm_type_is_float(sm_type type)
-{
-    return sm_type_kind(type) == 'f';
-}
-
 /* The dtype of a function that gives floats. */
 static inline sm_type sm_float_type(sm_type type)
 {

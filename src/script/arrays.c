@@ -6,11 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_real(sm_type type)
-{
-    return sm_type_is_number(type) && sm_type_kind(type) != 'c';
-}
-
 /* ---- Numbers and lists ---- */
 
 /* The type that NumPy gives a Python value, or SM_TYPE_NONE. */
@@ -130,7 +125,7 @@ static sm_status refuse_times(const sm_call *call, const sm_variable *x)
 sm_status sm_to_real_array(const sm_call *call, sm_object object, sm_variable *x)
 {
     SM_TRY(sm_to_array(call, object, x));
-    if (!is_real(x->dtype))
+    if (!sm_type_is_real(x->dtype))
         return sm_call_fail(call, "%s can be selected, moved and stored, but not computed with",
                             sm_show_object(sm_array_object(x)).text);
     return sm_holds_times(x) ? refuse_times(call, x) : SM_OK;
@@ -153,7 +148,7 @@ sm_status sm_call_evaluate(const sm_call *call, const sm_node *node, sm_type typ
 
 sm_status sm_variable_astype(const sm_call *call, sm_variable *x, sm_type dtype)
 {
-    if (!sm_type_is_number(x->dtype) || (!is_real(x->dtype) && is_real(dtype)))
+    if (!sm_type_is_number(x->dtype) || (!sm_type_is_real(x->dtype) && sm_type_is_real(dtype)))
         return sm_call_fail(call, "%s cannot become %s", sm_show_object(sm_array_object(x)).text,
                             sm_type_name(dtype));
     if (sm_holds_times(x)) return refuse_times(call, x);

@@ -19,7 +19,7 @@ static sm_status read_labels(const sm_call *call, sm_grouping *g, sm_variable *b
         *by = *given.array;
     else
         return sm_refuse_object(call, given, "the name of one coordinate, or a DataArray");
-    if (sm_type_kind(by->dtype) == 'c')
+    if (sm_type_is_complex(by->dtype))
         return sm_call_fail(call, "complex numbers cannot be labels");
     const sm_node *labels;
     SM_TRY(sm_grouping_begin(call, by, g, &labels));

@@ -190,7 +190,7 @@ static sm_status read_attr(const sm_call *call, sm_object given, sm_attr *attr)
     const sm_node *values;
     given.role = "an attribute";
     SM_TRY(sm_to_label_array(call, given, &x));
-    if (x.node->ndim > 1 || sm_holds_times(&x) || sm_type_kind(x.dtype) == 'c')
+    if (x.node->ndim > 1 || sm_holds_times(&x) || sm_type_is_complex(x.dtype))
         return sm_refuse_object(call, given, "a string, a real number or a list of them");
     SM_TRY(sm_call_evaluate(call, x.node, x.dtype, &values));
     attr->type = x.dtype;

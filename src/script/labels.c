@@ -28,7 +28,7 @@ sm_status sm_labels_read(const sm_call *call, const sm_variable *x, sm_labels *l
         labels->units = times.units;
         return SM_OK;
     }
-    if (!sm_type_is_number(x->dtype) || sm_type_kind(x->dtype) == 'c')
+    if (!sm_type_is_real(x->dtype))
         return sm_call_fail(call, "%s has no order, and cannot serve as labels",
                             sm_show_object(sm_array_object(x)).text);
     const char *units = sm_attrs_text(&x->attrs, "units");

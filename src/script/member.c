@@ -61,7 +61,7 @@ sm_status sm_check_stored_type(const sm_result *result, const sm_stored_variable
                                const char *type_where, sm_error *err)
 {
     const bool lines = result->spec->compute.where;
-    if (sm_type_kind(stored->variable.node->type) == 'c' && sm_type_kind(stored->type) != 'c')
+    if (sm_type_is_complex(stored->variable.node->type) && !sm_type_is_complex(stored->type))
         return sm_fail(err, SM_INVALID, "%s: %s is complex, and %s would lose its imaginary part",
                        type_where, lines ? stored->name : "the input", sm_type_name(stored->type));
     if (sm_format_holds(result->format, stored->type)) return SM_OK;

@@ -6,7 +6,7 @@
 static inline bool sm_format_holds(sm_format format, sm_type type)
 {
     return format != SM_FORMAT_NETCDF4 ||
-           (type != SM_BOOL && type != SM_FLOAT16 && sm_type_kind(type) != 'c');
+           (type != SM_BOOL && type != SM_FLOAT16 && !sm_type_is_complex(type));
 }
 
 /* Appends a member, with the name, dimensions and shape of these axes of x. Earlier ones may move.

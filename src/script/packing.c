@@ -32,7 +32,7 @@ static const sm_node *exceeds(const packing *p, const sm_node *x, double limit)
 static const sm_node *check_rounding(const packing *p, const sm_node *x, const sm_node *rounded)
 {
     sm_graph *graph = p->graph;
-    const bool exact = p->care == SM_PACK_VALUES && !p->u->packed && sm_type_kind(p->type) != 'f';
+    const bool exact = p->care == SM_PACK_VALUES && !p->u->packed && !sm_type_is_float(p->type);
     if (!exact && p->care != SM_PACK_TIMES) return rounded;
     const sm_node *error =
         sm_node_unary(graph, SM_OP_ABS, sm_node_binary(graph, SM_OP_SUBTRACT, x, rounded));
@@ -57,7 +57,7 @@ static const sm_node *mark_missing(const packing *p, const sm_node *x, const sm_
         x = forbid(p, sm_node_binary(graph, SM_OP_LESS, missing, equals(p, x, mark)), x, p->marked);
     }
     if (mark) return sm_node_where(graph, missing, mark, x);
-    return sm_type_kind(p->type) == 'f' ? x : forbid(p, missing, x, p->unmarked);
+    return sm_type_is_float(p->type) ? x : forbid(p, missing, x, p->unmarked);
 }
 
 static const sm_node *to_float(const packing *p, const sm_node *x)
@@ -127,7 +127,7 @@ sm_status sm_node_pack(sm_graph *graph, const sm_node **x, sm_type type,
     SM_TRY(sm_graph_check(graph, err));
     const sm_node *node = *x;
     if (type <= SM_FLOAT64 && (node->type != type || !sm_unpacking_is_plain(unpacking))) {
-        const bool floats = sm_type_kind(type) == 'f';
+        const bool floats = sm_type_is_float(type);
         const bool words = node->type == SM_INT64 || node->type == SM_UINT64;
         SM_TRY(word_messages(&p, name, err));
         if (care == SM_PACK_TIMES && node->type == SM_INT64 && (floats || unpacking->packed))

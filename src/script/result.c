@@ -62,8 +62,7 @@ static sm_status describe_array(const sm_result *result, const sm_array_spec *ar
 {
     const sm_output_spec *output = &result->spec->output;
     const bool alone = !output->arrays_where && output->array_count == 1;
-    const bool shares_type =
-        !array->type && output->type && (alone || sm_type_kind(x->dtype) == 'f');
+    const bool shares_type = !array->type && output->type && (alone || sm_type_is_float(x->dtype));
     const bool as_bytes =
         !array->type && !shares_type && x->dtype == SM_BOOL && result->format == SM_FORMAT_NETCDF4;
     const sm_grid_spec *chunks = choose_grid(&array->chunks, &output->chunks, x, &reached->chunks),

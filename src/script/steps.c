@@ -274,7 +274,7 @@ sm_status sm_steps_lower(sm_result *result, sm_notes *notes, sm_error *err)
     sm_opened_input input;
     graph->where = spec->input.where;
     SM_TRY(sm_input_open(graph, result->bindings, use, notes, &input, err));
-    if (use.computes && sm_type_kind(input.view->type) == 'c')
+    if (use.computes && sm_type_is_complex(input.view->type))
         return sm_fail(err, SM_INVALID,
                        "%s: the input is complex, which can be moved but not computed on",
                        arithmetic ? arithmetic->where : spec->stats->where);

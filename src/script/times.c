@@ -14,7 +14,7 @@ static sm_status read_units(const sm_call *call, const sm_variable *x, sm_time_u
 {
     const char *text = sm_attrs_text(&x->attrs, "units"),
                *calendar = sm_attrs_text(&x->attrs, "calendar");
-    if (!sm_units_are_time(text) || !sm_type_is_number(x->dtype) || sm_type_kind(x->dtype) == 'c')
+    if (!sm_units_are_time(text) || !sm_type_is_real(x->dtype))
         return sm_call_fail(call,
                             "%s holds no dates, which need units such as \"days since 2001-01-01\"",
                             x->name ? x->name : sm_show_object(sm_array_object(x)).text);

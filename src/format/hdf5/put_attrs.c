@@ -21,7 +21,7 @@ static bool is_ascii(const char *text)
 
 static bool put_attr(hid_t object, const sm_attr *attr, bool netcdf)
 {
-    if (netcdf && (attr->type == SM_FLOAT16 || sm_type_kind(attr->type) == 'c')) return false;
+    if (netcdf && (attr->type == SM_FLOAT16 || sm_type_is_complex(attr->type))) return false;
     const char *text =
         attr->type == SM_TEXT && attr->scalar ? *(const char *const *)attr->values : NULL;
     const bool fixed = netcdf && text && is_ascii(text);

@@ -89,7 +89,7 @@ static json_t *base64_json(double value)
 
 static bool is_nan(const sm_attr *attr)
 {
-    return sm_type_kind(attr->type) == 'f' && attr->count == 1 &&
+    return sm_type_is_float(attr->type) && attr->count == 1 &&
            isnan(sm_value_get(attr->type, attr->values));
 }
 
@@ -212,7 +212,7 @@ static sm_status define_v3(const char *folder, const sm_target *target, sm_error
     json_t *attrs = sm_zarr_attrs_json(&target->attrs);
     if (fill)
         attrs = with_member(attrs, "_FillValue",
-                            sm_type_kind(fill->type) == 'f'
+                            sm_type_is_float(fill->type)
                                 ? base64_json((double)sm_value_get(fill->type, fill->values))
                                 : value_json(fill, 0));
     json_t *fill_value = sm_type_is_number(target->type)

@@ -36,14 +36,14 @@ static bool parse_number(const json_t *json, long double *number)
 
 bool sm_zarr_parse_value(const json_t *json, sm_type type, void *value)
 {
-    if (sm_type_kind(type) == 'c' && json_array_size(json) == 2) {
+    if (sm_type_is_complex(type) && json_array_size(json) == 2) {
         const sm_type part = sm_type_part(type);
         return sm_zarr_parse_value(json_array_get(json, 0), part, value) &&
                sm_zarr_parse_value(json_array_get(json, 1), part,
                                    (char *)value + sm_type_bytes(part));
     }
     const char *text = sm_json_get_string(json);
-    if (text && sm_type_kind(type) == 'f' && parse_bits(text, type, value)) return true;
+    if (text && sm_type_is_float(type) && parse_bits(text, type, value)) return true;
     long double number;
     if (!parse_number(json, &number)) return false;
     if (type < SM_FLOAT16) return number == floorl(number) && sm_value_set(type, value, number);

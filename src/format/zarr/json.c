@@ -299,7 +299,7 @@ sm_status sm_json_save(const char *path, const json_t *json, sm_error *err)
 
 json_t *sm_json_number(sm_type type, const void *value)
 {
-    if (sm_type_kind(type) == 'c') {
+    if (sm_type_is_complex(type)) {
         const sm_type part = sm_type_part(type);
         return json_pack("[oo]", sm_json_number(part, value),
                          sm_json_number(part, (const char *)value + sm_type_bytes(part)));

@@ -141,7 +141,7 @@ static sm_status name_axes(const json_t *list, bool paths, int ndim, sm_arena *a
 /* xarray spells a float of any width as the base64 of a double, and a complex number as two. */
 static bool parse_base64_value(const json_t *json, sm_type type, void *value)
 {
-    if (sm_type_kind(type) == 'c' && json_array_size(json) == 2) {
+    if (sm_type_is_complex(type) && json_array_size(json) == 2) {
         const sm_type part = sm_type_part(type);
         return parse_base64_value(json_array_get(json, 0), part, value) &&
                parse_base64_value(json_array_get(json, 1), part,
