@@ -47,5 +47,6 @@ bool sm_attr_near(const sm_attr *a, const sm_attr *b);
  * JSON has no other way to hold an infinity. */
 bool sm_attr_number(const sm_attr *attr, uint64_t i, long double *number);
 
-/* Whether a format keeps its own structure under that name, so that a job cannot set it. */
+/* Whether dimension scales, netCDF-C or xarray keep their own structure under that name. A job
+ * cannot set such an attribute, and HDF5's is neither read nor written as one. */
 bool sm_attr_is_reserved(const char *name);

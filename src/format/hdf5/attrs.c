@@ -126,23 +126,6 @@ bool sm_hdf5_attr_begins(hid_t object, const char *name, const char *prefix)
     return begins;
 }
 
-bool sm_hdf5_is_book_keeping(const char *name)
-{
-    static const char *const names[] = {"CLASS",
-                                        "NAME",
-                                        "DIMENSION_LIST",
-                                        "DIMENSION_LABELS",
-                                        "REFERENCE_LIST",
-                                        "_Netcdf4Dimid",
-                                        "_Netcdf4Coordinates",
-                                        "_NCProperties",
-                                        "_nc3_strict",
-                                        "_ARRAY_DIMENSIONS"};
-    for (size_t i = 0; i < SM_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0) return true;
-    return false;
-}
-
 typedef struct {
     sm_arena *arena;
     sm_attrs *attrs;
@@ -155,7 +138,7 @@ static sm_status gather(gathering *all, hid_t object, const char *name)
 {
     /* Old netCDF-4 files are marked on their variables alone. */
     if (strncmp(name, "_Netcdf4", strlen("_Netcdf4")) == 0) all->netcdf = true;
-    if (sm_hdf5_is_book_keeping(name)) return SM_OK;
+    if (sm_attr_is_reserved(name)) return SM_OK;
     sm_attr attr;
     SM_TRY(read_named(object, name, all->arena, &attr, all->err));
     SM_TRY(sm_copy_as_utf8(name, strlen(name), all->arena, &attr.name, all->err));

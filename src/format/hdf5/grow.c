@@ -138,7 +138,7 @@ sm_status sm_hdf5_grow(const sm_output *output, hid_t file, const sm_target *tar
                        : sm_fail_hdf5(err, "cannot lengthen %s in %s", target->name, output->path);
     for (sm_attr *attr = changes->items; rc == SM_OK && attr < changes->items + changes->count;
          attr++) {
-        if (H5Aexists(dataset, attr->name) > 0 && !sm_hdf5_is_book_keeping(attr->name))
+        if (H5Aexists(dataset, attr->name) > 0 && !sm_attr_is_reserved(attr->name))
             H5Adelete(dataset, attr->name);
         if (attr->type != SM_TYPE_NONE) sm_hdf5_put_attrs(output, dataset, &(sm_attrs){attr, 1});
     }

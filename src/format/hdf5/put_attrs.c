@@ -41,7 +41,7 @@ void sm_hdf5_put_attrs(const sm_output *output, hid_t object, const sm_attrs *at
 {
     for (size_t i = 0; i < attrs->count; i++) {
         const sm_attr *attr = &attrs->items[i];
-        if (!sm_hdf5_is_book_keeping(attr->name) &&
+        if (!sm_attr_is_reserved(attr->name) &&
             put_attr(object, attr, output->format == SM_FORMAT_NETCDF4))
             continue;
         sm_phrase owner = {""};

@@ -176,9 +176,6 @@ sm_status sm_hdf5_read_text(sm_hdf5_array *array, uint64_t limit_bytes, sm_arena
 /* attrs.c */
 bool sm_hdf5_has_attrs(hid_t object);
 
-/* Whether dimension scales, netCDF-C or xarray keep their own records under that name. */
-bool sm_hdf5_is_book_keeping(const char *name);
-
 /* All but the book-keeping. In netCDF, one value is not a list. */
 sm_status sm_hdf5_attrs_read(hid_t object, bool netcdf, sm_arena *arena, sm_attrs *attrs,
                              sm_error *err);
