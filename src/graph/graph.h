@@ -163,6 +163,26 @@ bool sm_view_through(const sm_view *view, const sm_mapping *mapping, sm_arena *a
 const sm_node *sm_node_unary(sm_graph *graph, sm_op op, const sm_node *x);
 const sm_node *sm_node_binary(sm_graph *graph, sm_op op, const sm_node *x, const sm_node *y);
 
+static inline const sm_node *sm_node_add(sm_graph *graph, const sm_node *x, const sm_node *y)
+{
+    return sm_node_binary(graph, SM_OP_ADD, x, y);
+}
+
+static inline const sm_node *sm_node_subtract(sm_graph *graph, const sm_node *x, const sm_node *y)
+{
+    return sm_node_binary(graph, SM_OP_SUBTRACT, x, y);
+}
+
+static inline const sm_node *sm_node_multiply(sm_graph *graph, const sm_node *x, const sm_node *y)
+{
+    return sm_node_binary(graph, SM_OP_MULTIPLY, x, y);
+}
+
+static inline const sm_node *sm_node_divide(sm_graph *graph, const sm_node *x, const sm_node *y)
+{
+    return sm_node_binary(graph, SM_OP_DIVIDE, x, y);
+}
+
 /* Is int64 or uint64 if one of `yes` and `no` is, and float64 otherwise. */
 const sm_node *sm_node_where(sm_graph *graph, const sm_node *condition, const sm_node *yes,
                              const sm_node *no);

@@ -56,9 +56,9 @@ static sm_status require_valid(sm_graph *graph, const sm_pairing *p, sm_error *e
                           "%s has a value outside its stored valid range of %g to %g, which netCDF "
                           "reads as missing; change or remove that range in output.attrs",
                           p->shown, stored->low, stored->high));
-    const sm_node *outside = sm_node_binary(
-        graph, SM_OP_ADD, sm_node_binary(graph, SM_OP_LESS, x, sm_node_real(graph, stored->low)),
-        sm_node_binary(graph, SM_OP_LESS, sm_node_real(graph, stored->high), x));
+    const sm_node *outside =
+        sm_node_add(graph, sm_node_binary(graph, SM_OP_LESS, x, sm_node_real(graph, stored->low)),
+                    sm_node_binary(graph, SM_OP_LESS, sm_node_real(graph, stored->high), x));
     p->member->node = sm_node_require(
         graph, sm_node_binary(graph, SM_OP_EQUAL, outside, sm_node_real(graph, 0)), x, message);
     return sm_graph_check(graph, err);

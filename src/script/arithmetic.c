@@ -93,9 +93,9 @@ static long double plain_exponent(sm_operand x, sm_operand y)
 static const sm_node *float_arithmetic(sm_graph *graph, sm_op op, sm_operand x, sm_operand y)
 {
     const long double exponent = op == SM_OP_POWER ? plain_exponent(x, y) : NAN;
-    if (exponent == 2) return sm_node_binary(graph, SM_OP_MULTIPLY, x.node, x.node);
+    if (exponent == 2) return sm_node_multiply(graph, x.node, x.node);
     if (exponent == 0.5) return sm_node_unary(graph, SM_OP_SQRT, x.node);
-    if (exponent == -1) return sm_node_binary(graph, SM_OP_DIVIDE, sm_node_real(graph, 1), x.node);
+    if (exponent == -1) return sm_node_divide(graph, sm_node_real(graph, 1), x.node);
     return sm_node_binary(graph, op, x.node, y.node);
 }
 
@@ -140,7 +140,7 @@ static sm_operand integer_arithmetic(sm_graph *graph, sm_op op, sm_operand x, sm
         op <= SM_OP_MULTIPLY && fits_float(x) && fits_float(y) && fits_float(result);
     result.node = sm_node_binary(graph, in_floats ? op : exact[op].op, x.node, y.node);
     if (in_floats && op == SM_OP_MULTIPLY && may_give_negative_zero(x, y))
-        result.node = sm_node_binary(graph, SM_OP_ADD, result.node, sm_node_real(graph, 0));
+        result.node = sm_node_add(graph, result.node, sm_node_real(graph, 0));
     return result;
 }
 

@@ -54,27 +54,6 @@ bool sm_is_constant(sm_operand x, long double *value);
 /* The type in which the values are computed with: float64 unless that may lose a digit. */
 sm_type sm_working_type(sm_operand x);
 
-/* In float64. */
-static inline const sm_node *sm_node_add(sm_graph *graph, const sm_node *x, const sm_node *y)
-{
-    return sm_node_binary(graph, SM_OP_ADD, x, y);
-}
-
-static inline const sm_node *sm_node_subtract(sm_graph *graph, const sm_node *x, const sm_node *y)
-{
-    return sm_node_binary(graph, SM_OP_SUBTRACT, x, y);
-}
-
-static inline const sm_node *sm_node_multiply(sm_graph *graph, const sm_node *x, const sm_node *y)
-{
-    return sm_node_binary(graph, SM_OP_MULTIPLY, x, y);
-}
-
-static inline const sm_node *sm_node_divide(sm_graph *graph, const sm_node *x, const sm_node *y)
-{
-    return sm_node_binary(graph, SM_OP_DIVIDE, x, y);
-}
-
 /* Whether it is not NaN. */
 static inline const sm_node *sm_is_present(sm_graph *graph, const sm_node *x)
 {

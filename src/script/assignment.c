@@ -12,8 +12,7 @@ typedef struct {
 
 static void restrict_to(sm_graph *graph, placement *placed, const sm_node *truth)
 {
-    placed->inside =
-        placed->inside ? sm_node_binary(graph, SM_OP_MULTIPLY, placed->inside, truth) : truth;
+    placed->inside = placed->inside ? sm_node_multiply(graph, placed->inside, truth) : truth;
 }
 
 /* Places a slice by arithmetic on positions. The value does not vary along it, or has no gaps. */

@@ -124,8 +124,7 @@ typedef struct {
 static const sm_node *weighted_mean(sm_graph *graph, const weighting *by, const sm_node *x)
 {
     const sm_node *zero = sm_node_real(graph, 0);
-    const sm_node *valid =
-        sm_node_multiply(graph, by->valid, sm_node_binary(graph, SM_OP_EQUAL, x, x));
+    const sm_node *valid = sm_node_multiply(graph, by->valid, sm_is_present(graph, x));
     const sm_node *total = sm_sum(graph, sm_node_where(graph, valid, by->weights, zero), by->axes);
     const sm_node *terms =
         sm_node_multiply(graph, sm_node_where(graph, valid, x, zero), by->weights);

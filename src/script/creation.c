@@ -175,11 +175,9 @@ static sm_status linspace(const sm_call *call, sm_object *result)
 
     const bool endpoint = sm_flag(call, "endpoint");
     const sm_node *steps = sm_node_real(graph, (double)sm_max(count - endpoint, 1));
-    const sm_node *step = sm_node_binary(graph, SM_OP_DIVIDE,
-                                         sm_node_binary(graph, SM_OP_SUBTRACT, stop, start), steps);
+    const sm_node *step = sm_node_divide(graph, sm_node_subtract(graph, stop, start), steps);
     const sm_node *at = sm_positions(graph, count, 0, ndim).node;
-    const sm_node *node =
-        sm_node_binary(graph, SM_OP_ADD, sm_node_binary(graph, SM_OP_MULTIPLY, at, step), start);
+    const sm_node *node = sm_node_add(graph, sm_node_multiply(graph, at, step), start);
     if (endpoint)
         node = sm_node_where(graph, sm_node_binary(graph, SM_OP_EQUAL, at, steps), stop, node);
     if (sm_type_is_integer(dtype)) node = sm_node_unary(graph, SM_OP_FLOOR, node);
@@ -199,7 +197,7 @@ static sm_status linspace(const sm_call *call, sm_object *result)
 static const sm_node *on_diagonal(sm_graph *graph, uint64_t rows, uint64_t columns, int64_t offset)
 {
     const sm_node *row = sm_positions(graph, rows, 0, 2).node;
-    if (offset) row = sm_node_binary(graph, SM_OP_ADD, row, sm_node_real(graph, (double)offset));
+    if (offset) row = sm_node_add(graph, row, sm_node_real(graph, (double)offset));
     return sm_node_binary(graph, SM_OP_EQUAL, row, sm_positions(graph, columns, 1, 2).node);
 }
 

@@ -156,8 +156,7 @@ static sm_status cumsum(const sm_call *call, sm_object *result)
     SM_TRY(sm_chosen_axes(call, &x, &axes));
     const bool floats = sm_type_is_float(x.dtype);
     if (floats && (sm_is_none(skipna) ? x.labelled || call->function->variant : skipna.integer))
-        x.node = sm_node_where(graph, sm_node_binary(graph, SM_OP_EQUAL, x.node, x.node), x.node,
-                               sm_node_real(graph, 0));
+        x.node = sm_node_where(graph, sm_is_present(graph, x.node), x.node, sm_node_real(graph, 0));
     for (int a = 0; x.node && a < x.node->ndim; a++) {
         if (!sm_axes_has(axes, a)) continue;
         if (floats)

@@ -117,8 +117,7 @@ static sm_status convert_angle(const sm_call *call, sm_object *result)
     SM_TRY(sm_to_real_array(call, call->arguments[0], &x));
     const sm_node *factor =
         sm_node_real(call->graph, call->function->variant == TO_RADIANS ? M_PI / 180 : 180 / M_PI);
-    return return_floats(call, &x, sm_node_binary(call->graph, SM_OP_MULTIPLY, x.node, factor),
-                         result);
+    return return_floats(call, &x, sm_node_multiply(call->graph, x.node, factor), result);
 }
 
 /* To the nearest multiple of `unit`, which is even, and from halfway to an even multiple. */
@@ -278,7 +277,7 @@ static sm_status compare(const sm_call *call, sm_object *result)
     } else {
         const sm_node *not_above = sm_compare_operands(graph, SM_OP_LESS_EQUAL, x[0], y[1]);
         const sm_node *not_below = sm_compare_operands(graph, SM_OP_LESS_EQUAL, y[0], x[1]);
-        node = sm_node_binary(graph, SM_OP_MULTIPLY, not_above, not_below);
+        node = sm_node_multiply(graph, not_above, not_below);
         if (op == SM_OP_NOT_EQUAL) node = sm_not(graph, node);
     }
     return sm_return_aligned(call, &pair, sm_bool_operand(node), SM_SCALED, objects[0], objects[1],

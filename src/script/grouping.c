@@ -138,9 +138,8 @@ const sm_node *sm_group_sizes(sm_graph *graph, const sm_grouping *g, sm_axes axe
     const sm_mapping along = {group_axis(g),
                               sm_pick_range(0, shape[group_axis(g)] = g->sizes->shape[0])};
     const double others = (double)sm_extent_on(x->ndim, x->shape, axes & ~g->axes);
-    return sm_node_view(
-        graph, sm_node_binary(graph, SM_OP_MULTIPLY, g->sizes, sm_node_real(graph, others)),
-        x->ndim, shape, &along);
+    return sm_node_view(graph, sm_node_multiply(graph, g->sizes, sm_node_real(graph, others)),
+                        x->ndim, shape, &along);
 }
 
 const sm_node *sm_reduce_by(sm_graph *graph, const sm_grouping *g, const sm_node *x, sm_axes axes,

@@ -6,10 +6,10 @@
 
 enum { MOST_BINS = 1 << 24, MOST_LATE_EDGES = 1024 };
 
-#define ADD(x, y) sm_node_binary(graph, SM_OP_ADD, x, y)
-#define SUBTRACT(x, y) sm_node_binary(graph, SM_OP_SUBTRACT, x, y)
-#define MULTIPLY(x, y) sm_node_binary(graph, SM_OP_MULTIPLY, x, y)
-#define DIVIDE(x, y) sm_node_binary(graph, SM_OP_DIVIDE, x, y)
+#define ADD(x, y) sm_node_add(graph, x, y)
+#define SUBTRACT(x, y) sm_node_subtract(graph, x, y)
+#define MULTIPLY(x, y) sm_node_multiply(graph, x, y)
+#define DIVIDE(x, y) sm_node_divide(graph, x, y)
 #define LESS(x, y) sm_node_binary(graph, SM_OP_LESS, x, y)
 #define AT_MOST(x, y) sm_node_binary(graph, SM_OP_LESS_EQUAL, x, y)
 #define REAL(value) sm_node_real(graph, (double)(value))

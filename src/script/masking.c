@@ -139,8 +139,7 @@ static const sm_node *search(sm_graph *graph, sm_operand x, sm_operand table, ui
     const sm_node *first = sm_node_real(graph, 0);
     for (; count > 1; count -= count / 2) {
         const uint64_t half = count / 2;
-        const sm_node *middle =
-            sm_node_binary(graph, SM_OP_ADD, first, sm_node_real(graph, (double)half));
+        const sm_node *middle = sm_node_add(graph, first, sm_node_real(graph, (double)half));
         probed.node = sm_node_lookup(graph, table.node, middle);
         first = sm_node_where(graph, sm_compare_operands(graph, SM_OP_LESS_EQUAL, probed, x),
                               middle, first);

@@ -34,8 +34,7 @@ static const sm_node *check_rounding(const packing *p, const sm_node *x, const s
     sm_graph *graph = p->graph;
     const bool exact = p->care == SM_PACK_VALUES && !p->u->packed && !sm_type_is_float(p->type);
     if (!exact && p->care != SM_PACK_TIMES) return rounded;
-    const sm_node *error =
-        sm_node_unary(graph, SM_OP_ABS, sm_node_binary(graph, SM_OP_SUBTRACT, x, rounded));
+    const sm_node *error = sm_node_unary(graph, SM_OP_ABS, sm_node_subtract(graph, x, rounded));
     return forbid(p, exceeds(p, error, exact ? 0 : TIME_SLACK), rounded, p->too_fine);
 }
 

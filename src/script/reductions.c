@@ -215,8 +215,7 @@ static sm_status spread(const sm_call *call, sm_object *result)
     const bool none_left = !skips && ddof >= count_along(asked.x.node, asked.axes);
     asked.statistic.ddof = none_left ? 0 : ddof;
     sm_operand values = sm_reduce_as(graph, &asked, asked.statistic.kind);
-    if (none_left)
-        values.node = sm_node_binary(graph, SM_OP_DIVIDE, values.node, sm_node_real(graph, 0));
+    if (none_left) values.node = sm_node_divide(graph, values.node, sm_node_real(graph, 0));
     SM_TRY(read_float_dtype(call, &values.dtype));
     return sm_return_reduced(call, &asked, values,
                              asked.statistic.kind == SM_STATISTIC_STD ? SM_DEVIATION : SM_REDUCED,

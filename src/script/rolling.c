@@ -90,7 +90,7 @@ static const sm_node *roll_several(sm_graph *graph, const rolling *r, sm_window 
     const sm_node *x = w.kind == SM_WINDOW_COUNT ? count
                        : w.kind < SM_WINDOW_MIN  ? roll_sums(graph, r, w.kind)
                                                  : roll(graph, r, extreme, extreme, extreme);
-    if (w.kind == SM_WINDOW_MEAN) x = sm_node_binary(graph, SM_OP_DIVIDE, x, count);
+    if (w.kind == SM_WINDOW_MEAN) x = sm_node_divide(graph, x, count);
     return sm_node_where(graph,
                          sm_node_binary(graph, SM_OP_LESS, count, sm_node_real(graph, w.least)),
                          sm_node_real(graph, NAN), x);

@@ -96,12 +96,10 @@ static sm_status subtract(sm_graph *graph, const sm_step_spec *step, const sm_ou
         averaged = picks[axis].count > 1;
     }
     if (averaged) level = sm_node_reduce(graph, level, axes, mean, NULL);
-    if (step->epsilon != 0)
-        level = sm_node_binary(graph, SM_OP_ADD, level, sm_node_real(graph, step->epsilon));
-    *x = sm_node_binary(graph, SM_OP_SUBTRACT, values, level);
+    if (step->epsilon != 0) level = sm_node_add(graph, level, sm_node_real(graph, step->epsilon));
+    *x = sm_node_subtract(graph, values, level);
     if (step->kind == SM_STEP_STANDARDIZE)
-        *x = sm_node_binary(graph, SM_OP_DIVIDE, *x,
-                            sm_node_reduce(graph, values, axes, divisor, step->where));
+        *x = sm_node_divide(graph, *x, sm_node_reduce(graph, values, axes, divisor, step->where));
     return SM_OK;
 }
 
@@ -114,8 +112,8 @@ static sm_status apply_step(sm_graph *graph, const sm_step_spec *step, sm_variab
     const sm_node *node = sm_node_cast(graph, x->node, SM_FLOAT64);
     if (step->kind == SM_STEP_SCALE) {
         if (step->factor != 1)
-            node = sm_node_binary(graph, SM_OP_MULTIPLY, node, sm_node_real(graph, step->factor));
-        node = sm_node_binary(graph, SM_OP_ADD, node, sm_node_real(graph, step->offset));
+            node = sm_node_multiply(graph, node, sm_node_real(graph, step->factor));
+        node = sm_node_add(graph, node, sm_node_real(graph, step->offset));
     } else if (step->kind == SM_STEP_CLIP) {
         if (step->min > -INFINITY)
             node = sm_node_binary(graph, SM_OP_MAXIMUM, node, sm_node_real(graph, step->min));

@@ -44,9 +44,8 @@ static sm_status average(const sm_call *call, sm_object *result)
         total = sm_sum(graph, weights.node, asked.axes);
         total = sm_node_require(graph, sm_truth(graph, (sm_operand){total, SM_FLOAT64, 0}), total,
                                 "the weights sum to 0");
-        const sm_node *weighted = sm_node_binary(graph, SM_OP_MULTIPLY, x, weights.node);
-        values.node =
-            sm_node_binary(graph, SM_OP_DIVIDE, sm_sum(graph, weighted, asked.axes), total);
+        const sm_node *weighted = sm_node_multiply(graph, x, weights.node);
+        values.node = sm_node_divide(graph, sm_sum(graph, weighted, asked.axes), total);
         values.dtype = sm_result_type(values.dtype, weights.dtype);
     }
     sm_reduction_call again = asked;
@@ -109,14 +108,13 @@ static sm_status trapezoid(const sm_call *call, sm_object *result)
     SM_TRY(read_spacing(call, &asked.x, axis, &steps));
     sm_operand area = {sm_repeat_reduced(graph, 0, y, asked.axes),
                        sm_float_type(sm_result_type(asked.x.dtype, steps.dtype)), 0};
-    const sm_node *half =
-        sm_node_binary(graph, SM_OP_MULTIPLY, steps.node, sm_node_real(graph, 0.5));
+    const sm_node *half = sm_node_multiply(graph, steps.node, sm_node_real(graph, 0.5));
     if (y->shape[axis] > 1) {
         const sm_node *zero = sm_repeat_reduced(graph, 0, half, asked.axes);
         const sm_node *left = sm_node_join(graph, (const sm_node *[]){zero, half}, 2, axis);
         const sm_node *right = sm_node_join(graph, (const sm_node *[]){half, zero}, 2, axis);
-        const sm_node *weights = sm_node_binary(graph, SM_OP_ADD, left, right);
-        area.node = sm_sum(graph, sm_node_binary(graph, SM_OP_MULTIPLY, y, weights), asked.axes);
+        const sm_node *weights = sm_node_add(graph, left, right);
+        area.node = sm_sum(graph, sm_node_multiply(graph, y, weights), asked.axes);
     }
     return sm_return_reduced(call, &asked, area, SM_REDUCED, result);
 }
@@ -131,8 +129,7 @@ static const sm_node *vector_norm(sm_graph *graph, const sm_node *x, sm_axes axe
 {
     if (order == 0) return sm_sum(graph, sm_truth(graph, (sm_operand){x, SM_FLOAT64, 0}), axes);
     if (order == 2)
-        return sm_node_unary(graph, SM_OP_SQRT,
-                             sm_sum(graph, sm_node_binary(graph, SM_OP_MULTIPLY, x, x), axes));
+        return sm_node_unary(graph, SM_OP_SQRT, sm_sum(graph, sm_node_multiply(graph, x, x), axes));
     x = sm_node_unary(graph, SM_OP_ABS, x);
     if (isinf(order)) return extreme_of(graph, x, axes, order > 0);
     if (order == 1) return sm_sum(graph, x, axes);
