@@ -33,6 +33,13 @@ uint64_t sm_node_bytes(const sm_node *node)
     return sm_mul(sm_node_volume(node), sm_type_bytes(node->type));
 }
 
+bool sm_node_has_shape(const sm_node *node, int ndim, const uint64_t *shape)
+{
+    bool same = node->ndim == ndim;
+    for (int a = 0; same && a < ndim; a++) same = node->shape[a] == shape[a];
+    return same;
+}
+
 static uint64_t hash_node(const sm_node *node)
 {
     const uint64_t words[] = {node->kind,           node->type,           node->op,
@@ -57,14 +64,12 @@ static bool are_same_statistic(const sm_statistic *a, const sm_statistic *b)
 
 static bool are_equal(const sm_node *a, const sm_node *b)
 {
-    if (a->kind != b->kind || a->type != b->type || a->ndim != b->ndim ||
+    if (a->kind != b->kind || a->type != b->type || !sm_node_has_shape(a, b->ndim, b->shape) ||
         a->input_count != b->input_count || a->view != b->view || a->axis != b->axis ||
         a->window != b->window || a->op != b->op || a->unpacking != b->unpacking ||
         a->axes != b->axes || !are_same_statistic(&a->statistic, &b->statistic) ||
         !sm_same_text(a->message, b->message))
         return false;
-    for (int i = 0; i < a->ndim; i++)
-        if (a->shape[i] != b->shape[i]) return false;
     for (size_t i = 0; i < a->input_count; i++)
         if (a->inputs[i] != b->inputs[i]) return false;
     if (a->mapping) return sm_mapping_equal(a->inputs[0]->ndim, a->mapping, b->mapping);

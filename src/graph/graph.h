@@ -106,6 +106,7 @@ sm_status sm_graph_evaluate(sm_graph *graph, const sm_node *node, const sm_node 
 
 uint64_t sm_node_volume(const sm_node *node);
 uint64_t sm_node_bytes(const sm_node *node);
+bool sm_node_has_shape(const sm_node *node, int ndim, const uint64_t *shape);
 
 /* ---- Sources ---- */
 
@@ -137,6 +138,9 @@ const sm_node *sm_node_along(sm_graph *graph, const sm_node *x, int axis, sm_pic
 /* New axis a is old axis order[a], or a further one of length 1 where that is -1. Old axes that are
  * left out have length 1. */
 const sm_node *sm_node_transpose(sm_graph *graph, const sm_node *x, int ndim, const int *order);
+
+/* Makes the one axis of `x` the `axis` of `ndim`. The others have length 1. */
+const sm_node *sm_node_on_axis(sm_graph *graph, const sm_node *x, int axis, int ndim);
 
 /* As numpy.broadcast_to. */
 const sm_node *sm_node_broadcast(sm_graph *graph, const sm_node *x, int ndim,

@@ -21,10 +21,8 @@ const sm_node *sm_node_view(sm_graph *graph, const sm_node *x, int ndim, const u
         return sm_graph_fail(graph, SM_FAILED, "out of memory");
     graph->constant_bytes += graph->arena->bytes - before;
 
-    bool same = ndim == x->ndim;
-    for (int a = 0; same && a < ndim; a++) same = shape[a] == x->shape[a];
     sm_mapping_identity(x->ndim, x->shape, outer);
-    if (same && sm_mapping_equal(ndim, composed, outer)) return x;
+    if (sm_node_has_shape(x, ndim, shape) && sm_mapping_equal(ndim, composed, outer)) return x;
     return sm_graph_intern(
         graph, &(sm_node){SM_NODE_VIEW, x->type, ndim, shape, &x, 1, .mapping = composed});
 }
@@ -62,6 +60,13 @@ const sm_node *sm_node_transpose(sm_graph *graph, const sm_node *x, int ndim, co
         if (order[a] >= 0) mapping[order[a]].along = a;
     }
     return sm_node_view(graph, x, ndim, shape, mapping);
+}
+
+const sm_node *sm_node_on_axis(sm_graph *graph, const sm_node *x, int axis, int ndim)
+{
+    int order[SM_MAX_DIMS];
+    for (int a = 0; a < ndim; a++) order[a] = a == axis ? 0 : -1;
+    return sm_node_transpose(graph, x, ndim, order);
 }
 
 const sm_node *sm_node_broadcast(sm_graph *graph, const sm_node *x, int ndim, const uint64_t *shape)

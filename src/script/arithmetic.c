@@ -43,10 +43,8 @@ sm_operand sm_scalar(sm_graph *graph, long double value, sm_type dtype)
 
 sm_operand sm_positions(sm_graph *graph, uint64_t length, int axis, int ndim)
 {
-    int order[SM_MAX_DIMS];
-    for (int a = 0; a < ndim; a++) order[a] = a == axis ? 0 : -1;
-    return (sm_operand){sm_node_transpose(graph, sm_node_arange(graph, length), ndim, order),
-                        SM_INT64, (double)length};
+    return (sm_operand){sm_node_on_axis(graph, sm_node_arange(graph, length), axis, ndim), SM_INT64,
+                        (double)length};
 }
 
 bool sm_is_constant(sm_operand x, long double *value)

@@ -220,14 +220,10 @@ sm_status sm_stack(const sm_call *call, sm_variable *parts, size_t count, int ax
     const sm_node *first = parts->node;
     if (first->ndim == SM_MAX_DIMS)
         return sm_call_fail(call, "an array can have %d axes", SM_MAX_DIMS);
-    for (const sm_variable *part = parts; part < parts + count; part++) {
-        bool same = part->node->ndim == first->ndim;
-        for (int a = 0; same && a < first->ndim; a++)
-            same = part->node->shape[a] == first->shape[a];
-        if (!same)
+    for (const sm_variable *part = parts; part < parts + count; part++)
+        if (!sm_node_has_shape(part->node, first->ndim, first->shape))
             return sm_call_fail(call, "the shapes %s and %s differ, and cannot be stacked",
                                 sm_show_variable(parts).text, sm_show_variable(part).text);
-    }
     int order[SM_MAX_DIMS];
     for (int a = 0; a <= first->ndim; a++) order[a] = a == axis ? -1 : a - (a > axis);
     for (sm_variable *part = parts; part < parts + count; part++) {

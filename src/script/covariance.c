@@ -37,7 +37,7 @@ static sm_status read_weights(const sm_call *call, const char *name, bool whole,
         node = sm_node_require(
             graph, sm_node_binary(graph, SM_OP_EQUAL, node, sm_node_unary(graph, SM_OP_RINT, node)),
             node, "fweights must be whole numbers");
-    *weights = sm_node_transpose(graph, node, 2, (int[]){-axis, axis - 1});
+    *weights = sm_node_on_axis(graph, node, axis, 2);
     return sm_graph_check(graph, call->err);
 }
 

@@ -142,13 +142,6 @@ static void polynomial_coefficients(sm_graph *graph, const fit *f, int degree,
 
 /* ---- polyfit ---- */
 
-static const sm_node *along(sm_graph *graph, const sm_node *values, const fit *f)
-{
-    int order[SM_MAX_DIMS];
-    for (int a = 0; a < f->y->ndim; a++) order[a] = a == f->axis ? 0 : -1;
-    return sm_node_transpose(graph, values, f->y->ndim, order);
-}
-
 /* Labels as xarray counts them: dates in nanoseconds since 1970, and durations in the unit of their
  * dtype, such as timedelta64[s]. */
 typedef struct {
@@ -207,7 +200,7 @@ static sm_status read_points(const sm_call *call, const sm_variable *y, fit *f)
     f->middle = ldexp(origin, -f->exponent);
     f->axis = sm_variable_axis(y, coordinate.dims[0]);
     SM_TRY(numbers_to_node(call, &points, origin, f->exponent, &f->x));
-    f->x = along(call->graph, f->x, f);
+    f->x = sm_node_on_axis(call->graph, f->x, f->axis, f->y->ndim);
     return sm_graph_check(call->graph, call->err);
 }
 
@@ -224,7 +217,7 @@ static sm_status read_weights(const sm_call *call, const sm_variable *y, fit *f)
                             sm_show_variable(&weights).text);
     const sm_node *checked = sm_node_require(call->graph, sm_is_present(call->graph, weights.node),
                                              weights.node, "a weight is NaN; use fillna(0)");
-    f->weights = along(call->graph, checked, f);
+    f->weights = sm_node_on_axis(call->graph, checked, f->axis, f->y->ndim);
     return sm_graph_check(call->graph, call->err);
 }
 

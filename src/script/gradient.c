@@ -87,9 +87,7 @@ static sm_status read_steps(const sm_call *call, sm_object spacing, const sm_var
         return sm_call_fail(
             call, "a spacing must be a number, or the positions along axis %d of %s, not %s",
             d->axis, sm_show_variable(x).text, sm_show_object(spacing).text);
-    int order[SM_MAX_DIMS];
-    for (int a = 0; a < x->node->ndim; a++) order[a] = a == d->axis ? 0 : -1;
-    const sm_node *positions = sm_node_transpose(d->graph, given.node, x->node->ndim, order);
+    const sm_node *positions = sm_node_on_axis(d->graph, given.node, d->axis, x->node->ndim);
     SM_TRY(sm_graph_check(d->graph, call->err));
     d->steps = sm_node_subtract(d->graph, part_of(d, positions, 1, length - 1),
                                 part_of(d, positions, 0, length - 1));

@@ -142,10 +142,7 @@ static sm_status weigh(const sm_call *call, const bins *b, sm_operand *counts)
     sm_variable weights;
     SM_TRY(sm_to_real_array(call, sm_argument(call, "weights"), &weights));
     if (weights.node->ndim == 0) SM_TRY(sm_variable_ravel(call, &weights));
-    bool fits = weights.node->ndim == b->labels->ndim;
-    for (int a = 0; fits && a < weights.node->ndim; a++)
-        fits = weights.node->shape[a] == b->labels->shape[a];
-    if (!fits)
+    if (!sm_node_has_shape(weights.node, b->labels->ndim, b->labels->shape))
         return sm_call_fail(call, "the weights %s must have the shape %s",
                             sm_show_variable(&weights).text,
                             sm_show_shape(b->labels->ndim, b->labels->shape).text);

@@ -7,9 +7,7 @@
 static sm_status spread_weights(const sm_call *call, const sm_variable *x, sm_variable *weights)
 {
     const sm_node *node = weights->node;
-    bool same = node->ndim == x->node->ndim;
-    for (int a = 0; same && a < node->ndim; a++) same = node->shape[a] == x->node->shape[a];
-    if (same) return SM_OK;
+    if (sm_node_has_shape(node, x->node->ndim, x->node->shape)) return SM_OK;
     const sm_object given = sm_argument(call, "axis");
     int listed[SM_MAX_DIMS] = {0}, order[SM_MAX_DIMS];
     sm_axes axes;
