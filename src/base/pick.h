@@ -16,6 +16,12 @@ static inline sm_pick sm_pick_range(uint64_t start, uint64_t count)
     return (sm_pick){.count = count, .start = (int64_t)start, .step = 1};
 }
 
+/* All of a list that has no negative entries. */
+static inline sm_pick sm_pick_list(const int64_t *list, uint64_t count)
+{
+    return (sm_pick){.count = count, .step = 1, .list = list};
+}
+
 static inline uint64_t sm_pick_at(const sm_pick *pick, uint64_t i)
 {
     const int64_t at = pick->start + (int64_t)i * pick->step;

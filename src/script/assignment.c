@@ -42,10 +42,10 @@ static sm_status place_slice(const sm_call *call, const sm_index *index, int axi
 
     const sm_node *value = placed->value.node;
     if (value->shape[axis] == 1) return SM_OK;
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < value->ndim; a++) picks[a] = sm_pick_range(0, value->shape[a]);
-    if (first > last) picks[axis] = (sm_pick){pick->count, (int64_t)pick->count - 1, .step = -1};
-    SM_TRY(sm_variable_select(graph, &placed->value, picks, 0, false, call->err));
+    const sm_pick rising = first > last
+                               ? (sm_pick){pick->count, (int64_t)pick->count - 1, .step = -1}
+                               : sm_pick_range(0, value->shape[axis]);
+    SM_TRY(sm_variable_along(graph, &placed->value, axis, rising, call->err));
     const sm_node *zero = sm_node_cast(graph, sm_node_real(graph, 0), value->type);
     SM_TRY(sm_graph_check(graph, call->err));
     const sm_padding padding = {SM_PAD_CONSTANT, {low, length - 1 - high}, {zero, zero}};
@@ -71,10 +71,7 @@ static sm_status place_list(const sm_call *call, const sm_index *index, int axis
     int64_t *sources;
     SM_TRY(SM_RESERVE(call, sources, length));
     for (uint64_t i = 0; i < pick->count; i++) sources[sm_pick_at(pick, i)] = (int64_t)i;
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < value->ndim; a++) picks[a] = sm_pick_range(0, value->shape[a]);
-    picks[axis] = (sm_pick){.count = length, .step = 1, .list = sources};
-    return sm_variable_select(graph, &placed->value, picks, 0, false, call->err);
+    return sm_variable_along(graph, &placed->value, axis, sm_pick_list(sources, length), call->err);
 }
 
 /* The length of the value along the axis of the selection that the mask makes. */

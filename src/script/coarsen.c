@@ -68,10 +68,8 @@ static sm_status fit_blocks(const sm_call *call, const windows *w, int a, sm_var
 {
     const uint64_t length = x->node->shape[axis], over = length % w->width[a];
     if (over && w->boundary[a] == TRIM) {
-        sm_pick picks[SM_MAX_DIMS];
-        for (int b = 0; b < x->node->ndim; b++) picks[b] = sm_pick_range(0, x->node->shape[b]);
-        picks[axis] = sm_pick_range(w->from_end[a] ? over : 0, length - over);
-        x->node = sm_node_select(call->graph, x->node, picks, 0);
+        const sm_pick kept = sm_pick_range(w->from_end[a] ? over : 0, length - over);
+        x->node = sm_node_along(call->graph, x->node, axis, kept);
     } else if (over) {
         x->dtype = sm_float_type(x->dtype);
         if (!sm_type_is_float(x->node->type))

@@ -11,10 +11,7 @@ static sm_status difference_once(const sm_call *call, sm_variable *x, int axis, 
     sm_operand before = sm_operand_of(x), after = before;
     before.node = sm_node_along(graph, x->node, axis, sm_pick_range(0, count));
     after.node = sm_node_along(graph, x->node, axis, sm_pick_range(1, count));
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->node->ndim; a++)
-        picks[a] = a == axis ? sm_pick_range(upper, count) : sm_pick_range(0, x->node->shape[a]);
-    SM_TRY(sm_variable_select(graph, x, picks, 0, false, call->err));
+    SM_TRY(sm_variable_along(graph, x, axis, sm_pick_range(upper, count), call->err));
     sm_variable_set(x, x->dtype == SM_BOOL ? sm_bool_operand(sm_compare_operands(
                                                  graph, SM_OP_NOT_EQUAL, after, before))
                                            : sm_arithmetic(graph, SM_OP_SUBTRACT, after, before));

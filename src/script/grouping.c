@@ -68,20 +68,13 @@ static bool has_one_axis(const sm_grouping *g)
     return __builtin_popcount(g->axes) == 1;
 }
 
-static sm_status take_along(const sm_call *call, sm_variable *x, int axis, sm_pick pick)
-{
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->node->ndim; a++)
-        picks[a] = a == axis ? pick : sm_pick_range(0, x->node->shape[a]);
-    return sm_variable_select(call->graph, x, picks, 0, false, call->err);
-}
-
 /* Takes the positions `list` along an axis, and NaN where that has -1. */
 static sm_status take_or_nan(const sm_call *call, sm_variable *x, int axis, const int64_t *list,
                              uint64_t count)
 {
     sm_graph *graph = call->graph;
-    SM_TRY(take_along(call, x, axis, (sm_pick){count, 0, 1, list, x->node->shape[axis]}));
+    SM_TRY(sm_variable_along(call->graph, x, axis,
+                             (sm_pick){count, 0, 1, list, x->node->shape[axis]}, call->err));
     bool gaps = false, *found;
     for (uint64_t i = 0; i < count; i++) gaps |= list[i] < 0;
     if (!gaps) return SM_OK;
@@ -111,7 +104,8 @@ static sm_status drop_ungrouped(const sm_call *call, const sm_grouping *g, sm_va
     SM_TRY(SM_RESERVE(call, list, count));
     for (uint64_t i = 0, next = 0; i < length; i++)
         if (labels[i] >= 0) list[next++] = (int64_t)i;
-    return take_along(call, x, group_axis(g), (sm_pick){count, 0, 1, list, length});
+    return sm_variable_along(call->graph, x, group_axis(g), (sm_pick){count, 0, 1, list, length},
+                             call->err);
 }
 
 /* ---- Reducing ---- */

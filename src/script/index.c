@@ -230,10 +230,9 @@ static sm_status read_dimension(const sm_call *call, const sm_variable *x, sm_ob
 
     /* The list's coordinate must be that of the positions which it stands for. */
     sm_variable pair[] = {*x, list}, merged;
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->node->ndim; a++) picks[a] = sm_pick_range(0, x->node->shape[a]);
-    if (list.dtype != SM_BOOL) picks[axis] = index->picks[axis];
-    SM_TRY(sm_variable_select(call->graph, &pair[0], picks, 0, false, call->err));
+    const sm_pick pick =
+        list.dtype == SM_BOOL ? sm_pick_range(0, x->node->shape[axis]) : index->picks[axis];
+    SM_TRY(sm_variable_along(call->graph, &pair[0], axis, pick, call->err));
     return sm_variables_align(call->graph, pair, 2, &merged, call->err);
 }
 

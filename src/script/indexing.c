@@ -226,24 +226,22 @@ enum { MOST_LISTED = 4096, MOST_JOINED = 64 };
 static sm_status keep_runs(const sm_call *call, const run *runs, size_t count, int axis,
                            sm_variable *x)
 {
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x->node->ndim; a++) picks[a] = sm_pick_range(0, x->node->shape[a]);
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++) total += runs[i].stop - runs[i].start;
     if (count > MOST_JOINED || total <= MOST_LISTED) {
         int64_t *list;
         SM_TRY(SM_RESERVE(call, list, total));
-        picks[axis] = (sm_pick){.count = total, .step = 1, .list = list};
+        const sm_pick pick = sm_pick_list(list, total);
         for (size_t i = 0; i < count; i++)
             for (uint64_t at = runs[i].start; at < runs[i].stop; at++) *list++ = (int64_t)at;
-        return sm_variable_select(call->graph, x, picks, 0, false, call->err);
+        return sm_variable_along(call->graph, x, axis, pick, call->err);
     }
     sm_variable *parts;
     SM_TRY(SM_RESERVE(call, parts, count));
     for (size_t i = 0; i < count; i++) {
         parts[i] = *x;
-        picks[axis] = sm_pick_range(runs[i].start, runs[i].stop - runs[i].start);
-        SM_TRY(sm_variable_select(call->graph, &parts[i], picks, 0, false, call->err));
+        const sm_pick pick = sm_pick_range(runs[i].start, runs[i].stop - runs[i].start);
+        SM_TRY(sm_variable_along(call->graph, &parts[i], axis, pick, call->err));
     }
     return x->labelled
                ? sm_variables_concat(call->graph, parts, count, x->dims[axis], NULL, x, call->err)

@@ -58,7 +58,7 @@ static sm_status nearest_pick(const sm_call *call, const stencil *s, int tie, sm
     SM_TRY(SM_RESERVE(call, list, s->count));
     for (uint64_t i = 0; i < s->count; i++)
         list[i] = s->sides[s->weights[!tie][i] > s->weights[tie][i] ? !tie : tie][i];
-    *pick = (sm_pick){.count = s->count, .step = 1, .list = list};
+    *pick = sm_pick_list(list, s->count);
     return SM_OK;
 }
 
@@ -83,7 +83,7 @@ static sm_status interpolate(const sm_call *call, const stencil *s, const option
     if (nearest) SM_TRY(nearest_pick(call, s, 0, &pick));
     for (int side = 0; side < 2 && !nearest; side++) {
         const sm_node *weights = table_along(graph, s->weights[side], s->count, axis, x->ndim);
-        pick = (sm_pick){.count = s->count, .step = 1, .list = s->sides[side]};
+        pick = sm_pick_list(s->sides[side], s->count);
         terms[side] = sm_node_multiply(graph, weights, sm_node_along(graph, x, axis, pick));
         if (series)
             terms[side] =
@@ -139,7 +139,7 @@ static sm_status interpolate_variable(const sm_call *call, const stencil *s, con
         labels->node->ndim == 1 && (!labels->labelled || sm_same_text(labels->dims[0], dim));
     sm_pick pick;
     SM_TRY(nearest_pick(call, s, 1, &pick));
-    SM_TRY(sm_variable_take(graph, x, axis, pick, false, false, call->err));
+    SM_TRY(sm_variable_along(graph, x, axis, pick, call->err));
     sm_coordinates list = {0};
     for (size_t i = 0; i < old.coordinate_count; i++) {
         sm_coordinate c = old.coordinates[i];

@@ -18,11 +18,9 @@ enum { MANY_SIDES = 1024 };
 
 static sm_operand half_of(sm_graph *graph, sm_operand x, int axis, bool second)
 {
-    sm_pick picks[SM_MAX_DIMS];
-    for (int a = 0; a < x.node->ndim; a++) picks[a] = sm_pick_range(0, x.node->shape[a]);
     const uint64_t length = x.node->shape[axis], half = length / 2;
-    picks[axis] = second ? sm_pick_part(&picks[axis], half, length - half) : sm_pick_range(0, half);
-    x.node = sm_node_select(graph, x.node, picks, 0);
+    const sm_pick pick = second ? sm_pick_range(half, length - half) : sm_pick_range(0, half);
+    x.node = sm_node_along(graph, x.node, axis, pick);
     return x;
 }
 

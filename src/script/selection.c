@@ -191,7 +191,7 @@ static sm_status find_all(const search *s, sm_object key, sm_pick *pick, bool *s
     SM_TRY(SM_RESERVE(s->call, list, count));
     for (uint64_t i = 0; i < count; i++) list[i] = sorted->order[found.first + i];
     qsort(list, count, sizeof *list, compare_positions);
-    *pick = (sm_pick){.count = count, .step = 1, .list = list};
+    *pick = sm_pick_list(list, count);
     return SM_OK;
 }
 
@@ -238,7 +238,7 @@ static sm_status find_each(const search *s, const sm_labels *wanted, sm_pick *pi
             return refuse_absent(s, sm_show_label(&sorted->labels, label));
         list[i] = (int64_t)sm_position_of_rank(sorted, rank);
     }
-    *pick = (sm_pick){.count = wanted->count, .step = 1, .list = list};
+    *pick = sm_pick_list(list, wanted->count);
     return SM_OK;
 }
 
@@ -307,7 +307,7 @@ static sm_status select_labels(const sm_call *call, sm_variable *x, const char *
     sm_pick pick;
     if (key.kind == SM_OBJECT_SLICE) {
         SM_TRY(find_slice(&s, key, &pick));
-        return sm_variable_take(call->graph, x, axis, pick, false, false, call->err);
+        return sm_variable_along(call->graph, x, axis, pick, call->err);
     }
     sm_variable indexer;
     sm_labels wanted;
@@ -419,7 +419,7 @@ static sm_status sortby(const sm_call *call, sm_object *result)
         SM_TRY(sm_labels_order(call, chosen, used, &order));
         const sm_pick pick = {chosen->count, descending ? (int64_t)chosen->count - 1 : 0,
                               descending ? -1 : 1, order, 0};
-        SM_TRY(sm_variable_take(call->graph, &x, axis, pick, false, false, call->err));
+        SM_TRY(sm_variable_along(call->graph, &x, axis, pick, call->err));
     }
     return sm_return_array(call, &x, result);
 }

@@ -86,14 +86,13 @@ static sm_status subtract(sm_graph *graph, const sm_step_spec *step, const sm_ou
     SM_TRY(sm_resolve_axes(&step->axes, outline, &axes, err));
     if (step->kind == SM_STEP_SUBTRACT_REFERENCE) {
         const int axis = __builtin_ctz(axes);
-        sm_pick picks[SM_MAX_DIMS];
-        for (int a = 0; a < outline->ndim; a++) picks[a] = sm_pick_range(0, outline->shape[a]);
-        SM_TRY(sm_resolve_selector(&step->index, step->where, outline, axis, &picks[axis], err));
-        if (picks[axis].count == 0)
+        sm_pick pick = sm_pick_range(0, outline->shape[axis]);
+        SM_TRY(sm_resolve_selector(&step->index, step->where, outline, axis, &pick, err));
+        if (pick.count == 0)
             return sm_fail(err, SM_INVALID, "%s: the reference needs at least one index",
                            step->where);
-        level = sm_node_select(graph, values, picks, 0);
-        averaged = picks[axis].count > 1;
+        level = sm_node_along(graph, values, axis, pick);
+        averaged = pick.count > 1;
     }
     if (averaged) level = sm_node_reduce(graph, level, axes, mean, NULL);
     if (step->epsilon != 0) level = sm_node_add(graph, level, sm_node_real(graph, step->epsilon));

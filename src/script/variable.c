@@ -123,6 +123,11 @@ sm_status sm_variable_take(sm_graph *graph, sm_variable *x, int axis, sm_pick pi
     return sm_variable_select(graph, x, picks, single ? sm_axis_bit(axis) : 0, drop, err);
 }
 
+sm_status sm_variable_along(sm_graph *graph, sm_variable *x, int axis, sm_pick pick, sm_error *err)
+{
+    return sm_variable_take(graph, x, axis, pick, false, false, err);
+}
+
 sm_status sm_variable_transpose(sm_graph *graph, sm_variable *x, int ndim, const int *order,
                                 sm_error *err)
 {

@@ -90,6 +90,9 @@ sm_status sm_variable_select(sm_graph *graph, sm_variable *x, const sm_pick *pic
 sm_status sm_variable_take(sm_graph *graph, sm_variable *x, int axis, sm_pick pick, bool single,
                            bool drop, sm_error *err);
 
+/* As sm_node_along: the axis stays. */
+sm_status sm_variable_along(sm_graph *graph, sm_variable *x, int axis, sm_pick pick, sm_error *err);
+
 /* New axis a is old axis order[a], and every old one is there. -1 is a further axis of length 1,
  * which only an ndarray can get. */
 sm_status sm_variable_transpose(sm_graph *graph, sm_variable *x, int ndim, const int *order,
