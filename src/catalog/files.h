@@ -11,7 +11,7 @@ typedef struct {
     uint64_t count;
 } sm_files;
 
-/* Those of generated input, and of a job without the key `input`. */
+/* Those of generated input, of values in memory, and of a job without the key `input`. */
 sm_files sm_files_none(void);
 
 /* Collective. Rank 0 expands an input's patterns, which pass over the job's own outputs, or reads

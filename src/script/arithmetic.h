@@ -18,6 +18,12 @@ static inline sm_operand sm_operand_of(const sm_variable *x)
     return (sm_operand){x->node, x->dtype, x->bound};
 }
 
+/* An ndarray without attributes. */
+static inline sm_variable sm_variable_of_operand(sm_operand values)
+{
+    return (sm_variable){.node = values.node, .dtype = values.dtype, .bound = values.bound};
+}
+
 static inline void sm_variable_set(sm_variable *x, sm_operand values)
 {
     x->node = values.node;

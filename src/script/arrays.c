@@ -22,18 +22,6 @@ static sm_type natural_type(sm_object value)
     }
 }
 
-static long double exact_value(sm_object number)
-{
-    return number.kind == SM_OBJECT_FLOAT ? number.real : (long double)number.integer;
-}
-
-static sm_variable variable_of(sm_operand values)
-{
-    sm_variable x = sm_variable_of(values.node, values.dtype);
-    sm_variable_set(&x, values);
-    return x;
-}
-
 /* The type of a list of numbers or of strings, or SM_TYPE_NONE for any other. */
 static sm_type flat_type(sm_object list)
 {
@@ -62,10 +50,10 @@ static sm_status flat_list_to_array(const sm_call *call, sm_object list, sm_type
         if (type == SM_TEXT)
             stored[i].text = list.items[i].text;
         else
-            sm_value_set(type, &stored[i].number, exact_value(list.items[i]));
+            sm_value_set(type, &stored[i].number, sm_number_exact(list.items[i]));
     }
     values.node = sm_node_constant(call->graph, type, 1, &(uint64_t){list.count}, stored);
-    *x = variable_of(values);
+    *x = sm_variable_of_operand(values);
     return sm_graph_check(call->graph, call->err);
 }
 
@@ -79,7 +67,7 @@ static sm_status to_array(const sm_call *call, sm_object object, int depth, sm_v
         const sm_type dtype = natural_type(object);
         if (!dtype)
             return sm_call_fail(call, "%s does not fit 64 bits", sm_show_object(object).text);
-        *x = variable_of(sm_scalar(call->graph, exact_value(object), dtype));
+        *x = sm_variable_of_operand(sm_scalar(call->graph, sm_number_exact(object), dtype));
         return sm_graph_check(call->graph, call->err);
     }
     if (!sm_is_sequence(object))
@@ -133,8 +121,15 @@ sm_status sm_to_real_array(const sm_call *call, sm_object object, sm_variable *x
 
 sm_status sm_return_operand(const sm_call *call, sm_operand values, sm_object *result)
 {
-    const sm_variable x = variable_of(values);
+    const sm_variable x = sm_variable_of_operand(values);
     return sm_return_array(call, &x, result);
+}
+
+sm_status sm_return_after(const sm_call *call, sm_variable *x, sm_operation operation,
+                          sm_object *result)
+{
+    SM_TRY(sm_variable_after(call->graph, x, operation, NULL, call->err));
+    return sm_return_array(call, x, result);
 }
 
 sm_status sm_call_evaluate(const sm_call *call, const sm_node *node, sm_type type,
@@ -258,9 +253,9 @@ sm_status sm_align(const sm_call *call, const sm_object *objects, size_t count, 
     const sm_type dtype = common_type(objects, arrays, count);
     for (size_t i = 0; i < count; i++) {
         if (!sm_is_number(objects[i])) continue;
-        const long double value = exact_value(objects[i]);
+        const long double value = sm_number_exact(objects[i]);
         if (sm_type_is_float(dtype) || sm_type_holds(dtype, value))
-            arrays[i] = variable_of(sm_scalar(call->graph, value, dtype));
+            arrays[i] = sm_variable_of_operand(sm_scalar(call->graph, value, dtype));
         else if (keeps_type)
             return sm_call_fail(call, "%.0Lf does not fit %s; widen the array with astype", value,
                                 sm_type_name(dtype));

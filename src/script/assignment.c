@@ -254,7 +254,5 @@ sm_status sm_set_item(const sm_call *call, const sm_variable *x, sm_object key,
             graph, sm_where(graph, inside, values, sm_scalar(graph, 0, values.dtype)), x->dtype);
     values.dtype = x->dtype;
     sm_variable_set(&changed, sm_where(graph, inside, values, sm_operand_of(x)));
-    SM_TRY(sm_graph_check(graph, call->err));
-    SM_TRY(sm_variable_after(graph, &changed, combine ? SM_SCALED : SM_MASKED, NULL, call->err));
-    return sm_return_array(call, &changed, result);
+    return sm_return_after(call, &changed, combine ? SM_SCALED : SM_MASKED, result);
 }

@@ -177,3 +177,12 @@ sm_status sm_dims_argument(const sm_call *call, const char *name, sm_object *dic
     *dict = whole;
     return whole.kind == SM_OBJECT_DICT ? SM_OK : sm_refuse_object(call, whole, "a dict");
 }
+
+sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna)
+{
+    const sm_object given = sm_argument(call, "skipna");
+    if (!sm_is_none(given) && given.kind != SM_OBJECT_BOOL)
+        return sm_refuse_object(call, given, "True, False or None");
+    *skipna = sm_is_none(given) ? by_default : given.integer;
+    return SM_OK;
+}

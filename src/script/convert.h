@@ -35,6 +35,9 @@ sm_status sm_to_dtype(const sm_call *call, sm_object object, sm_type *dtype);
 /* The type that a function such as np.float32 or int converts to, or SM_TYPE_NONE. */
 sm_type sm_function_type(const sm_function *function);
 
+/* The argument skipna, which is `by_default` where it is None. */
+sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna);
+
 /* ---- Axes ---- */
 
 /* One of `ndim` axes, which are those of `x` and any new ones. It counts from the end if negative.
@@ -66,6 +69,10 @@ bool sm_holds_times(const sm_variable *x);
 
 /* Gives an ndarray without attributes. */
 sm_status sm_return_operand(const sm_call *call, sm_operand values, sm_object *result);
+
+/* Gives x, which has its new values, with what the operation leaves of its attributes. */
+sm_status sm_return_after(const sm_call *call, sm_variable *x, sm_operation operation,
+                          sm_object *result);
 
 /* Computes an array now, as `type`. */
 sm_status sm_call_evaluate(const sm_call *call, const sm_node *node, sm_type type,

@@ -157,7 +157,6 @@ sm_status sm_coordinate_retime(sm_graph *graph, sm_coordinate *c, const sm_coord
 static sm_status view_in_memory(sm_graph *graph, const sm_coordinate *c,
                                 const sm_coordinate *parent, sm_view *view, sm_error *err)
 {
-    static const char *const no_path[] = {NULL};
     const sm_node *constant;
     sm_series *pair;
     SM_TRY(sm_graph_evaluate(graph, c->node, &constant, err));
@@ -169,7 +168,7 @@ static sm_status view_in_memory(sm_graph *graph, const sm_coordinate *c,
                            c->unpacking ? c->unpacking : &(sm_unpacking){0}, 1, graph->arena, err));
     pair[1].role = c->role;
     pair[1].text_limit_bytes = SM_MAX_EXTENT; /* its strings are in memory already */
-    *view = (sm_view){.files = {no_path, 1},
+    *view = (sm_view){.files = sm_files_none(),
                       .series = &pair[1],
                       .series_count = 1,
                       .memory = constant->values,

@@ -17,8 +17,7 @@ static sm_status return_as(const sm_call *call, sm_variable *x, sm_type dtype, s
 static sm_status return_operand_as(const sm_call *call, sm_operand values, sm_type dtype,
                                    sm_object *result)
 {
-    sm_variable x = sm_variable_of(values.node, values.dtype);
-    sm_variable_set(&x, values);
+    sm_variable x = sm_variable_of_operand(values);
     return return_as(call, &x, dtype, result);
 }
 
@@ -128,7 +127,7 @@ static sm_status arange(const sm_call *call, sm_object *result)
     for (size_t i = 0; i < 3; i++) {
         SM_TRY(sm_to_number(call, given[i], &given[i]));
         const bool real = given[i].kind == SM_OBJECT_FLOAT;
-        values[i] = real ? given[i].real : (long double)given[i].integer;
+        values[i] = sm_number_exact(given[i]);
         if (real) natural = SM_FLOAT64;
         if (!real && !sm_type_holds(SM_INT64, values[i]))
             return sm_refuse_object(call, given[i], "within int64");

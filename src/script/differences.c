@@ -107,8 +107,7 @@ static sm_status shift(const sm_call *call, sm_object *result)
         x->node = shift_along(call->graph, x->node, axis, by, fill->node);
         SM_TRY(sm_graph_check(call->graph, call->err));
     }
-    SM_TRY(sm_variable_after(call->graph, x, SM_MASKED, NULL, call->err));
-    return sm_return_array(call, x, result);
+    return sm_return_after(call, x, SM_MASKED, result);
 }
 
 static const sm_node *running_sum(sm_graph *graph, const sm_node *x, int axis)
@@ -142,17 +141,17 @@ static sm_operand running_sum_of_integers(sm_graph *graph, sm_operand x, int axi
 static sm_status cumsum(const sm_call *call, sm_object *result)
 {
     sm_graph *graph = call->graph;
-    const sm_object axis = sm_argument(call, "axis"), skipna = sm_argument(call, "skipna");
+    const sm_object axis = sm_argument(call, "axis");
     sm_variable x;
     sm_axes axes;
+    bool skipna;
     SM_TRY(sm_to_real_array(call, call->arguments[0], &x));
     if (!x.labelled && sm_is_none(axis)) SM_TRY(sm_variable_ravel(call, &x));
     if (!x.labelled && sm_is_sequence(axis)) return sm_refuse_object(call, axis, "an integer");
-    if (!sm_is_none(skipna) && skipna.kind != SM_OBJECT_BOOL)
-        return sm_refuse_object(call, skipna, "True, False or None");
+    SM_TRY(sm_skipna_argument(call, x.labelled || call->function->variant, &skipna));
     SM_TRY(sm_chosen_axes(call, &x, &axes));
     const bool floats = sm_type_is_float(x.dtype);
-    if (floats && (sm_is_none(skipna) ? x.labelled || call->function->variant : skipna.integer))
+    if (floats && skipna)
         x.node = sm_node_where(graph, sm_is_present(graph, x.node), x.node, sm_node_real(graph, 0));
     for (int a = 0; x.node && a < x.node->ndim; a++) {
         if (!sm_axes_has(axes, a)) continue;
@@ -161,9 +160,7 @@ static sm_status cumsum(const sm_call *call, sm_object *result)
         else
             sm_variable_set(&x, running_sum_of_integers(graph, sm_operand_of(&x), a));
     }
-    SM_TRY(sm_graph_check(graph, call->err));
-    SM_TRY(sm_variable_after(graph, &x, SM_SUMMED, NULL, call->err));
-    return sm_return_array(call, &x, result);
+    return sm_return_after(call, &x, SM_SUMMED, result);
 }
 
 const sm_function sm_difference_functions[] = {

@@ -13,10 +13,8 @@ static sm_status refuse_bools(const sm_call *call, const char *instead)
 static sm_status return_mapped(const sm_call *call, sm_variable *x, sm_operand values,
                                sm_object *result)
 {
-    SM_TRY(sm_graph_check(call->graph, call->err));
     sm_variable_set(x, values);
-    SM_TRY(sm_variable_after(call->graph, x, SM_SCALED, NULL, call->err));
-    return sm_return_array(call, x, result);
+    return sm_return_after(call, x, SM_SCALED, result);
 }
 
 static sm_status return_floats(const sm_call *call, sm_variable *x, const sm_node *node,

@@ -58,8 +58,6 @@ sm_status sm_return_numbers(const sm_call *call, const double *values, int ndim,
 sm_status sm_return_filtered(const sm_call *call, sm_variable x, const sm_node *values,
                              sm_type dtype, sm_operation operation, sm_object *result)
 {
-    SM_TRY(sm_graph_check(call->graph, call->err));
     sm_variable_set(&x, (sm_operand){values, dtype, INFINITY});
-    SM_TRY(sm_variable_after(call->graph, &x, operation, NULL, call->err));
-    return sm_return_array(call, &x, result);
+    return sm_return_after(call, &x, operation, result);
 }

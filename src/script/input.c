@@ -121,7 +121,6 @@ static sm_status open_coordinate(sm_graph *graph, const sm_binding *binding,
 static sm_status add_provenance(sm_graph *graph, const sm_input *input, int axis,
                                 sm_coordinates *list, sm_error *err)
 {
-    static const char *const no_path[] = {NULL};
     const bool of_files = input->view.axes[axis].source == SM_FROM_FILES;
     const uint64_t count = of_files ? input->view.files.count : input->data_count;
     const char **datasets;
@@ -132,7 +131,7 @@ static sm_status add_provenance(sm_graph *graph, const sm_input *input, int axis
     SM_TRY(sm_series_made_up(series, SM_TEXT, 1, &count, graph->arena, err));
     series->text_limit_bytes = SM_MAX_EXTENT; /* the names are in memory already */
 
-    const sm_view view = {.files = {no_path, 1},
+    const sm_view view = {.files = sm_files_none(),
                           .series = series,
                           .series_count = 1,
                           .memory = of_files ? input->view.files.paths : datasets,

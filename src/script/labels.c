@@ -9,7 +9,7 @@
 
 static const char *const kind_names[] = {"numbers", "dates", "durations", "strings"};
 
-sm_label_kind sm_label_kind_of(const sm_variable *x)
+static sm_label_kind kind_of(const sm_variable *x)
 {
     if (x->dtype == SM_TEXT) return SM_STRINGS;
     if (!sm_holds_times(x)) return SM_NUMBERS;
@@ -18,7 +18,7 @@ sm_label_kind sm_label_kind_of(const sm_variable *x)
 
 sm_status sm_labels_read(const sm_call *call, const sm_variable *x, sm_labels *labels)
 {
-    *labels = (sm_labels){sm_label_kind_of(x), x->dtype, .count = sm_node_volume(x->node)};
+    *labels = (sm_labels){kind_of(x), x->dtype, .count = sm_node_volume(x->node)};
     if (labels->kind == SM_STRINGS)
         return sm_graph_evaluate(call->graph, x->node, &labels->values, call->err);
     if (labels->kind == SM_DATES) {
@@ -155,7 +155,7 @@ static sm_status parse_times(const sm_call *call, const sm_variable *coordinate,
 
 static sm_status check_kinds(const sm_call *call, const sm_variable *x, const sm_variable *y)
 {
-    const sm_label_kind kinds[] = {sm_label_kind_of(x), sm_label_kind_of(y)};
+    const sm_label_kind kinds[] = {kind_of(x), kind_of(y)};
     const char *calendars[] = {sm_attrs_text(&x->attrs, "calendar"),
                                sm_attrs_text(&y->attrs, "calendar")};
     if (kinds[0] != kinds[1])
@@ -309,7 +309,7 @@ static sm_status place_on_scale(const sm_call *call, const sm_sorted_labels *sca
 static bool has_numbers(sm_object object)
 {
     if (sm_is_sequence(object)) return object.count == 0 || has_numbers(object.items[0]);
-    if (object.kind == SM_OBJECT_ARRAY) return sm_label_kind_of(object.array) == SM_NUMBERS;
+    if (object.kind == SM_OBJECT_ARRAY) return kind_of(object.array) == SM_NUMBERS;
     return object.kind != SM_OBJECT_STRING;
 }
 

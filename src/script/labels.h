@@ -19,8 +19,6 @@ typedef struct {
     sm_time_units units;   /* of dates; durations have only its unit */
 } sm_labels;
 
-sm_label_kind sm_label_kind_of(const sm_variable *x);
-
 /* Computes x now. */
 sm_status sm_labels_read(const sm_call *call, const sm_variable *x, sm_labels *labels);
 

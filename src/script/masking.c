@@ -99,9 +99,7 @@ static sm_status nan_to_num(const sm_call *call, sm_object *result)
                                                     sm_node_real(graph, specials[i].value));
         x.node = sm_node_where(graph, found, sm_node_cast(graph, fill.node, SM_FLOAT64), x.node);
     }
-    SM_TRY(sm_graph_check(graph, call->err));
-    SM_TRY(sm_variable_after(graph, &x, SM_MASKED, NULL, call->err));
-    return sm_return_array(call, &x, result);
+    return sm_return_after(call, &x, SM_MASKED, result);
 }
 
 /* ---- isin ---- */
@@ -186,9 +184,7 @@ static sm_status isin(const sm_call *call, sm_object *result)
         SM_TRY(find_among(call, sm_operand_of(&x), sm_operand_of(&elements), &found));
     }
     sm_variable_set(&x, sm_bool_operand(sm_flag(call, "invert") ? sm_not(graph, found) : found));
-    SM_TRY(sm_graph_check(graph, call->err));
-    SM_TRY(sm_variable_after(graph, &x, SM_SCALED, NULL, call->err));
-    return sm_return_array(call, &x, result);
+    return sm_return_after(call, &x, SM_SCALED, result);
 }
 
 const sm_function sm_masking_functions[] = {

@@ -102,6 +102,12 @@ static inline double sm_number_value(sm_object number)
     return number.kind == SM_OBJECT_FLOAT ? number.real : (double)number.integer;
 }
 
+/* The same without rounding, for integers of up to 64 bits. */
+static inline long double sm_number_exact(sm_object number)
+{
+    return number.kind == SM_OBJECT_FLOAT ? number.real : (long double)number.integer;
+}
+
 /* These two take an object that is no list or tuple as a list of one. */
 static inline size_t sm_item_count(sm_object object)
 {

@@ -131,8 +131,7 @@ static sm_status operate_on_floats(const sm_call *call, sm_operator op, double x
 
 static bool compare_numbers(sm_operator op, sm_object x, sm_object y)
 {
-    long double a = x.kind == SM_OBJECT_FLOAT ? x.real : (long double)x.integer;
-    long double b = y.kind == SM_OBJECT_FLOAT ? y.real : (long double)y.integer;
+    long double a = sm_number_exact(x), b = sm_number_exact(y);
     if (x.kind != SM_OBJECT_FLOAT && y.kind != SM_OBJECT_FLOAT) {
         a = (long double)(x.integer - y.integer);
         b = 0;

@@ -81,15 +81,6 @@ sm_operand sm_reduce_operand(sm_graph *graph, sm_operand x, sm_axes axes, sm_sta
 
 /* ---- What all reductions have in common ---- */
 
-sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna)
-{
-    const sm_object given = sm_argument(call, "skipna");
-    if (!sm_is_none(given) && given.kind != SM_OBJECT_BOOL)
-        return sm_refuse_object(call, given, "True, False or None");
-    *skipna = sm_is_none(given) ? by_default : given.integer;
-    return SM_OK;
-}
-
 sm_status sm_reduction_read(const sm_call *call, sm_reduction_call *asked)
 {
     const int variant = call->function->variant;

@@ -25,9 +25,6 @@ typedef struct {
     const sm_coarsening *coarsening; /* or NULL; x is its blocks */
 } sm_reduction_call;
 
-/* The argument skipna, which is `by_default` where it is None. */
-sm_status sm_skipna_argument(const sm_call *call, bool by_default, bool *skipna);
-
 /* Added to a row's variant for NumPy's nan forms. */
 enum { SM_SKIPNA = 256 };
 

@@ -302,8 +302,7 @@ static sm_status broadcast_to(const sm_call *call, sm_object *result)
     SM_TRY(sm_to_array(call, call->arguments[0], &x));
     SM_TRY(sm_to_shape(call, sm_argument(call, "shape"), &shape));
     SM_TRY(sm_variable_broadcast(call, &x, shape.ndim, shape.count));
-    SM_TRY(sm_variable_after(call->graph, &x, SM_MOVED, NULL, call->err));
-    return sm_return_array(call, &x, result);
+    return sm_return_after(call, &x, SM_MOVED, result);
 }
 
 const sm_function sm_shape_functions[] = {
