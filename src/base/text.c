@@ -46,6 +46,20 @@ void sm_text_print(sm_text *text, const char *format, ...)
     free(printed);
 }
 
+void sm_text_append_base64(sm_text *text, const void *data, size_t bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const unsigned char *from = data;
+    for (size_t at = 0; at < bytes; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++) group = group << 8 | (at + i < bytes ? from[at + i] : 0u);
+        char four[] = "====";
+        for (size_t i = 0; i < 4 && at + i <= bytes; i++)
+            four[i] = digits[group >> (18 - 6 * i) & 63];
+        sm_text_append(text, four, 4);
+    }
+}
+
 sm_status sm_text_check(sm_text *text, sm_error *err)
 {
     sm_text_append(text, "", 0);
@@ -116,6 +130,17 @@ int sm_compare_natural(const char *a, const char *b)
         }
     }
     return *x == *y ? strcmp(a, b) : (unsigned char)*x - (unsigned char)*y;
+}
+
+int sm_compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+int sm_compare_words(const void *a, const void *b)
+{
+    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
 }
 
 static int compare_texts(const void *a, const void *b)

@@ -16,6 +16,7 @@ typedef struct {
 } sm_text;
 
 void sm_text_append(sm_text *text, const void *data, size_t bytes);
+void sm_text_append_base64(sm_text *text, const void *data, size_t bytes);
 void sm_text_print(sm_text *text, const char *format, ...) SM_PRINTF(2, 3);
 
 /* Adds `bytes` bytes for the caller to fill, and gives where they begin, or NULL. */
@@ -38,6 +39,10 @@ void sm_phrase_append(sm_phrase *phrase, const char *format, ...) SM_PRINTF(2, 3
 
 sm_phrase sm_show_bytes(uint64_t bytes);                  /* 1.5 GiB */
 sm_phrase sm_show_shape(int ndim, const uint64_t *shape); /* [64, 8192] */
+
+/* For qsort and bsearch: of strings as strcmp orders them, and of uint64_t. */
+int sm_compare_strings(const void *a, const void *b);
+int sm_compare_words(const void *a, const void *b);
 
 /* Orders like strcmp, but runs of digits by their value: t2 before t10. */
 int sm_compare_natural(const char *a, const char *b);

@@ -16,12 +16,6 @@
 
 #define MAX_LIST_BYTES (256 * SM_MIB)
 
-static int compare_words(const void *a, const void *b)
-{
-    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* Stands for the file that exists at a path, by whatever link it is reached; 0 if there is none. */
 static uint64_t identity(const char *path)
 {
@@ -93,7 +87,7 @@ static sm_status find_own_outputs(own_outputs *own, sm_files files, sm_error *er
         for (size_t f = 0; f < (per_file ? files.count : 1); f++)
             SM_TRY(note_result(own, name, per_file ? files.paths[f] : NULL, err));
     }
-    if (own->count) qsort(own->items, own->count, sizeof *own->items, compare_words);
+    if (own->count) qsort(own->items, own->count, sizeof *own->items, sm_compare_words);
     return SM_OK;
 }
 
@@ -118,7 +112,7 @@ static sm_status add_matches(const file_search *s, const char *pattern, glob_t *
     for (size_t i = 0; rc == SM_OK && i < matches->gl_pathc; i++) {
         const char *path = matches->gl_pathv[i];
         const uint64_t found = own.count ? identity(path) : 0;
-        if (!found || !bsearch(&found, own.items, own.count, sizeof found, compare_words))
+        if (!found || !bsearch(&found, own.items, own.count, sizeof found, sm_compare_words))
             sm_text_append(paths, path, strlen(path) + 1);
     }
     sm_arena_free(&own.arena);

@@ -18,11 +18,6 @@ static sm_status read_names(const sm_parser *in, sm_yaml *node, name_reader *rea
     return SM_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static sm_status check_distinct(const sm_parser *in, const sm_yaml *node, const char **names,
                                 size_t count)
 {
@@ -30,7 +25,7 @@ static sm_status check_distinct(const sm_parser *in, const sm_yaml *node, const 
     if (count < 2) return SM_OK;
     SM_TRY(SM_NEW(in->arena, sorted, count, in->err));
     memcpy(sorted, names, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, compare_names);
+    qsort(sorted, count, sizeof *sorted, sm_compare_strings);
     for (size_t i = 1; i < count; i++)
         if (strcmp(sorted[i - 1], sorted[i]) == 0)
             return sm_refuse(in, node, "\"%.200s\" is repeated in %s; list it once", sorted[i],

@@ -109,11 +109,6 @@ static sm_status stored_names(const sm_continuation *c, const char *const **name
     return SM_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static sm_status check_names(const sm_continuation *c, const char *const *values, sm_error *err)
 {
     const uint64_t count = c->values->shape[0];
@@ -122,9 +117,9 @@ static sm_status check_names(const sm_continuation *c, const char *const *values
     SM_TRY(stored_names(c, &stored, &stored_count, err));
     const char **sorted = sm_arena_copy(c->graph->arena, values, count * sizeof *values);
     if (!sorted) return sm_fail_memory(err);
-    qsort(sorted, count, sizeof *sorted, compare_names);
+    qsort(sorted, count, sizeof *sorted, sm_compare_strings);
     for (uint64_t i = 0; i < stored_count; i++)
-        if (bsearch(&stored[i], sorted, count, sizeof *sorted, compare_names))
+        if (bsearch(&stored[i], sorted, count, sizeof *sorted, sm_compare_strings))
             return sm_fail(err, SM_INVALID,
                            "%s has '%.200s' already, so this result does not continue it; it may "
                            "have been appended, which 'slabmill verify' tells",

@@ -5,17 +5,11 @@
 
 #include <stdlib.h>
 
-static int compare_identities(const void *a, const void *b)
-{
-    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 static sm_status sort(sm_text *identities, sm_error *err)
 {
     SM_TRY(sm_text_check(identities, err));
     qsort(identities->data, identities->size / sizeof(uint64_t), sizeof(uint64_t),
-          compare_identities);
+          sm_compare_words);
     return SM_OK;
 }
 
@@ -27,7 +21,7 @@ static sm_status look_up(const sm_text *identities, const sm_entry *entry, const
     const sm_status rc = sm_text_check(&own, err);
     *found = rc == SM_OK && own.size &&
              bsearch(own.data, identities->data, identities->size / sizeof(uint64_t),
-                     sizeof(uint64_t), compare_identities);
+                     sizeof(uint64_t), sm_compare_words);
     sm_text_free(&own);
     return rc;
 }

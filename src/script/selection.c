@@ -169,12 +169,6 @@ static bool is_one_time(const sm_labels *dates, sm_instant length)
     return one;
 }
 
-static int compare_positions(const void *a, const void *b)
-{
-    const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* All the positions that have one label. */
 static sm_status find_all(const search *s, sm_object key, sm_pick *pick, bool *single)
 {
@@ -190,7 +184,7 @@ static sm_status find_all(const search *s, sm_object key, sm_pick *pick, bool *s
     int64_t *list;
     SM_TRY(SM_RESERVE(s->call, list, count));
     for (uint64_t i = 0; i < count; i++) list[i] = sorted->order[found.first + i];
-    qsort(list, count, sizeof *list, compare_positions);
+    qsort(list, count, sizeof *list, sm_compare_words);
     *pick = sm_pick_list(list, count);
     return SM_OK;
 }

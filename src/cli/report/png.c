@@ -48,19 +48,6 @@ static void append_pixels(sm_text *png, const uint8_t *pixels, uint32_t rows, ui
     sm_text_free(&lines);
 }
 
-static void append_base64(sm_text *out, const unsigned char *data, size_t bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes; at += 3) {
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++) group = group << 8 | (at + i < bytes ? data[at + i] : 0u);
-        char four[] = "====";
-        for (size_t i = 0; i < 4 && at + i <= bytes; i++)
-            four[i] = digits[group >> (18 - 6 * i) & 63];
-        sm_text_append(out, four, 4);
-    }
-}
-
 void sm_png_append_uri(sm_text *out, const uint8_t *pixels, uint32_t rows, uint32_t columns,
                        const sm_palette *palette)
 {
@@ -70,7 +57,7 @@ void sm_png_append_uri(sm_text *out, const uint8_t *pixels, uint32_t rows, uint3
     append_pixels(&png, pixels, rows, columns);
     append_chunk(&png, "IEND", "", 0);
     sm_text_print(out, "data:image/png;base64,");
-    append_base64(out, (const unsigned char *)png.data, png.size);
+    sm_text_append_base64(out, png.data, png.size);
     out->failed |= png.failed;
     sm_text_free(&png);
 }

@@ -77,14 +77,11 @@ static json_t *table_json(const sm_attr *attr, int ndim, const uint64_t *shape, 
 /* xarray takes a float's _FillValue in version 3 as the base64 of a little-endian double. */
 static json_t *base64_json(double value)
 {
-    static const char letters[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    bits = __builtin_bswap64(bits);
-    char text[] = "...........=";
-    for (int i = 0; i < 11; i++, bits <<= 6) text[i] = letters[bits >> 58];
-    return json_string(text);
+    sm_text text = {0};
+    sm_text_append_base64(&text, &value, sizeof value);
+    json_t *json = text.failed ? NULL : json_string(text.data);
+    sm_text_free(&text);
+    return json;
 }
 
 static bool is_nan(const sm_attr *attr)
