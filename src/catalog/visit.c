@@ -1,5 +1,4 @@
 /* Holds one file's arrays against those of the first. */
-#include "base/checked.h"
 #include "catalog/fill.h"
 #include "catalog/scan.h"
 #include "labels/calendar.h"

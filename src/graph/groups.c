@@ -1,6 +1,5 @@
 /* Nodes that reduce by groups, or give each position the result of its group. */
 #include "numeric/groups.h"
-#include "base/checked.h"
 #include "graph/intern.h"
 
 static const sm_groups *groups_of(sm_graph *graph, const sm_node *labels, uint64_t count)

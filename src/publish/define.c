@@ -83,7 +83,6 @@ static sm_status note_coordinate(sm_staging *s, const sm_entry *entry, const sm_
 static sm_status choose_members(sm_staging *s, const sm_entry *entry, const sm_catalog *catalog,
                                 const sm_result *result, bool *reused, sm_error *err)
 {
-
     if (!s->names.tree) SM_TRY(list_results(s, err));
     for (size_t i = 0; i < result->member_count; i++) {
         const sm_member *member = &result->members[i];

@@ -1,5 +1,4 @@
 /* Objects as arrays, and what many functions do with those. */
-#include "base/checked.h"
 #include "labels/calendar.h"
 #include "script/convert.h"
 

@@ -34,9 +34,8 @@ static sm_status read_option(const sm_call *call, const char *name, const char *
 
 static sm_status read_windows(const sm_call *call, const sm_variable *x, windows *w)
 {
-    static const char *const boundaries[] = {"exact", "trim", "pad", NULL}, *const sides[] = {
-                                                                                "left", "right",
-                                                                                NULL};
+    static const char *const boundaries[] = {"exact", "trim", "pad", NULL};
+    static const char *const sides[] = {"left", "right", NULL};
     sm_object dims;
     SM_TRY(sm_dims_argument(call, "dim", &dims));
     if (!dims.count) return sm_call_fail(call, "give the width of the blocks, as in lat=2");

@@ -1,5 +1,4 @@
 /* Polynomials that are fitted by least squares, each series by itself. */
-#include "base/checked.h"
 #include "script/coordinate.h"
 #include "script/indexing.h"
 #include "script/labels.h"

@@ -1,5 +1,4 @@
 /* Functions that join arrays, or pad one. */
-#include "base/checked.h"
 #include "labels/calendar.h"
 #include "script/reductions.h"
 

@@ -1,7 +1,6 @@
 /* Selecting and sorting by label. The rules are those of a pandas index. */
 #include "script/selection.h"
 
-#include "base/checked.h"
 #include "script/indexing.h"
 #include "script/labels.h"
 #include "script/reductions.h"

@@ -1,5 +1,4 @@
 /* The filters of scipy.ndimage, which are a window along each axis in turn. */
-#include "base/checked.h"
 #include "script/filtering.h"
 
 #include <math.h>

@@ -1,5 +1,4 @@
 /* Listing buckets, and the patterns that rest on that. */
-#include "base/checked.h"
 #include "storage/address.h"
 #include "storage/remote.h"
 #include "storage/reply.h"

@@ -1,6 +1,5 @@
 /* What a run knows of object stores as a whole: its memory for them, and their first failure. */
 #include "base/checked.h"
-#include "base/clock.h"
 #include "storage/remote.h"
 
 #include <stdlib.h>

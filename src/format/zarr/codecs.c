@@ -1,8 +1,6 @@
 /* From Zarr's codecs to chains of our stages, axis orders and levels of sharding. */
 #include "format/zarr/metadata.h"
 
-#include "base/checked.h"
-
 #include <string.h>
 
 /* An index takes 16 bytes an entry, and is held whole. */

@@ -1,7 +1,6 @@
 /* Writes the metadata of Zarr groups and arrays, in the form that zarr-python, TensorStore and
  * xarray all accept. */
 #include "base/access.h"
-#include "base/checked.h"
 #include "codec/encoder.h"
 #include "format/zarr/bucket.h"
 #include "format/zarr/metadata.h"
