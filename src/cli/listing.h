@@ -1,4 +1,5 @@
-/* What `info` knows of a file is a *listing*, the JSON that docs/command-line.md describes. */
+/* What `info` knows of a file is a *listing*, the JSON that docs/command-line.md describes. All
+ * local. */
 #pragma once
 
 #include "cli/fields.h"

@@ -1,4 +1,4 @@
-/* NumPy's types, as Zarr and .npy files name them. */
+/* NumPy's types, as Zarr and .npy files name them. All local. */
 #pragma once
 
 #include "format/source.h"

@@ -1,4 +1,4 @@
-/* From stored values to the values that they stand for, by the CF conventions. */
+/* From stored values to the values that they stand for, by the CF conventions. All local. */
 #pragma once
 
 #include "base/notes.h"

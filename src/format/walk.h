@@ -1,4 +1,4 @@
-/* Visits the chunks that a selection touches, each once and in the order of storage. */
+/* Visits the chunks that a selection touches, each once and in the order of storage. All local. */
 #pragma once
 
 #include "base/box.h"

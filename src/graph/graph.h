@@ -2,7 +2,8 @@
  *
  * A node says how its values are made and in which type they are held. Names, labels and Python's
  * types are the script's business. Nodes never change, and asking for the same one twice gives the
- * same pointer, so shared parts of a job are found as it is built.
+ * same pointer, so shared parts of a job are found as it is built. Inputs and windows are made anew
+ * by each call.
  *
  * A constructor that fails gives NULL and leaves the cause in the graph, and any constructor that
  * is given NULL gives NULL. So they can be nested, and checked once with sm_graph_check. Callers

@@ -1,4 +1,4 @@
-/* For the constructors. */
+/* For the constructors. All local. */
 #pragma once
 
 #include "graph/graph.h"

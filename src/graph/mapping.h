@@ -1,4 +1,5 @@
-/* How an array lies in another, the *outer* one: a view of it, or the frame of a pass. */
+/* How an array lies in another, the *outer* one: a view of it, or the frame of a pass. All local.
+ */
 #pragma once
 
 #include "base/arena.h"

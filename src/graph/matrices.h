@@ -1,4 +1,4 @@
-/* Nodes of linear algebra. All compute and give float64. */
+/* Nodes of linear algebra. All compute and give float64. All local. */
 #pragma once
 
 #include "graph/graph.h"

@@ -1,4 +1,5 @@
-/* Nodes for windows along one axis. They give float64, and fail as those of graph.h do. */
+/* Nodes for windows along one axis. They give float64, and fail as those of graph.h do. All local.
+ */
 #pragma once
 
 #include "graph/graph.h"

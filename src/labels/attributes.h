@@ -25,7 +25,8 @@ typedef enum {
 } sm_operation;
 
 /* Gives the attributes that are still true after an operation, as a new list in `arena` that
- * borrows their values. `result` may be `attrs`.
+ * borrows their values. `result` may be `attrs`. Variables share their lists, so SM_COPIED is also
+ * how one gets a list to change.
  *
  * `other` is NULL, or the attributes of a second array: the one that is added or subtracted, or
  * that values are also taken from, as by a concatenation or a `where`. Only what both share stays.

@@ -4,7 +4,8 @@
 #include "context/context.h"
 #include "publish/entry.h"
 
-/* Notes the other files that hold values of the only file's input. */
+/* Notes the *loans* of an input of one file: the other HDF5 files that hold values of its arrays,
+ * as for a virtual dataset. */
 sm_status sm_note_loans(const sm_input *input, sm_text *loans, sm_error *err);
 
 /* Refuses results that would meet, or replace an input of another. */

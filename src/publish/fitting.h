@@ -1,4 +1,4 @@
-/* A result while append.c fits it to the stored arrays. */
+/* A result while append.c fits it to the stored arrays. All local. */
 #pragma once
 
 #include "publish/append.h"

@@ -2,7 +2,7 @@
  * broadcast by position. A failure gives a NULL node, as the graph's constructors do.
  *
  * Integers are computed as float64 while their bound shows that this is exact, and else as int64.
- */
+ * All local. */
 #pragma once
 
 #include "script/variable.h"

@@ -1,5 +1,5 @@
 /* Reading objects as what a function needs. Each fails, with the object's role, if it is something
- * else. An array that stands for a plain number or for positions is computed now. */
+ * else. An array that stands for a plain number or for positions is computed now. All local. */
 #pragma once
 
 #include "script/arithmetic.h"

@@ -1,4 +1,4 @@
-/* What the functions of scipy.signal and scipy.ndimage share. */
+/* What the functions of scipy.signal and scipy.ndimage share. All local. */
 #pragma once
 
 #include "graph/windows.h"

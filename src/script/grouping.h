@@ -1,4 +1,5 @@
-/* A DataArray whose positions are in groups, as groupby, groupby_bins and resample give it. */
+/* A DataArray whose positions are in groups, as groupby, groupby_bins and resample give it. All
+ * local. */
 #pragma once
 
 #include "script/convert.h"

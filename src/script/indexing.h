@@ -1,4 +1,4 @@
-/* x[key], and x[key] = value. */
+/* x[key], and x[key] = value. All local. */
 #pragma once
 
 #include "script/convert.h"

@@ -1,5 +1,5 @@
 /* Values that are looked up, compared and sorted while planning: numbers, times and strings alike.
- */
+ * All local. */
 #pragma once
 
 #include "script/times.h"

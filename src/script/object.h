@@ -1,5 +1,5 @@
 /* What an expression of `compute` stands for. Objects never change, and are passed by value. What
- * they point to lives in the graph's arena. */
+ * they point to lives in the graph's arena. All local. */
 #pragma once
 
 #include "format/unpack.h"

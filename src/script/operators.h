@@ -1,4 +1,4 @@
-/* Python's operators and subscripts, on any objects. */
+/* Python's operators and subscripts, on any objects. All local. */
 #pragma once
 
 #include "job/syntax.h"

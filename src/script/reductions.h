@@ -1,4 +1,4 @@
-/* NumPy's reductions on nodes, which keep track of dtypes. */
+/* NumPy's reductions on nodes, which keep track of dtypes. All local. */
 #pragma once
 
 #include "script/grouping.h"

@@ -1,4 +1,4 @@
-/* Selecting by label. */
+/* Selecting by label. All local. */
 #pragma once
 
 #include "script/convert.h"

@@ -1,5 +1,5 @@
 /* Arrays of times, which are numbers with `units` and a `calendar`. Their dates are found while
- * planning. */
+ * planning. All local. */
 #pragma once
 
 #include "labels/calendar.h"

@@ -1,5 +1,5 @@
 /* One request to an object store, with its retries and redirects. A thread of its own moves the
- * bytes, so that transfers go on while the rank computes. */
+ * bytes, so that transfers go on while the rank computes. All local. */
 #pragma once
 
 #include "storage/storage.h"
@@ -53,6 +53,8 @@ bool sm_request_abandon(sm_request *request);
 /* Ends the thread and its connections. No request may be left. */
 void sm_requests_end(void);
 
-/* session.c. The first accepts NULL, and a request that is on its way. */
+/* session.c. For the owner. Accepts NULL, and leaves one that is on its way to the thread. */
 void sm_request_free(sm_request *request);
+
+/* Frees it at once, so no other thread may have it. */
 void sm_request_destroy(sm_request *request);

@@ -1,5 +1,5 @@
 /* How to reach object stores, from the environment and AWS's profile files. Nothing else is asked.
- */
+ * All local. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,5 @@
-/* One axis of a preview: where its samples lie, by its coordinate or else by their positions. */
+/* One axis of a preview: where its samples lie, by its coordinate or else by their positions. All
+ * local. */
 #pragma once
 
 #include "cli/report/chart.h"

@@ -1,4 +1,4 @@
-/* The frame of an SVG chart: its scales, ticks and labels. */
+/* The frame of an SVG chart: its scales, ticks and labels. All local. */
 #pragma once
 
 #include "labels/calendar.h"

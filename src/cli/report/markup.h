@@ -1,4 +1,4 @@
-/* Pieces of HTML. Text from a user's files enters the page through these alone. */
+/* Pieces of HTML. Text from a user's files enters the page through these alone. All local. */
 #pragma once
 
 #include "base/text.h"

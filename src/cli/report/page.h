@@ -1,4 +1,4 @@
-/* A run's report as one HTML page that needs no script and no other file. */
+/* A run's report as one HTML page that needs no script and no other file. All local. */
 #pragma once
 
 #include "cli/fields.h"

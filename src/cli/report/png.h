@@ -1,4 +1,4 @@
-/* Pictures inside the page. */
+/* Pictures inside the page. All local. */
 #pragma once
 
 #include "base/text.h"

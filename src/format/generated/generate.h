@@ -1,4 +1,5 @@
-/* Random arrays, in which a value depends only on the seed and its position in C order. */
+/* Random arrays, in which a value depends only on the seed and its position in C order. All local.
+ */
 #pragma once
 
 #include "format/generated/recipe.h"

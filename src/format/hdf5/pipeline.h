@@ -1,4 +1,4 @@
-/* Our decoders as filters of the HDF5 library, for the reads that it makes itself. */
+/* Our decoders as filters of the HDF5 library, for the reads that it makes itself. All local. */
 #pragma once
 
 #include "format/hdf5/library.h"

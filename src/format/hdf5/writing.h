@@ -1,4 +1,5 @@
-/* What the files of the HDF5 sink share; format/sink.h describes the sink's own entries. */
+/* What the files of the HDF5 sink share; format/sink.h describes the sink's own entries. All local.
+ */
 #pragma once
 
 #include "format/hdf5/reading.h"

@@ -1,4 +1,4 @@
-/* The header of a .npy file. */
+/* The header of a .npy file. All local. */
 #pragma once
 
 #include "format/dtype.h"

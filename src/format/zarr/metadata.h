@@ -1,4 +1,4 @@
-/* What the metadata of a Zarr array says, in one form for both versions. No I/O. */
+/* What the metadata of a Zarr array says, in one form for both versions. No I/O. All local. */
 #pragma once
 
 #include "format/dtype.h"

@@ -1,4 +1,4 @@
-/* The index of a shard. No I/O. */
+/* The index of a shard. No I/O. All local. */
 #pragma once
 
 #include "format/zarr/metadata.h"
