@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 
 static const char overview[] =
-    "slabmill slices, joins, rechunks and reduces large arrays on MPI ranks.\n"
+    "slabmill runs lines of NumPy and xarray on large arrays, on MPI ranks.\n"
     "It reads HDF5, netCDF, Zarr, TIFF and .npy, and writes HDF5, netCDF-4 and Zarr.\n"
     "\n"
     "Usage: [mpirun -n N] slabmill COMMAND [ARGUMENT ...]\n"
@@ -64,7 +64,7 @@ static const char plan[] =
     "Usage: slabmill plan [JOB.yaml] [KEY=VALUE ...] [OPTION ...]\n"
     "\n"
     "Shows a job's arrays, passes, memory and the ranks it can use. It reads only\n"
-    "the inputs' metadata and writes nothing.\n"
+    "metadata and what decides a shape, such as coordinates, and writes nothing.\n"
     "\n" SETTING_HELP "  --ranks N      plan for N ranks (default: 1)\n"
     "  --overwrite    plan as for run --overwrite\n"
     "  --json         print JSON\n"

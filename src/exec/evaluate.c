@@ -46,8 +46,8 @@ static sm_status check_size(const evaluation *e, const sm_pass *pass)
     if (bytes <= graph->evaluation_bytes) return SM_OK;
     return sm_fail(e->err, SM_INVALID,
                    "this is computed while planning, from an array of %s, which takes %s and does "
-                   "not fit resources.memory; "
-                   "store it with one job, and make it an input of another",
+                   "not fit resources.memory; raise that well beyond, or store it with one job and "
+                   "make it an input of another",
                    sm_show_shape(program->frame.ndim, program->frame.count).text,
                    sm_show_bytes(bytes).text);
 }

@@ -208,9 +208,9 @@ sm_status sm_graph_evaluate(sm_graph *graph, const sm_node *node, const sm_node 
     const uint64_t bytes = sm_node_bytes(node);
     if (sm_add(graph->constant_bytes, bytes) > graph->evaluation_bytes)
         return sm_fail(err, SM_INVALID,
-                       "an array of %s is needed while planning, and does not fit "
-                       "resources.memory",
-                       sm_show_bytes(bytes).text);
+                       "this is computed while planning, and with the labels and positions before "
+                       "it takes %s, which does not fit resources.memory; raise that",
+                       sm_show_bytes(sm_add(graph->constant_bytes, bytes)).text);
     void *values = sm_arena_alloc(graph->arena, bytes, 1);
     if (!values) return sm_fail_memory(err);
     graph->constant_bytes += bytes;

@@ -10,10 +10,16 @@ enum { MOST_BATCHES = 32, SLOT_BYTES = 2 * sizeof(sm_exact) + sizeof(sm_mark) };
 
 #define WORTH_BATCHES 0.9 /* of the price, as each pass ends in an exchange */
 
-static const sm_node *batch_of(sm_graph *graph, const sm_node *node, uint64_t first, uint64_t end)
+static sm_range batch_at(uint64_t groups, uint64_t batches, uint64_t index)
+{
+    return (sm_range){sm_share_start(groups, batches, index),
+                      sm_share_start(groups, batches, index + 1)};
+}
+
+static const sm_node *reduce_batch(sm_graph *graph, const sm_node *node, sm_range batch)
 {
     const sm_groups *groups = node->groups;
-    const uint64_t start = groups->starts[first], count = groups->starts[end] - start;
+    const uint64_t start = groups->starts[batch.begin], count = groups->starts[batch.end] - start;
     const int axis = __builtin_ctz(groups->axes);
     const sm_node *x = node->inputs[0];
     sm_mapping mapping[SM_MAX_DIMS];
@@ -26,8 +32,8 @@ static const sm_node *batch_of(sm_graph *graph, const sm_node *node, uint64_t fi
     const sm_node *labels = sm_node_view(graph, node->inputs[1], x->ndim, box.count, mapping);
     return sm_node_reduce_groups(
         graph, sm_node_view(graph, x, x->ndim, box.count, mapping), node->axes, node->statistic,
-        sm_node_binary(graph, SM_OP_SUBTRACT, labels, sm_node_real(graph, (double)first)),
-        end - first, node->axis);
+        sm_node_binary(graph, SM_OP_SUBTRACT, labels, sm_node_real(graph, (double)batch.begin)),
+        batch.end - batch.begin, node->axis);
 }
 
 sm_status sm_choose_batches(const sm_planning *p, sm_goal *goal)
@@ -47,8 +53,7 @@ sm_status sm_choose_batches(const sm_planning *p, sm_goal *goal)
     const sm_node *parts[MOST_BATCHES];
     graph->where = node->where;
     for (uint64_t b = 0; b < batches; b++)
-        parts[b] = batch_of(graph, node, sm_share_start(groups, batches, b),
-                            sm_share_start(groups, batches, b + 1));
+        parts[b] = reduce_batch(graph, node, batch_at(groups, batches, b));
     const sm_node *joined = sm_node_join(graph, parts, batches, node->axis);
     SM_TRY(sm_graph_check(graph, p->err));
 
@@ -65,6 +70,12 @@ sm_status sm_choose_batches(const sm_planning *p, sm_goal *goal)
         SM_TRY(sm_price_alone(&later, (sm_goal){parts[b], .temporary = &sums, .reduces = true},
                               &price));
     }
-    if (apart < WORTH_BATCHES * whole) *goal = (sm_goal){joined, .temporary = goal->temporary};
+    if (apart >= WORTH_BATCHES * whole) return SM_OK;
+    *goal = (sm_goal){joined, .temporary = goal->temporary};
+    for (uint64_t b = 0; b < batches; b++) {
+        sm_temporary *sums;
+        SM_TRY(sm_compiler_temporary(p->compiler, parts[b], &sums, p->err));
+        sums->batch = batch_at(groups, batches, b);
+    }
     return SM_OK;
 }

@@ -51,6 +51,10 @@ void sm_name_goal(const sm_result *result, const sm_goal *goal, sm_phrase *what)
         sm_phrase_append(what, "the %s for %s",
                          goal->reduces ? plurals[node->statistic.kind] : "values",
                          origin_of(result->spec, node));
+    const sm_range batch = goal->temporary ? goal->temporary->batch : (sm_range){0};
+    if (batch.end)
+        sm_phrase_append(what, " in groups %llu:%llu", (unsigned long long)batch.begin,
+                         (unsigned long long)batch.end);
 }
 
 sm_status sm_name_pass(const sm_planning *p, bool delayed, sm_pass *pass)

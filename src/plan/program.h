@@ -3,6 +3,7 @@
  * straight list of instructions on cells. */
 #pragma once
 
+#include "base/ranges.h"
 #include "numeric/reducer.h"
 #include "plan/reads.h"
 #include "script/result.h"
@@ -14,6 +15,7 @@ typedef struct {
     bool planned;
     size_t readers;  /* goals that are still to be planned */
     sm_pick *wanted; /* by them all, of a reduction */
+    sm_range batch;  /* the groups that it has of a larger reduction, if any */
 
     /* In scratch, it is cut into the writer's units, those into its tiles, and those into the
      * pieces that its first reader's units and tiles make of them. */
