@@ -40,16 +40,22 @@ bool sm_node_has_shape(const sm_node *node, int ndim, const uint64_t *shape)
     return same;
 }
 
-static uint64_t hash_node(const sm_node *node)
+static uint64_t digest_of(const sm_node *node)
 {
-    const uint64_t words[] = {node->kind,           node->type,           node->op,
-                              node->axes,           (uint64_t)node->axis, node->statistic.kind,
-                              (uintptr_t)node->view};
+    const uint64_t words[] = {node->kind, node->type,           node->op,
+                              node->axes, (uint64_t)node->axis, node->statistic.kind};
     uint64_t hash = sm_hash(0, words, sizeof words);
     for (int a = 0; a < node->ndim; a++) hash = sm_hash(hash, &node->shape[a], sizeof *node->shape);
     for (size_t i = 0; i < node->input_count; i++)
+        hash = sm_hash(hash, &node->inputs[i]->digest, sizeof node->digest);
+    return node->mapping ? sm_mapping_hash(hash, node->inputs[0]->ndim, node->mapping) : hash;
+}
+
+static uint64_t hash_node(const sm_node *node)
+{
+    uint64_t hash = sm_hash(node->digest, &(uintptr_t){(uintptr_t)node->view}, sizeof(uintptr_t));
+    for (size_t i = 0; i < node->input_count; i++)
         hash = sm_hash(hash, &node->inputs[i]->id, sizeof node->id);
-    if (node->mapping) hash = sm_mapping_hash(hash, node->inputs[0]->ndim, node->mapping);
     return node->kind == SM_NODE_CONSTANT
                ? sm_hash(hash, node->values, sm_min(HASHED_BYTES, sm_node_bytes(node)))
                : hash;
@@ -157,8 +163,10 @@ const sm_node *sm_graph_intern(sm_graph *graph, const sm_node *wanted)
         return sm_graph_fail(graph, SM_INVALID, "an array of the shape %s is too large",
                              sm_show_shape(wanted->ndim, wanted->shape).text);
     if (!make_room(graph)) return sm_graph_fail(graph, SM_FAILED, "out of memory");
-    const sm_node **slot = find_slot(graph, wanted);
-    if (!*slot) *slot = add_node(graph, wanted);
+    sm_node node = *wanted;
+    node.digest = digest_of(wanted);
+    const sm_node **slot = find_slot(graph, &node);
+    if (!*slot) *slot = add_node(graph, &node);
     return *slot;
 }
 

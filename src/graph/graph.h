@@ -64,7 +64,8 @@ typedef struct sm_node {
     const struct sm_groups *groups; /* of labels; or of a reduction whose last input is those */
     const char *message; /* why a requirement fails, or what a statistic is called in warnings */
 
-    size_t id; /* counts the graph's nodes; an input's is lower */
+    size_t id;       /* counts the graph's nodes; an input's is lower */
+    uint64_t digest; /* of the kinds and shapes that make it; alike in every build */
     int depth;
     const uint64_t *lineage; /* for each axis, a number for the source's axis that it comes from */
     bool only_moves;   /* it is made from its sources by views alone, and so keeps every bit */

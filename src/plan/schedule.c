@@ -152,7 +152,8 @@ static uint64_t signature_of(const sm_pass *pass, uint64_t place)
     for (const sm_program_output *o = program->outputs;
          o < program->outputs + program->output_count; o++) {
         const sm_temporary *temporary = o->goal.temporary;
-        const uint64_t words[] = {o->goal.scope, o->type, o->goal.reduces ? o->goal.node->id : 0};
+        const uint64_t words[] = {o->goal.scope, o->type, o->goal.node->digest,
+                                  o->goal.reduces ? o->goal.node->id : 0};
         hash = sm_hash_text(sm_hash(hash, words, sizeof words),
                             o->goal.member ? o->goal.target->name : "");
         if (!temporary || temporary->in_memory) continue;
