@@ -372,6 +372,13 @@ def test_arrays_outlive_a_change_of_folder_and_their_session():
             use()
 
 
+def test_an_error_does_not_repeat_the_one_before():
+    for side in (2**40, 2**41):
+        with pytest.raises(sm.Error, match="too large") as raised:
+            sm.np.zeros((side, side))
+        assert str(raised.value).count("too large") == 1
+
+
 def test_lines_of_earlier_arrays_do_not_fill_the_graph():
     x = sm.np.ones(3).sum()
     for start in range(0, 60_000, 5000):  # each number takes two of the graph's 100,000 nodes

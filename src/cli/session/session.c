@@ -140,7 +140,8 @@ static json_t *answer(session *s, const char *text)
     json_object_set_new(reply, "warnings", sm_json_notes(&s->notes));
     json_decref(request);
     sm_notes_free(&s->notes);
-    s->graph.status = SM_OK;       /* a node that could not be made has left the others whole */
+    s->graph.status = SM_OK; /* a node that could not be made has left the others whole */
+    s->graph.failure = (sm_phrase){""};
     sm_reader_release(&s->reader); /* an open HDF5 file would lock its writers out */
     return reply;
 }
