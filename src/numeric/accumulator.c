@@ -35,7 +35,7 @@ void sm_accumulator_free(sm_accumulator *accumulator)
     *accumulator = (sm_accumulator){0};
 }
 
-void sm_merge_sums(void *into, const void *from, size_t count)
+static void merge_sums(void *into, const void *from, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         sm_exact_merge((sm_exact *)into + i, (const sm_exact *)from + i);
@@ -52,7 +52,7 @@ void sm_merge_marks(void *into, const void *from, size_t count)
     }
 }
 
-void sm_merge_extrema(void *into, const void *from, size_t count)
+static void merge_extrema(void *into, const void *from, size_t count)
 {
     sm_extremum *best = into;
     const sm_extremum *other = from;
@@ -68,9 +68,9 @@ static void merge_counts(void *into, const void *from, size_t count)
 sm_accumulator_part sm_accumulator_part_at(const sm_accumulator *a, int index)
 {
     const sm_accumulator_part parts[SM_ACCUMULATOR_PARTS] = {
-        {a->sums, a->size.sums, sizeof *a->sums, sm_merge_sums},
+        {a->sums, a->size.sums, sizeof *a->sums, merge_sums},
         {a->marks, a->size.marks, sizeof *a->marks, sm_merge_marks},
-        {a->extrema, a->size.extrema, sizeof *a->extrema, sm_merge_extrema},
+        {a->extrema, a->size.extrema, sizeof *a->extrema, merge_extrema},
         {a->words, a->size.words, sizeof *a->words, merge_counts}};
     return parts[index];
 }

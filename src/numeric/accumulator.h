@@ -44,10 +44,8 @@ sm_status sm_accumulator_reset(sm_accumulator *accumulator, sm_accumulator_size 
                                sm_error *err);
 void sm_accumulator_free(sm_accumulator *accumulator);
 
-/* Each merges `count` items of `from` into those of `into`. */
-void sm_merge_sums(void *into, const void *from, size_t count);
+/* Merges `count` items of `from` into those of `into`. */
 void sm_merge_marks(void *into, const void *from, size_t count);
-void sm_merge_extrema(void *into, const void *from, size_t count);
 
 /* The four arrays, for those who exchange or save them. */
 typedef struct {

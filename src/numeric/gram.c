@@ -19,9 +19,9 @@ typedef struct {
 } sm_gram;
 
 /* The accumulator holds each variable's sum, then the lower triangle of products by rows. */
-static uint64_t product_at(uint64_t variables, uint64_t i, uint64_t j)
+static uint64_t row_at(uint64_t variables, uint64_t i)
 {
-    return variables + i * (i + 1) / 2 + j;
+    return variables + i * (i + 1) / 2;
 }
 
 static sm_accumulator_size size(const sm_reduction *reduction, const sm_box *region, bool one_cell)
@@ -80,7 +80,7 @@ static void flush(sm_reducing *state)
     const double *shift = gram->first.shift, *rest = gram->first.rest;
     for (uint64_t i = 0; i < gram->variables; i++) {
         const sm_shifted x = {count, shift[i], rest[i]};
-        sm_exact *row = &accumulator->sums[product_at(gram->variables, i, 0)];
+        sm_exact *row = &accumulator->sums[row_at(gram->variables, i)];
         sm_add_values(&accumulator->sums[i], x);
         for (uint64_t j = 0; j <= i; j++) {
             const double sum = products[i * gram->variables + j];
@@ -108,7 +108,7 @@ static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)
 
     const double *rows = lies_as_panel(&cell->box, observed) ? sm_cell_values(cell) : NULL;
     if (!rows) {
-        const sm_slab turned = sm_panel_slab(&gram->panel, 0, &cell->box, observed);
+        const sm_slab turned = sm_panel_slab(&gram->panel, &cell->box, observed);
         sm_copy(kernels, &turned, cell);
     }
     sm_panel_shift(&gram->panel, kernels, rows, gram->first.shift, gram->first.rest);
@@ -140,7 +140,7 @@ static sm_status finish(sm_reducing *state, const sm_statistic *statistic, void 
     if (!each) return sm_fail_memory(err);
 
     for (uint64_t i = 0; i < variables; i++) {
-        const sm_exact *row = &accumulator->sums[product_at(variables, i, 0)];
+        const sm_exact *row = &accumulator->sums[row_at(variables, i)];
         const sm_shifted x = each[i].sum =
             sm_about_mean(&accumulator->sums[i], accumulator->marks->count);
         const double squares = sm_centered_products(&row[i], x, x);

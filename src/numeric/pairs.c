@@ -93,7 +93,7 @@ static sm_status prepare(sm_pairs_side *side, const sm_reducing *state, const sm
     const uint64_t rows = sm_slot_count(state->reduction, &cell->box),
                    columns = sm_slot_length(state->reduction, &cell->box);
     SM_TRY(sm_panel_shape(&side->values, rows, columns, err));
-    const sm_slab panel = sm_panel_slab(&side->values, 0, &cell->box, state->reduction->axes);
+    const sm_slab panel = sm_panel_slab(&side->values, &cell->box, state->reduction->axes);
     sm_copy(kernels, &panel, cell);
     SM_TRY(sm_panel_shape(&side->shifted, rows, columns, err));
     SM_TRY(sm_panel_shape(&side->squared, rows, columns, err));

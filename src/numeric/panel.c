@@ -38,10 +38,9 @@ void sm_panel_free(sm_panel *panel)
     *panel = (sm_panel){0};
 }
 
-sm_slab sm_panel_slab(const sm_panel *panel, uint64_t row, const sm_box *box, sm_axes observed)
+sm_slab sm_panel_slab(const sm_panel *panel, const sm_box *box, sm_axes observed)
 {
-    sm_slab slab = {
-        .box = *box, .type = SM_FLOAT64, .data = (unsigned char *)sm_panel_row(panel, row)};
+    sm_slab slab = {.box = *box, .type = SM_FLOAT64, .data = (unsigned char *)panel->values};
     uint64_t strides[2] = {panel->stride * sizeof(double), sizeof(double)};
     for (int a = box->ndim - 1; a >= 0; a--) {
         uint64_t *stride = &strides[sm_axes_has(observed, a)];

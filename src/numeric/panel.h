@@ -27,8 +27,8 @@ static inline double *sm_panel_row(const sm_panel *panel, uint64_t row)
     return panel->values + row * panel->stride;
 }
 
-/* The panel from `row` on as a slab of `box`, whose `observed` axes run along the rows. */
-sm_slab sm_panel_slab(const sm_panel *panel, uint64_t row, const sm_box *box, sm_axes observed);
+/* The panel as a slab of `box`, whose `observed` axes run along the rows. */
+sm_slab sm_panel_slab(const sm_panel *panel, const sm_box *box, sm_axes observed);
 
 /* Subtracts shifts[r] from each row, and adds what is left of it to rests[r]. The values come
  * from the dense rows at `from`, or from the panel itself if that is NULL. */

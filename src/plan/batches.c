@@ -32,7 +32,7 @@ static const sm_node *reduce_batch(sm_graph *graph, const sm_node *node, sm_rang
     const sm_node *labels = sm_node_view(graph, node->inputs[1], x->ndim, box.count, mapping);
     return sm_node_reduce_groups(
         graph, sm_node_view(graph, x, x->ndim, box.count, mapping), node->axes, node->statistic,
-        sm_node_binary(graph, SM_OP_SUBTRACT, labels, sm_node_real(graph, (double)batch.begin)),
+        sm_node_subtract(graph, labels, sm_node_real(graph, (double)batch.begin)),
         batch.end - batch.begin, node->axis);
 }
 

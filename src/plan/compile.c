@@ -5,7 +5,6 @@
 #include "graph/windows.h"
 #include "numeric/groups.h"
 #include "plan/compilation.h"
-#include "plan/traffic.h"
 
 #include <string.h>
 

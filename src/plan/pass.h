@@ -33,8 +33,7 @@ typedef struct sm_pass {
     bool serves_next;   /* it is such a stage, */
     size_t staged_leaf; /* for this leaf */
 
-    uint64_t
-        signature; /* tells it from the others of its schedule, and from itself on other grids */
+    uint64_t signature; /* tells it from other passes, and from itself on other grids */
 } sm_pass;
 
 /* A symmetric matrix is made of the blocks on and below its diagonal. Each of those below is also

@@ -100,7 +100,7 @@ static sm_status join_units(sm_backlog *backlog, sm_error *err)
 static sm_status make_folder(const sm_execution *run, const sm_pass *pass, sm_arena *arena,
                              sm_backlog *backlog, sm_error *err)
 {
-    const bool in_file = sm_sink_for(run->output->format)->one_file && sm_pass_writes_files(pass);
+    const bool in_file = sm_pass_writes_one_file(run, pass);
     sm_path folder;
     SM_TRY(sm_journal_pass_folder(run->journal, run->key, sm_pass_writes_scratch(pass), in_file,
                                   pass->signature, &folder, err));

@@ -29,7 +29,7 @@ static uint64_t first_difference(const sm_comparison *c, const unsigned char *st
     const sm_type type = c->target->type;
     const uint64_t item_bytes = sm_type_bytes(type);
     if (memcmp(stored, computed, count * item_bytes) == 0) return count;
-    const bool exact = c->exact || sm_type_kind(type) != 'f';
+    const bool exact = c->exact || !sm_type_is_float(type);
     const double ulp = type == SM_FLOAT16 ? 0x1p-10 : type == SM_FLOAT32 ? 0x1p-23 : 0x1p-52;
     const double allowed = exact ? 0 : TOLERANCE * largest_of(type, computed, count);
     for (uint64_t i = 0; i < count; i++) {
@@ -52,7 +52,7 @@ static void describe_difference(const sm_slab *stored, const sm_slab *computed, 
         position[a] = stored->box.start[a] + index % stored->box.count[a];
     sm_error_set(finding, SM_FAILED, "differs at %s",
                  sm_show_shape(stored->box.ndim, position).text);
-    if (sm_type_kind(stored->type) != 'c')
+    if (!sm_type_is_complex(stored->type))
         sm_error_append(finding, ", with %.17Lg in place of %.17Lg",
                         sm_value_get(stored->type, stored->data + at),
                         sm_value_get(stored->type, computed->data + at));

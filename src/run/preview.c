@@ -163,7 +163,7 @@ static sm_status add_preview(sm_context *context, const sm_entry *entry, size_t 
     sm_description stored;
     SM_TRY(
         sm_describe(&context->reader.handles, entry->resolved, name, false, arena, &stored, err));
-    if (sm_type_kind(stored.info.type) == 'c') return SM_OK;
+    if (sm_type_is_complex(stored.info.type)) return SM_OK;
 
     sm_pick picks[SM_MAX_DIMS];
     const plane shown = choose_plane(&stored);

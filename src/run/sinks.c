@@ -22,6 +22,11 @@ sm_sink_spec sm_sink_spec_for(const sm_execution *run, const sm_comm *comm, cons
                           sm_pass_grows_in_place(pass)};
 }
 
+bool sm_pass_writes_one_file(const sm_execution *run, const sm_pass *pass)
+{
+    return sm_sink_for(run->output->format)->one_file && sm_pass_writes_files(pass);
+}
+
 bool sm_pass_endangers_file(const sm_execution *run, const sm_pass *pass)
 {
     return sm_sink_for(run->output->format)->one_file &&
@@ -30,8 +35,8 @@ bool sm_pass_endangers_file(const sm_execution *run, const sm_pass *pass)
 
 static bool writes_one_file(const sm_sinks *sinks)
 {
-    return sinks->run->context->purpose == SM_TO_RUN && ops_of(sinks)->one_file &&
-           sm_pass_writes_files(sinks->pass);
+    return sinks->run->context->purpose == SM_TO_RUN &&
+           sm_pass_writes_one_file(sinks->run, sinks->pass);
 }
 
 static bool keeps_undo(const sm_sinks *sinks)
@@ -67,8 +72,9 @@ sm_status sm_sinks_open(sm_sinks *sinks, sm_error *err)
     return SM_OK;
 }
 
-sm_status sm_sinks_flush_scratch(sm_sinks *sinks, sm_status status, sm_error *err)
+sm_status sm_sinks_flush_scratch(sm_sinks *sinks, sm_error *err)
 {
+    sm_status status = SM_OK;
     for (size_t i = 0; sinks->outputs && i < sinks->pass->program.output_count; i++)
         status = sm_scratch_close(&sinks->outputs[i].scratch, status, err);
     return status;
@@ -98,7 +104,7 @@ sm_status sm_sinks_close(sm_sinks *sinks, bool journaled, sm_status status, sm_e
     }
     /* A stop must not hide that scratch is not whole. */
     sm_error failure;
-    if (sm_sinks_flush_scratch(sinks, SM_OK, &failure) != SM_OK && status != SM_FAILED)
+    if (sm_sinks_flush_scratch(sinks, &failure) != SM_OK && status != SM_FAILED)
         *err = failure, status = failure.code;
     free(sinks->outputs);
     sinks->outputs = NULL;

@@ -19,8 +19,7 @@ typedef struct {
         sm_scratch_writer scratch;
     } * outputs;
     bool opened;
-    sm_write_mode
-        mode; /* the strictest of the files'. Unless it is independent, they take rounds */
+    sm_write_mode mode; /* the files' strictest; any but independent takes rounds */
 } sm_sinks;
 
 /* Collective. Close takes the status so far, which all ranks share, and gives the last. What was
@@ -39,10 +38,12 @@ sm_status sm_sinks_write_round(sm_sinks *sinks, const sm_write *writes, size_t c
 /* Local. The digest of the files that were finished since the last call. */
 uint64_t sm_sinks_take_digest(sm_sinks *sinks);
 
-/* Local. Lets other hosts see what is in scratch. Gives `status` if that is a failure already. */
-sm_status sm_sinks_flush_scratch(sm_sinks *sinks, sm_status status, sm_error *err);
+/* Local. Lets other hosts see what is in scratch. */
+sm_status sm_sinks_flush_scratch(sm_sinks *sinks, sm_error *err);
 
-/* Local. Whether the pass changes the metadata of a staged output that is one file. */
+/* Local. Whether the pass writes to an output that is one file, and whether it changes its
+ * metadata. */
+bool sm_pass_writes_one_file(const sm_execution *run, const sm_pass *pass);
 bool sm_pass_endangers_file(const sm_execution *run, const sm_pass *pass);
 
 sm_sink_spec sm_sink_spec_for(const sm_execution *run, const sm_comm *comm, const sm_pass *pass,

@@ -82,7 +82,7 @@ static sm_status save_progress(rank *r, sm_error *err)
     if (!r->unsaved || !sm_worker_is_between_units(loop->worker)) return SM_OK;
     const double began = sm_seconds();
     SM_TRY(sm_text_check(&r->counted.text, err));
-    SM_TRY(sm_sinks_flush_scratch(&r->sinks, SM_OK, err));
+    SM_TRY(sm_sinks_flush_scratch(&r->sinks, err));
     if (sm_pass_writes_scratch(loop->pass)) SM_TRY(sm_tree_sync(folder, err));
     SM_TRY(sm_checkpoint_save(folder, r->writer, &r->counted, loop->worker->parts,
                               loop->worker->part_count, err));
@@ -185,8 +185,7 @@ static sm_status work_in_rounds(rank *r, sm_error *err)
 static sm_status work(rank *r, sm_error *err)
 {
     sm_unit_loop *loop = r->loop;
-    const bool one_file =
-        sm_sink_for(loop->run->output->format)->one_file && sm_pass_writes_files(loop->pass);
+    const bool one_file = sm_pass_writes_one_file(loop->run, loop->pass);
     /* Only closing such a file gets all values out of its library. */
     r->next_save = one_file
                        ? INFINITY
