@@ -129,7 +129,7 @@ static const sm_node *subtracted_mean(sm_graph *graph, const sm_node *x, sm_axes
     if (x->kind != SM_NODE_OPERATION || x->op != SM_OP_SUBTRACT) return NULL;
     const sm_node *mean =
         x->inputs[1]->kind == SM_NODE_VIEW ? x->inputs[1]->inputs[0] : x->inputs[1];
-    const bool centers = mean->kind == SM_NODE_REDUCE &&
+    const bool centers = mean->kind == SM_NODE_REDUCE && !mean->groups &&
                          mean->statistic.kind == SM_STATISTIC_MEAN && mean->axes == axes &&
                          mean->inputs[0] == x->inputs[0] &&
                          sm_node_broadcast(graph, mean, x->ndim, x->shape) == x->inputs[1];

@@ -81,7 +81,10 @@ static sm_status borrow(sm_program *program, sm_leaf *leaf, size_t host_index, s
                                 hosts->pick.count - (host->reach ? host->reach[hosts->along] : 0));
         if (!located.list && host->reach && (uint64_t)located.start <= host->reach[hosts->along])
             located.start = 0;
-        if (!sm_pick_equal(&located, &in_step)) span |= sm_axis_bit(hosts->along);
+        if (!sm_pick_equal(&located, &in_step))
+            span |= sm_axis_bit(hosts->along);
+        else if (located.list) /* only a slice can be taken from a part of the axis */
+            in_host[hosts->along] = in_step;
     }
     leaf->host = (int)host_index;
     leaf->host_span = span;
