@@ -80,7 +80,11 @@ static sm_status evaluate(evaluation *e, const sm_node *node, sm_temporary *temp
     SM_TRY(SM_PUSH(e->compiler.arena, e->made, e->made_count, e->err));
     e->made[e->made_count - 1] = temporary;
     SM_TRY(sm_bytes_reserve(&temporary->values, sm_node_bytes(node), e->err));
-    return run(e, pass, temporary->values.data);
+    SM_TRY(run(e, pass, temporary->values.data));
+    /* The run would round these sums otherwise, and then miss an extreme that was found here. */
+    if (node->kind == SM_NODE_REDUCE && sm_statistic_is_moment(&node->statistic))
+        sm_graph_remember(e->compiler.graph, node, temporary->values.data);
+    return sm_graph_check(e->compiler.graph, e->err);
 }
 
 sm_status sm_evaluate_whole(void *user, sm_graph *graph, const sm_node *node, void *values,

@@ -183,6 +183,7 @@ const sm_node *sm_node_constant(sm_graph *graph, sm_type type, int ndim, const u
                                 const void *values)
 {
     sm_node node = {SM_NODE_CONSTANT, type, ndim, shape, .values = values};
+    node.digest = digest_of(&node);
     if (graph->table && sm_node_bytes(&node)) {
         const sm_node *known = *find_slot(graph, &node);
         if (known) return known;
@@ -205,6 +206,13 @@ const sm_node *sm_node_integer(sm_graph *graph, int64_t value)
 const sm_node *sm_node_arange(sm_graph *graph, uint64_t length)
 {
     return sm_graph_intern(graph, &(sm_node){SM_NODE_ARANGE, SM_FLOAT64, 1, .shape = &length});
+}
+
+void sm_graph_remember(sm_graph *graph, const sm_node *node, const void *values)
+{
+    if (sm_add(graph->constant_bytes, sm_node_bytes(node)) <= graph->evaluation_bytes / 4)
+        ((sm_node *)node)->evaluated =
+            sm_node_constant(graph, node->type, node->ndim, node->shape, values);
 }
 
 sm_status sm_graph_evaluate(sm_graph *graph, const sm_node *node, const sm_node **constant,

@@ -106,6 +106,10 @@ sm_status sm_graph_check(const sm_graph *graph, sm_error *err);
 sm_status sm_graph_evaluate(sm_graph *graph, const sm_node *node, const sm_node **constant,
                             sm_error *err);
 
+/* Keeps a copy of values that an evaluation has found on its way, if they take little of the
+ * budget. */
+void sm_graph_remember(sm_graph *graph, const sm_node *node, const void *values);
+
 uint64_t sm_node_volume(const sm_node *node);
 uint64_t sm_node_bytes(const sm_node *node);
 bool sm_node_has_shape(const sm_node *node, int ndim, const uint64_t *shape);

@@ -96,25 +96,48 @@ static double shift_for(double sum, double count)
 }
 
 /* A mean needs no shift unless it is so near a slot's first value that the slot may be constant.
- * The sum of whole numbers is exact even then. `shift` is left at 0. */
-static bool plain_sums_do(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
-                          sm_axes axes, const double *sums)
+ * The sum of whole numbers is exact even then. Sets `doubts` to 1 or 0, and gives whether any is 1.
+ */
+static bool find_doubts(const sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
+                        sm_axes axes, const double *sums, double *doubts)
 {
     const sm_box slots = sm_box_collapse(&cell->box, axes);
-    const sm_slab firsts = sm_slab_in(m->shift, SM_FLOAT64, &slots, slots.count);
+    const sm_slab firsts = sm_slab_in(doubts, SM_FLOAT64, &slots, slots.count);
     sm_slab from = *cell;
     from.box = slots;
     sm_copy(kernels, &firsts, &from);
-    double doubtful = 0;
     for (uint64_t i = 0; i < m->slots; i++) {
-        const double first = m->shift[i], sum = sums[i];
+        const double first = doubts[i], sum = sums[i];
         const bool spread = fabs(first * m->count[i] - sum) > 0x1p-30 * fabs(sum);
         const int whole = is_whole(first), whole_sum = is_whole(sum);
-        doubtful = (spread | (whole & whole_sum) | (m->count[i] == 0)) ? doubtful : 1;
-        m->shift[i] = 0;
-        m->rest[i] = sum;
+        doubts[i] = (spread | (whole & whole_sum) | (m->count[i] == 0)) ? 0 : 1;
     }
-    return doubtful == 0;
+    return kernels->any_outside(doubts, m->slots, 0, 0);
+}
+
+static void shift_and_deviate(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
+                              const sm_reduction *reduction, const double *sums)
+{
+    for (uint64_t i = 0; i < m->slots; i++) m->shift[i] = shift_for(sums[i], m->count[i]);
+    deviate(m, kernels, cell, reduction);
+    for (int round = 0; round < 2 && refine_shifts(m); round++)
+        deviate(m, kernels, cell, reduction);
+    drop_small_shifts(m, sums);
+}
+
+/* No slot's bits depend on its neighbours. */
+static void take_sums_alone(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
+                            const sm_reduction *reduction, const double *sums)
+{
+    double *doubts = m->high;
+    if (!find_doubts(m, kernels, cell, reduction->axes, sums, doubts)) {
+        fill(m->shift, m->slots, 0);
+        memcpy(m->rest, sums, m->slots * sizeof *sums);
+        return;
+    }
+    shift_and_deviate(m, kernels, cell, reduction, sums);
+    for (uint64_t i = 0; i < m->slots; i++)
+        if (doubts[i] == 0) m->shift[i] = 0, m->rest[i] = sums[i];
 }
 
 void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *cell,
@@ -129,20 +152,15 @@ void sm_moments_take(sm_moments *m, const sm_kernels *kernels, const sm_slab *ce
         for (uint64_t i = 0; i < m->slots; i++) m->count[i] = m->low[i] <= m->high[i] ? 1 : 0;
         return;
     }
-    double *sums = m->low; /* free until the extremes are taken */
+    double *sums = m->low; /* which is free until the extremes are taken, as `high` is */
     fill(sums, m->slots, 0);
     fill(m->count, m->slots, reduction->skip ? 0 : m->length);
     sm_cell_sweep(kernels, reduction->skip ? SM_SWEEP_SUM_SKIP : SM_SWEEP_SUM, cell,
                   reduction->axes, NULL, sums, m->count);
-    if (wants & SM_WANT_SQUARES ||
-        (wants & SM_WANT_SUMS && !plain_sums_do(m, kernels, cell, reduction->axes, sums))) {
-        for (uint64_t i = 0; i < m->slots; i++) m->shift[i] = shift_for(sums[i], m->count[i]);
-        deviate(m, kernels, cell, reduction);
-        for (int round = 0; round < 2 && refine_shifts(m); round++)
-            deviate(m, kernels, cell, reduction);
-        drop_small_shifts(m, sums);
-    }
-
+    if (wants & SM_WANT_SQUARES)
+        shift_and_deviate(m, kernels, cell, reduction, sums);
+    else if (wants & SM_WANT_SUMS)
+        take_sums_alone(m, kernels, cell, reduction, sums);
     if (reduction->wants & SM_WANT_EXTREMES)
         sm_moments_take_extremes(m, kernels, cell, reduction->axes);
 }
@@ -287,38 +305,64 @@ typedef struct {
     sm_bytes turned;
 } gathering;
 
-/* Whether a slot's values come in runs that are too short for vector code, as in blocks of 2 x 2.
- */
-static bool has_short_runs(const sm_reduction *reduction, const sm_box *cell)
+typedef enum { AS_IT_LIES, TO_ROWS, TO_COLUMNS } turn;
+
+/* Slots whose values come in runs too short for vector code, as in blocks of 2 x 2, become columns.
+ * Sums that a cell finishes are taken in the order of the array's own axes, so that any cell of any
+ * pass gives the same bits. */
+static turn turn_for(const sm_reduction *reduction, const sm_box *cell, bool one_cell)
 {
     enum { SHORT_RUN = 16 };
-    uint64_t run = 1;
-    for (int a = cell->ndim - 1; a >= 0 && (cell->count[a] == 1 || sm_axes_has(reduction->axes, a));
-         a--)
+    uint64_t inner = 1,
+             run = 1; /* the slots after the last reduced axis, and the values in order */
+    int a = cell->ndim - 1;
+    for (; a >= 0 && (cell->count[a] == 1 || !sm_axes_has(reduction->axes, a)); a--)
+        inner *= cell->count[a];
+    for (; a >= 0 && (cell->count[a] == 1 || sm_axes_has(reduction->axes, a)); a--) {
+        if (one_cell && cell->count[a] > 1 && reduction->position_strides[a] != run) break;
         run *= cell->count[a];
-    return run > 1 && run < SHORT_RUN && sm_slot_count(reduction, cell) >= SHORT_RUN;
+    }
+    if (!one_cell || !(reduction->wants & SM_WANT_SUMS))
+        return inner == 1 && run > 1 && run < SHORT_RUN &&
+                       sm_slot_count(reduction, cell) >= SHORT_RUN
+                   ? TO_COLUMNS
+                   : AS_IT_LIES;
+    const turn wanted = reduction->run < SHORT_RUN ? TO_COLUMNS : TO_ROWS;
+    const bool lies =
+        run == sm_slot_length(reduction, cell) && (inner > 1) == (wanted == TO_COLUMNS);
+    return lies ? AS_IT_LIES : wanted;
 }
 
-/* Such a cell is turned first, so that each slot is a column. */
+/* A lone column is taken twice, or it would be swept as a row. */
 static sm_status take_cell(const sm_reducing *state, const sm_slab *cell, sm_error *err)
 {
     gathering *g = state->work;
     sm_reduction reduction = *state->reduction;
-    const uint64_t shape[] = {sm_slot_length(&reduction, &cell->box),
-                              sm_slot_count(&reduction, &cell->box)};
-    SM_TRY(sm_moments_reserve(&g->moments, shape[1], err));
+    const turn how = turn_for(&reduction, &cell->box, state->one_cell);
+    const uint64_t length = sm_slot_length(&reduction, &cell->box),
+                   slots = sm_slot_count(&reduction, &cell->box),
+                   wide = how == TO_COLUMNS ? sm_max(2, slots) : slots;
+    SM_TRY(sm_moments_reserve(&g->moments, wide, err));
     sm_slab taken = *cell;
-    if (has_short_runs(&reduction, &cell->box)) {
-        SM_TRY(sm_bytes_reserve(&g->turned, shape[0] * shape[1] * sizeof(double), err));
+    if (how != AS_IT_LIES) {
+        SM_TRY(sm_bytes_reserve(&g->turned, length * wide * sizeof(double), err));
+        const bool rows = how == TO_ROWS;
+        const int64_t step = (int64_t)((rows ? 1 : wide) * sizeof(double));
         taken.data = g->turned.data;
-        sm_slab_lay_out(&taken, reduction.axes,
-                        sm_slab_lay_out(&taken, ~reduction.axes, sizeof(double)));
-        sm_copy(state->kernels, &taken, cell);
-        const sm_box matrix = sm_box_whole(2, shape);
-        taken = sm_slab_in(taken.data, SM_FLOAT64, &matrix, shape);
-        reduction.axes = sm_axis_bit(0);
+        sm_slab_lay_out(&taken, ~reduction.axes, (int64_t)((rows ? length : 1) * sizeof(double)));
+        sm_slab_lay_out(&taken, reduction.axes, step);
+        for (int a = 0; state->one_cell && a < taken.box.ndim; a++)
+            if (sm_axes_has(reduction.axes, a))
+                taken.strides[a] = (int64_t)reduction.position_strides[a] * step;
+        for (uint64_t copy = 0; copy <= wide - slots; copy++, taken.data += sizeof(double))
+            sm_copy(state->kernels, &taken, cell);
+        const sm_box matrix =
+            sm_box_whole(2, rows ? (uint64_t[]){slots, length} : (uint64_t[]){length, wide});
+        taken = sm_slab_in(g->turned.data, SM_FLOAT64, &matrix, matrix.count);
+        reduction.axes = sm_axis_bit(rows);
     }
     sm_moments_take(&g->moments, state->kernels, &taken, &reduction);
+    g->moments.slots = slots;
     return SM_OK;
 }
 
@@ -340,7 +384,7 @@ static sm_reducer_cost cost(const sm_reduction *reduction, const sm_box *cell, b
                                  : SM_PER_DEPOSIT * (reduction->wants & SM_WANT_SQUARES ? 1 : 0.5)),
         .bytes =
             sm_add(sm_moments_bytes(slots),
-                   has_short_runs(reduction, cell) ? sm_box_volume(cell) * sizeof(double) : 0)};
+                   turn_for(reduction, cell, one_cell) ? sm_box_volume(cell) * sizeof(double) : 0)};
 }
 
 static sm_status add(sm_reducing *state, const sm_slab *cell, sm_error *err)

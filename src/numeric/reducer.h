@@ -27,9 +27,11 @@ typedef struct {
 
     sm_narrowing narrowing;
 
-    /* For the least or the greatest value, and where it is. */
-    bool least;
+    /* By the order of the array's own axes, which need not be the cell's. */
     uint64_t position_strides[SM_MAX_DIMS];
+    uint64_t run; /* the values of a slot that lie side by side */
+
+    bool least; /* for the least or the greatest value, and where it is */
 
     sm_statistic_kind of_matrices; /* what LAPACK is asked for */
 } sm_reduction;

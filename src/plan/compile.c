@@ -134,6 +134,14 @@ static sm_status place_map(sm_compilation *c, const sm_node *node, const sm_mapp
     return sm_emit(c, &map, value);
 }
 
+/* What is made in cells may be made again by another pass, with other company, and must then have
+ * the same bits. */
+static bool round_alike(const sm_reduction *a, const sm_reduction *b)
+{
+    return !((a->wants ^ b->wants) & SM_WANT_SQUARES) && a->run == b->run &&
+           memcmp(a->position_strides, b->position_strides, sizeof a->position_strides) == 0;
+}
+
 /* Adds the inputs of a reduce or product node, as they lie by `mapping`, to a new reduction or to
  * one that has them already. */
 static sm_status place_reduction(sm_compilation *c, const sm_node *node, const sm_mapping *mapping,
@@ -158,6 +166,10 @@ static sm_status place_reduction(sm_compilation *c, const sm_node *node, const s
         if (groups && sm_axes_has(groups->axes, a))
             r->reduction.label_axes |= sm_axis_bit(mapping[a].along);
     }
+    r->reduction.run = 1;
+    for (int a = input->ndim - 1; a >= 0 && (input->shape[a] == 1 || sm_axes_has(node->axes, a));
+         a--)
+        r->reduction.run *= input->shape[a];
     const bool sized = groups && groups->labels;
     const uint64_t length =
         sized
@@ -178,6 +190,7 @@ static sm_status place_reduction(sm_compilation *c, const sm_node *node, const s
     }
     for (*index = 0; *index < p->reduction_count; ++*index) {
         sm_program_reduction *other = &p->reductions[*index];
+        if (scope == SM_SCOPE_CELL && !round_alike(&other->reduction, &r->reduction)) continue;
         if (other->scope == scope && memcmp(other->inputs, r->inputs, sizeof r->inputs) == 0 &&
             sm_reduction_absorb(&other->reduction, &r->reduction))
             return SM_OK;
@@ -233,6 +246,7 @@ static int choose_axis(const sm_compilation *c, const sm_node *input, int axis, 
 static sm_status place_reduce(sm_compilation *c, const sm_node *node, const sm_mapping *mapping,
                               size_t *value)
 {
+    if (node->evaluated) return sm_place_node(c, node->evaluated, mapping, value);
     const sm_node *input = node->inputs[0];
     const sm_box *frame = &c->program->frame;
     sm_mapping *of_input;

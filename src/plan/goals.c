@@ -171,22 +171,39 @@ static bool computes(const sm_program *program, const sm_node *node)
     return false;
 }
 
-/* How BLAS rounds depends on the tile. So that the extremes and quantiles of a product are among
- * the values that other passes see, it is then made only once. */
-static sm_status keep_ordered_products(const sm_planning *p)
+static bool is_ordered(const sm_node *node)
+{
+    return node->kind == SM_NODE_REDUCE && !sm_statistic_is_moment(&node->statistic);
+}
+
+static bool reads_order(const sm_pending *pending)
+{
+    for (size_t i = 0; i < pending->alone.need_count; i++)
+        if (is_ordered(pending->alone.needs[i]->node)) return true;
+    return false;
+}
+
+/* For y == y.max() to hold somewhere, y must have the same bits in both passes. Those of a matrix
+ * product or of the covariance of two arrays depend on the tile, and a mean in cells has other bits
+ * than one in a temporary. Such a node is then made only once. */
+static sm_status keep_what_is_ordered(const sm_planning *p)
 {
     const sm_pending *end = p->goals + p->goal_count;
     for (const sm_pending *pending = p->goals; pending < end; pending++) {
-        if (!pending->goal.reduces || sm_statistic_is_moment(&pending->goal.node->statistic))
-            continue;
-        for (size_t i = 0; i < pending->alone.node_count; i++) {
+        const bool takes = pending->goal.reduces && is_ordered(pending->goal.node),
+                   reads = reads_order(pending);
+        for (size_t i = 0; (takes || reads) && i < pending->alone.node_count; i++) {
             const sm_node *node = pending->alone.nodes[i];
-            if (!sm_node_is_matmul(node) || !computes(&pending->alone, node)) continue;
+            const bool sums = node->kind == SM_NODE_REDUCE && !is_ordered(node) &&
+                              !node->evaluated && node != pending->goal.node;
+            if (!(sums || sm_node_is_matmul(node)) || !computes(&pending->alone, node)) continue;
             struct sm_node_record *record;
             SM_TRY(sm_compiler_record(p->compiler, node, &record, p->err));
-            for (const sm_pending *other = p->goals; other < end && !record->kept; other++)
-                if (other != pending && computes(&other->alone, node))
-                    record->kept = p->compiler->kept_more = true;
+            bool twice = sums && reads && record->temporary;
+            for (const sm_pending *other = p->goals; other < end && takes && node->input_count == 2;
+                 other++)
+                twice |= other != pending && computes(&other->alone, node);
+            if (twice && !record->kept) record->kept = p->compiler->kept_more = true;
         }
     }
     return SM_OK;
@@ -198,7 +215,7 @@ sm_status sm_find_goals(sm_planning *p)
     do {
         SM_TRY(list_goals(p));
         if (!p->compiler->kept_more && crops++ < MOST_CROPS) SM_TRY(sm_crop_goals(p));
-        if (!p->compiler->kept_more) SM_TRY(keep_ordered_products(p));
+        if (!p->compiler->kept_more) SM_TRY(keep_what_is_ordered(p));
     } while (p->compiler->kept_more);
     p->compiler->settled = true;
     for (sm_pending *pending = p->goals; pending < p->goals + p->goal_count; pending++)
