@@ -385,6 +385,23 @@ def test_scratch_may_move_or_vanish_between_runs(mill, first, then, lost):
     assert (count(calls, "read", "in/") < count(trial.calls, "read", "in/")) != lost
 
 
+@pytest.mark.parametrize("at", [1, 20])
+def test_a_scratch_file_may_be_purged_between_runs(mill, at):
+    x = noise(1200, 1024).round(2)
+    with h5py.File("x.h5", "w") as file:
+        file.create_dataset("x", data=x, chunks=(1, 1024), compression="lzf")
+    job = {
+        "input": {"files": "x.h5"},
+        "output": {"path": "o.zarr", "dataset": "x", "chunks": [1200, 8]},
+        "resources": {"memory": "2MiB", "scratch": "scratch"},
+    }
+    mill.run(job, status=75, env=rig(action="USR1", calls="write", path="values-", at=at))
+    for path in Path("scratch").rglob("values-*"):
+        path.unlink()
+    mill.run(job)
+    assert (read("o.zarr", "x") == x).all()
+
+
 def test_scratch_of_an_earlier_attempt_on_another_node_is_not_used(mill):
     trial = Trial(mill, "wide_compressed")
     trial.job["resources"]["scratch"] = "local"

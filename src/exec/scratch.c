@@ -55,18 +55,38 @@ static sm_status file_path(const char *folder, const sm_temporary *t, uint64_t f
                          (unsigned long long)file);
 }
 
+static uint64_t unit_count(const sm_temporary *t)
+{
+    const sm_box whole = sm_box_whole(t->node->ndim, t->node->shape);
+    return sm_grid_count(&whole, t->unit);
+}
+
 /* Neighbouring units share a file, as they mostly have one writer. */
+static uint64_t units_per_file(const sm_temporary *t)
+{
+    return sm_ceil_div(unit_count(t), SM_SCRATCH_FILES);
+}
+
+sm_status sm_scratch_each_missing(const char *folder, const sm_temporary *t, sm_folder_visit *visit,
+                                  void *user, sm_error *err)
+{
+    for (uint64_t file = 0; file * units_per_file(t) < unit_count(t); file++) {
+        sm_path path;
+        SM_TRY(file_path(folder, t, file, &path, err));
+        if (!sm_path_exists(path.text))
+            SM_TRY(visit(user, path.text, sm_last_part(path.text), err));
+    }
+    return SM_OK;
+}
+
 static sm_status find_piece(const sm_temporary *t, const address *at, sm_path *path,
                             uint64_t *offset, sm_error *err)
 {
     const uint64_t item_bytes = sm_type_bytes(t->node->type);
-    uint64_t unit = 0, units = 1;
-    for (int a = 0; a < t->node->ndim; a++) {
-        const uint64_t along = sm_ceil_div(t->node->shape[a], t->unit[a]);
-        unit = unit * along + at->unit.start[a] / t->unit[a];
-        units *= along;
-    }
-    const uint64_t per_file = sm_ceil_div(units, SM_SCRATCH_FILES);
+    const uint64_t per_file = units_per_file(t);
+    uint64_t unit = 0;
+    for (int a = 0; a < t->node->ndim; a++)
+        unit = unit * sm_ceil_div(t->node->shape[a], t->unit[a]) + at->unit.start[a] / t->unit[a];
     *offset =
         unit % per_file * sm_round_up(sm_product(t->node->ndim, t->unit) * item_bytes, PAGE_BYTES) +
         (values_before(&at->unit, &at->tile) + values_before(&at->tile, &at->piece)) * item_bytes;
@@ -89,7 +109,7 @@ static sm_status open_file(sm_scratch_writer *w, const sm_path *path, sm_error *
         SM_TRY(sm_file_close(w->fd, w->path.text, SM_OK, err));
     }
     w->path = *path;
-    SM_TRY(sm_file_open(path->text, O_WRONLY | O_CREAT, &w->fd, err));
+    SM_TRY(sm_file_open(path->text, O_WRONLY, &w->fd, err));
     w->open = true;
     return SM_OK;
 }

@@ -20,6 +20,11 @@ typedef struct {
     uint64_t offset;
 } sm_scratch_writer;
 
+/* Visits the files that a temporary lacks. A writer makes none, as one that was removed would come
+ * back with holes. */
+sm_status sm_scratch_each_missing(const char *folder, const sm_temporary *temporary,
+                                  sm_folder_visit *visit, void *user, sm_error *err);
+
 /* `values` is one of the writer's tiles. */
 sm_status sm_scratch_write(sm_scratch_writer *writer, const sm_kernels *kernels,
                            const sm_temporary *temporary, const sm_slab *values, sm_error *err);

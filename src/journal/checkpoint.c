@@ -45,11 +45,16 @@ typedef struct {
     sm_ranges *units;
 } finding;
 
+static bool is_checkpoint(const char *name)
+{
+    return strncmp(name, "units-", strlen("units-")) == 0;
+}
+
 static sm_status find_one(void *user, const char *path, const char *name, sm_error *err)
 {
     const finding *f = user;
     sm_record record;
-    if (strncmp(name, "units-", 6) != 0) return SM_OK;
+    if (!is_checkpoint(name)) return SM_OK;
     if (strchr(name, '~') || !sm_record_open(&record, path)) return sm_tree_remove(path, err);
     const sm_status rc = read_units(&record, f->unit_count, f->units, err);
     sm_record_close(&record);
@@ -57,15 +62,15 @@ static sm_status find_one(void *user, const char *path, const char *name, sm_err
     return rc;
 }
 
-static sm_status remove_all(const char *folder, sm_text *names, sm_error *err)
+static sm_status remove_one(void *user, const char *path, const char *name, sm_error *err)
 {
-    for (size_t at = 0; at < names->size; at += strlen(names->data + at) + 1) {
-        sm_path path;
-        SM_TRY(sm_path_print(&path, err, "%s/%s", folder, names->data + at));
-        SM_TRY(sm_tree_remove(path.text, err));
-    }
-    names->size = 0;
-    return SM_OK;
+    (void)user;
+    return is_checkpoint(name) ? sm_tree_remove(path, err) : SM_OK;
+}
+
+sm_status sm_checkpoints_remove(const char *folder, sm_error *err)
+{
+    return sm_folder_each(folder, remove_one, NULL, err);
 }
 
 sm_status sm_checkpoints_find(const char *folder, uint64_t unit_count, sm_text *names,
@@ -80,8 +85,8 @@ sm_status sm_checkpoints_find(const char *folder, uint64_t unit_count, sm_text *
     SM_TRY(sm_text_check(&units->text, err));
     if (!sm_ranges_sort(units)) return SM_OK;
     /* Ranks of a killed run can outlive it for a moment, and save what is being done again. */
-    units->text.size = 0;
-    return remove_all(folder, names, err);
+    units->text.size = names->size = 0;
+    return sm_checkpoints_remove(folder, err);
 }
 
 static sm_status merge_one(sm_record *record, const sm_accumulator_part *parts, size_t count,

@@ -18,5 +18,7 @@ sm_status sm_checkpoint_save(const char *folder, const char *name, const sm_rang
 sm_status sm_checkpoints_find(const char *folder, uint64_t unit_count, sm_text *names,
                               sm_ranges *units, sm_error *err);
 
+sm_status sm_checkpoints_remove(const char *folder, sm_error *err);
+
 sm_status sm_checkpoints_merge(const char *folder, const sm_text *names,
                                const sm_accumulator_part *parts, size_t count, sm_error *err);

@@ -1,6 +1,7 @@
 #include "run/backlog.h"
 
 #include "base/checked.h"
+#include "exec/scratch.h"
 #include "journal/checkpoint.h"
 #include "run/sinks.h"
 
@@ -97,6 +98,16 @@ static sm_status join_units(sm_backlog *backlog, sm_error *err)
                : SM_OK;
 }
 
+/* What was counted before may have been in the file. */
+static sm_status make_scratch_file(void *user, const char *path, const char *name, sm_error *err)
+{
+    (void)name;
+    bool *counts = user;
+    if (*counts) SM_TRY(sm_checkpoints_remove(sm_path_parent(path).text, err));
+    *counts = false;
+    return sm_file_save(path, "", 0, err);
+}
+
 static sm_status make_folder(const sm_execution *run, const sm_pass *pass, sm_arena *arena,
                              sm_backlog *backlog, sm_error *err)
 {
@@ -106,7 +117,15 @@ static sm_status make_folder(const sm_execution *run, const sm_pass *pass, sm_ar
                                   pass->signature, &folder, err));
     SM_TRY(sm_arena_print(arena, &backlog->folder, err, "%s", folder.text));
     const bool needed = backlog->journaled || sm_pass_writes_scratch(pass);
-    return needed && run->comm->rank == 0 ? sm_folder_make(backlog->folder, err) : SM_OK;
+    if (!needed || run->comm->rank != 0) return SM_OK;
+    SM_TRY(sm_folder_make(backlog->folder, err));
+    bool counts = run->journal->resumed;
+    for (const sm_program_output *o = pass->program.outputs;
+         o < pass->program.outputs + pass->program.output_count; o++)
+        if (o->goal.temporary && !o->goal.temporary->in_memory)
+            SM_TRY(sm_scratch_each_missing(backlog->folder, o->goal.temporary, make_scratch_file,
+                                           &counts, err));
+    return SM_OK;
 }
 
 static bool leaves_temporaries(const sm_pass *pass)
