@@ -186,6 +186,16 @@ def test_a_file_that_netcdf_wrote(mill, unlimited, ranks, encoding):
         assert len(file.dimensions["time"]) == 18
 
 
+def test_records_beyond_a_compressed_append_read_as_unwritten(mill):
+    encoding = {"tas": {"zlib": True, "chunksizes": (6, 3, 5), "_FillValue": -999}}
+    days(0, 10).to_netcdf("o.nc", unlimited_dims=["time"], encoding=encoding)
+    save(days(10, 7), "new.nc")
+    mill.run(job("new.nc", "o.nc"))
+    with netCDF4.Dataset("o.nc", "a") as file:
+        file["tas"][18] = 1
+    assert_array_equal(read("o.nc", "tas")[17], -999)
+
+
 def test_a_fixed_dimension_of_the_classic_model(mill):
     """netCDF4-python opens such a file only if the numbers of its dimensions have no gap."""
     parts = [days(*span)[["tas"]].reset_coords(drop=True) for span in [(0, 6), (6, 9)]]

@@ -1,5 +1,7 @@
 #include "format/funnel.h"
 
+#include "format/backend.h"
+
 #include <string.h>
 
 #define PLAIN_PIECE_BYTES SM_MIB
@@ -56,7 +58,9 @@ static sm_status pack(sm_funnel *f, const sm_slab *values, piece_header *header,
                                   encodes(f) ? target->chunk : box->count);
     const uint64_t bytes = sm_box_volume(box) * sm_type_bytes(values->type),
                    chunk_bytes = sm_target_chunk_bytes(target);
-    if (encodes(f) && bytes < chunk_bytes) memset(to.data, 0, chunk_bytes);
+    if (encodes(f) && bytes < chunk_bytes)
+        sm_values_repeat(to.data, f->fill, sm_type_bytes(to.type),
+                         sm_product(box->ndim, target->chunk));
     sm_copy(f->spec->kernels, &to, &from);
     if (encodes(f) && target->growth.shuffled) {
         f->spec->kernels->bytes.shuffle(f->encoded.data, to.data, chunk_bytes,

@@ -17,6 +17,7 @@ typedef struct {
     sm_funnel_store *store;
     void *user;
 
+    unsigned char fill[SM_MAX_ITEM_BYTES]; /* pads the chunks that it compresses */
     sm_bytes gathered, encoded;
 } sm_funnel;
 

@@ -252,11 +252,17 @@ static void begin_funnel(hdf5_sink *sink)
                    has_target_chunks(sink) && !spec->target->growth.by_library;
     sm_broadcast(spec->comm, &encodes, sizeof encodes);
     sink->funnel = (sm_funnel){.spec = spec, .store = store_piece, .user = sink};
-    if (encodes)
-        sink->funnel.encoder = (sm_encoder){.compressor = spec->target->compressor,
-                                            .item_bytes = sm_type_bytes(spec->target->type),
-                                            .kernels = &spec->kernels->bytes,
-                                            .zlib = true};
+    if (!encodes) return;
+    if (spec->comm->rank == 0) { /* whoever lengthens the dataset later finds its padding */
+        const hid_t creation = H5Dget_create_plist(sink->dataset);
+        H5Pget_fill_value(creation, sink->type, sink->funnel.fill); /* it may have none */
+        sm_hdf5_close(creation);
+    }
+    sm_broadcast(spec->comm, sink->funnel.fill, sizeof sink->funnel.fill);
+    sink->funnel.encoder = (sm_encoder){.compressor = spec->target->compressor,
+                                        .item_bytes = sm_type_bytes(spec->target->type),
+                                        .kernels = &spec->kernels->bytes,
+                                        .zlib = true};
 }
 
 static sm_status open_in_mode(const sm_sink_spec *spec, sm_write_mode mode, sm_sink **out,
