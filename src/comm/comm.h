@@ -33,7 +33,7 @@ static inline bool sm_comm_spans_hosts(const sm_comm *comm)
 bool sm_mpi_io_is_prepared(void);
 
 /* Every rank gets the error of the lowest rank that failed, or else that stopped, or SM_OK. A rank
- * that an object store has failed counts as failed (sm_storage_check). */
+ * that storage has failed counts as failed (sm_storage_check). */
 sm_status sm_agree_among(const sm_comm *comm, sm_status local, sm_error *err);
 
 static inline sm_status sm_agree(const sm_comm *comm, sm_status local, sm_error *err)

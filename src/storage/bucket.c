@@ -73,7 +73,7 @@ static sm_status await_oldest(sm_error *err)
     sm_remote_forget_object(c.request->address);
     sm_request_free(c.request);
     if (rc != SM_OK) (rc == SM_STOPPED ? sm_bucket_abandon : withdraw_all)();
-    return sm_remote_remember(rc, err);
+    return sm_storage_remember(rc, err);
 }
 
 sm_status sm_bucket_settle(sm_status status, sm_error *err)
@@ -273,7 +273,7 @@ sm_status sm_bucket_look(const char *address, sm_small_object *object, sm_error 
                request->etag[0] ? sizeof object->version : 2);
     }
     sm_request_free(request);
-    return sm_remote_remember(rc, err);
+    return sm_storage_remember(rc, err);
 }
 
 sm_status sm_bucket_swap(const char *address, const char *version, const char *text, bool *done,
@@ -288,5 +288,5 @@ sm_status sm_bucket_swap(const char *address, const char *version, const char *t
     const sm_status rc = sm_remote_await(request, "write", 412, err);
     *done = rc == SM_OK && !request->failed;
     sm_request_free(request);
-    return sm_remote_remember(rc, err);
+    return sm_storage_remember(rc, err);
 }

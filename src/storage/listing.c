@@ -58,7 +58,7 @@ static sm_status read_page(sm_request *request, const char *folder, sm_arena *ar
         return sm_fail(err, SM_INVALID, "cannot list %s: %s", folder, request->reason.text);
     if (rc == SM_OK && !sm_listing_page_parse(&request->text, arena, page))
         rc = sm_fail(err, SM_FAILED, "cannot list %s: the server's reply is no listing", folder);
-    return sm_remote_remember(rc, err);
+    return sm_storage_remember(rc, err);
 }
 
 sm_status sm_remote_list(const char *folder, const char *start, bool deep, sm_storage_visit *visit,
@@ -84,7 +84,7 @@ sm_status sm_remote_list(const char *folder, const char *start, bool deep, sm_st
         const int64_t clock_lead_ns = rc == SM_OK ? request->clock_lead_ns : 0;
         more = rc == SM_OK && page.next;
         if (more && sm_hash_text(0, page.next) == last_token)
-            rc = sm_remote_remember(
+            rc = sm_storage_remember(
                 sm_fail(err, SM_FAILED, "cannot list %s: the server repeats a page", folder), err);
         if (more) last_token = sm_hash_text(0, page.next);
         sm_request_free(request);

@@ -209,7 +209,7 @@ sm_status sm_remote_open(const char *address, const sm_opening *opening, sm_stat
                          sm_error *err)
 {
     long status;
-    return sm_remote_remember(open_object(address, opening, stat, &status, err), err);
+    return sm_storage_remember(open_object(address, opening, stat, &status, err), err);
 }
 
 bool sm_storage_has_object(const char *address)
@@ -218,7 +218,7 @@ bool sm_storage_has_object(const char *address)
     sm_error failure;
     long status = 0;
     const sm_status rc = open_object(address, NULL, &stat, &status, &failure);
-    if (status != 403) (void)sm_remote_remember(rc, &failure);
+    if (status != 403) (void)sm_storage_remember(rc, &failure);
     return stat.kind == SM_STORED_FILE && stat.bytes > 0;
 }
 
@@ -284,7 +284,7 @@ sm_status sm_remote_read(const sm_blob *blob, void *data, uint64_t bytes, uint64
     if (bytes >= BLOCK_BYTES) sm_remote_hint(blob, bytes, offset);
     for (uint64_t done = 0; done < bytes;) {
         piece *p;
-        SM_TRY(sm_remote_remember(piece_for(blob, bytes - done, offset + done, &p, err), err));
+        SM_TRY(sm_storage_remember(piece_for(blob, bytes - done, offset + done, &p, err), err));
         const uint64_t from = offset + done - p->offset,
                        some = sm_min(bytes - done, p->bytes - from);
         memcpy((char *)data + done, p->request->data + from, some);

@@ -17,9 +17,6 @@ void sm_remote_send(sm_request *request);
  * the HTTP status `accepted`. */
 sm_status sm_remote_await(sm_request *request, const char *verb, long accepted, sm_error *err);
 
-/* Keeps a failure for sm_storage_check, and gives it. */
-sm_status sm_remote_remember(sm_status status, const sm_error *err);
-
 /* pieces.c: ranges of objects, fetched ahead or kept. An opening of NULL is the first block. */
 sm_status sm_remote_open(const char *address, const sm_opening *opening, sm_stat *stat,
                          sm_error *err);

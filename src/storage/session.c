@@ -1,4 +1,5 @@
-/* What a run knows of object stores as a whole: its memory for them, and their first failure. */
+/* What a run knows of object stores as a whole: its memory for them. And the first failure of any
+ * storage. */
 #include "base/checked.h"
 #include "storage/remote.h"
 
@@ -65,7 +66,7 @@ bool sm_storage_has_failed(void)
     return session.failure.code != SM_OK;
 }
 
-sm_status sm_remote_remember(sm_status status, const sm_error *err)
+sm_status sm_storage_remember(sm_status status, const sm_error *err)
 {
     if (status != SM_OK && !sm_storage_has_failed()) session.failure = *err;
     return status;

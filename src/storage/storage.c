@@ -60,9 +60,16 @@ uint64_t sm_storage_stamp(uint64_t hash, const char *path)
     return hash && stamp ? sm_hash(hash, &stamp, sizeof stamp) : hash | stamp;
 }
 
+/* Follows a read of a file, before which errno was cleared. */
+static sm_status after_read(sm_status status, const sm_error *err)
+{
+    return sm_is_disk_failure(errno) ? sm_storage_remember(status, err) : status;
+}
+
 sm_status sm_storage_load(const char *path, uint64_t limit, sm_bytes *content, sm_error *err)
 {
-    if (!sm_is_address(path)) return sm_file_load(path, limit, content, err);
+    errno = 0;
+    if (!sm_is_address(path)) return after_read(sm_file_load(path, limit, content, err), err);
     sm_blob blob;
     SM_TRY(sm_blob_open(path, &blob, err));
     const uint64_t bytes = blob.stat.bytes;
@@ -143,7 +150,9 @@ sm_status sm_blob_read(const sm_blob *blob, void *data, uint64_t bytes, uint64_t
                        sm_error *err)
 {
     const char *name = blob->keyed ? "the file" : blob->path;
-    if (blob->fd >= 0) return sm_file_read_at(blob->fd, name, data, bytes, offset, err);
+    errno = 0;
+    if (blob->fd >= 0)
+        return after_read(sm_file_read_at(blob->fd, name, data, bytes, offset, err), err);
     if (sm_add(offset, bytes) > blob->stat.bytes)
         return sm_fail(err, SM_FAILED, "%s is cut short", name);
     return sm_remote_read(blob, data, bytes, offset, err);

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <errno.h>
+
 typedef enum {
     SM_STORED_NOTHING,
     SM_STORED_FILE,
@@ -117,8 +119,15 @@ void sm_storage_drop_hints(void);
 /* Drops all that is known of objects, so that the next look at one is fresh. */
 void sm_storage_forget(void);
 
-/* Gives `status`, unless a store has failed to answer in this run. Many callers take a failure for
- * "not there", so it is remembered, and fails every later read. */
+/* Whether an errno says that the disk or its server failed, and nothing about the file. */
+static inline bool sm_is_disk_failure(int code)
+{
+    return code == EIO || code == ESTALE || code == ETIMEDOUT;
+}
+
+/* Many callers, and HDF5 itself, take a failed read for "not there". So the first failure of a
+ * store or a disk is remembered. Both give `status`, but the second only if there has been none. */
+sm_status sm_storage_remember(sm_status status, const sm_error *err);
 sm_status sm_storage_check(sm_status status, sm_error *err);
 bool sm_storage_has_failed(void);
 

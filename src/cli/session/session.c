@@ -133,7 +133,7 @@ static json_t *answer(session *s, const char *text)
         s->graph.node_count > SM_MAX_NODES / 16 || s->graph.constant_bytes > EVALUATION_BYTES / 16;
     json_t *request = json_loads(text, 0, NULL), *value = NULL;
     sm_error err = {0};
-    json_t *reply = serve(s, request, &value, &err) == SM_OK
+    json_t *reply = sm_storage_check(serve(s, request, &value, &err), &err) == SM_OK
                         ? json_pack("{so}", "value", value)
                         : json_pack("{so si sb}", "error", sm_json_string(err.message), "status",
                                     (int)err.code, "crowded", crowded);
@@ -143,6 +143,7 @@ static json_t *answer(session *s, const char *text)
     s->graph.status = SM_OK; /* a node that could not be made has left the others whole */
     s->graph.failure = (sm_phrase){""};
     sm_reader_release(&s->reader); /* an open HDF5 file would lock its writers out */
+    if (sm_storage_has_failed()) sm_storage_end(); /* so that the next request tries again */
     return reply;
 }
 

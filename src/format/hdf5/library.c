@@ -2,6 +2,7 @@
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "storage/storage.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,11 +16,38 @@ static void turn_locks_off(void)
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
 }
 
+/* The system's error that an entry of the library's stack tells of, or 0. */
+static int errno_in(const char *description)
+{
+    const char *number = strstr(description, "errno = ");
+    return number ? (int)strtol(number + strlen("errno = "), NULL, 10) : 0;
+}
+
+static herr_t note_failed_read(unsigned depth, const H5E_error2_t *entry, void *user)
+{
+    (void)depth, (void)user;
+    const int code = entry->desc && entry->min_num == H5E_READERROR ? errno_in(entry->desc) : 0;
+    if (!sm_is_disk_failure(code)) return H5_ITER_CONT;
+    const char *quoted = strstr(entry->desc, "filename = '"),
+               *path = quoted ? quoted + strlen("filename = '") : "an HDF5 file";
+    sm_error err;
+    (void)sm_storage_remember(sm_fail(&err, SM_FAILED, "cannot read %.*s: %s",
+                                      (int)strcspn(path, "'"), path, strerror(code)),
+                              &err);
+    return H5_ITER_STOP;
+}
+
+/* Called for each call that fails, in place of printing. */
+static herr_t note_failure(hid_t stack, void *user)
+{
+    return H5Ewalk2(stack, H5E_WALK_UPWARD, note_failed_read, user);
+}
+
 void sm_hdf5_start(void)
 {
     turn_locks_off();
     H5open();
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    H5Eset_auto2(H5E_DEFAULT, note_failure, NULL);
 }
 
 void sm_hdf5_start_before_mpi(void)
@@ -55,8 +83,7 @@ static const char *in_plain_words(const char *description)
          "it is damaged, or in a format too new for HDF5 " H5_PACKAGE_VERSION},
         {"already open for write", SM_HDF5_UNCLOSED},
     };
-    const char *number = strstr(description, "errno = ");
-    const int code = number ? (int)strtol(number + strlen("errno = "), NULL, 10) : 0;
+    const int code = errno_in(description);
     if (code > 0) return strerror(code);
     for (size_t i = 0; i < SM_COUNT(causes); i++)
         if (strstr(description, causes[i][0])) return causes[i][1];

@@ -1,6 +1,7 @@
 /* Reading values: chunks as they are stored where we can decode them, all else by the library. */
 #include "format/hdf5/reading.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +43,7 @@ static int next_descriptor(void)
 }
 
 /* The library keeps every source open until the dataset is closed, and when it has no descriptor
- * for another, gives fill values and reports success. */
+ * for another, or cannot read its metadata, gives fill values and reports success. */
 static sm_status read_virtual(sm_hdf5_array *array, const sm_box *box, hid_t transfer, void *values,
                               sm_error *err)
 {
@@ -53,7 +54,9 @@ static sm_status read_virtual(sm_hdf5_array *array, const sm_box *box, hid_t tra
         if (array->id < 0) return sm_fail_hdf5(err, "cannot open it again");
     }
     const int before = next_descriptor();
+    errno = 0;
     SM_TRY(read_box(array, box, transfer, values, err));
+    if (sm_is_disk_failure(errno)) return sm_fail_errno(err, "cannot read its virtual sources");
     const int after = next_descriptor();
     if (before < 0 || after < 0)
         return sm_fail(err, SM_FAILED, "its virtual sources need more open files; raise ulimit -n");

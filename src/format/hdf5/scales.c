@@ -28,20 +28,25 @@ static uint64_t attr_count(hid_t attr)
 }
 
 /* Of several scales on an axis netCDF takes the last. Axes without one are left alone. */
-static void find_attached(const sm_hdf5_array *array, hobj_ref_t *addresses)
+static sm_status find_attached(const sm_hdf5_array *array, hobj_ref_t *addresses, sm_error *err)
 {
-    if (H5Aexists(array->id, "DIMENSION_LIST") <= 0) return;
+    if (H5Aexists(array->id, "DIMENSION_LIST") <= 0) return SM_OK;
     const hid_t attr = H5Aopen(array->id, "DIMENSION_LIST", H5P_DEFAULT);
-    const hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    const hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ), stored = H5Aget_type(attr);
     hvl_t lists[SM_MAX_DIMS] = {{0}};
-    if (attr_count(attr) == (uint64_t)array->info.ndim && H5Aread(attr, type, lists) >= 0) {
-        for (int a = 0; a < array->info.ndim; a++) {
-            if (lists[a].len > 0) addresses[a] = ((const hobj_ref_t *)lists[a].p)[lists[a].len - 1];
-            H5free_memory(lists[a].p);
-        }
+    sm_status rc = SM_OK;
+    if (attr_count(attr) == (uint64_t)array->info.ndim &&
+        H5Tdetect_class(stored, H5T_REFERENCE) > 0 && H5Tget_class(stored) == H5T_VLEN &&
+        H5Aread(attr, type, lists) < 0)
+        rc = sm_fail_hdf5(err, "cannot read the list of its dimensions");
+    for (int a = 0; rc == SM_OK && a < array->info.ndim; a++) {
+        if (lists[a].len > 0) addresses[a] = ((const hobj_ref_t *)lists[a].p)[lists[a].len - 1];
+        H5free_memory(lists[a].p);
     }
+    sm_hdf5_close(stored);
     sm_hdf5_close(type);
     sm_hdf5_close(attr);
+    return rc;
 }
 
 /* Addresses mean nothing outside their file, so those behind an external link are not kept. */
@@ -176,7 +181,7 @@ sm_status sm_hdf5_name_axes(sm_hdf5_array *array, sm_arena *arena, sm_array_labe
 {
     const int ndim = array->info.ndim;
     hobj_ref_t addresses[SM_MAX_DIMS] = {0};
-    find_attached(array, addresses);
+    SM_TRY(find_attached(array, addresses, err));
     int named = 0;
     for (int a = 0; a < ndim; a++) {
         SM_TRY(name_by_scale(array, addresses[a], a, arena, labels, err));
@@ -264,7 +269,7 @@ static sm_status measure(const sm_hdf5_array *array, hobj_ref_t address, uint64_
 sm_status sm_hdf5_lengthen(sm_hdf5_array *array, sm_axes unlimited, sm_error *err)
 {
     hobj_ref_t addresses[SM_MAX_DIMS] = {0};
-    find_attached(array, addresses);
+    SM_TRY(find_attached(array, addresses, err));
     if (!addresses[0] && sm_hdf5_is_scale(array->id))
         H5Rcreate(&addresses[0], array->id, ".", H5R_OBJECT, H5I_INVALID_HID);
     for (int a = 0; a < array->info.ndim; a++) {
