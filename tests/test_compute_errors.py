@@ -122,7 +122,7 @@ BEYOND_SLABMILL = r"""
 
 TOO_LARGE = r"""
     [0] ¦* 10**12 => does not fit resources.memory
-    np.arange(10**12)¦[np.arange(10**12) > 5] => is needed while planning
+    np.arange(10**12)¦[np.arange(10**12) > 5] => is computed while planning
     np.¦zeros((10**9, 10**9)) => too large
 """
 

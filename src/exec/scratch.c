@@ -189,7 +189,7 @@ static bool next_piece(walk *w)
 sm_status sm_scratch_write(sm_scratch_writer *writer, const sm_kernels *kernels,
                            const sm_temporary *temporary, const sm_slab *values, sm_error *err)
 {
-    sm_pick picks[SM_MAX_DIMS];
+    sm_pick picks[SM_MAX_DIMS] = {{0}};
     for (int a = 0; a < values->box.ndim; a++)
         picks[a] = sm_pick_range(values->box.start[a], values->box.count[a]);
     walk w;

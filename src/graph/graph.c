@@ -184,7 +184,7 @@ const sm_node *sm_node_constant(sm_graph *graph, sm_type type, int ndim, const u
 {
     sm_node node = {SM_NODE_CONSTANT, type, ndim, shape, .values = values};
     node.digest = digest_of(&node);
-    if (graph->table && sm_node_bytes(&node)) {
+    if (graph->table_size && sm_node_bytes(&node)) {
         const sm_node *known = *find_slot(graph, &node);
         if (known) return known;
     }
