@@ -39,7 +39,7 @@ CASES = {
             k.count()
             h[0, 1, 2].sum(), h[0, 1, 2].sum([])
             a.mean(axis=1, keepdims=True)
-            a[:, :1].mean(axis=1, keepdims=True)
+            a - a[:1].mean(axis=0, keepdims=True) => a - a[:1].mean(axis=0)
             a - a.mean("lon", keepdims=True) => a - a.mean("lon")
             np.any(m, 0), np.all(m, 0)
             np.argmin(f, 0), np.argmax(f, 0)

@@ -129,13 +129,9 @@ sm_status sm_return_reduced(const sm_call *call, sm_reduction_call *asked, sm_op
         sm_variable_set(x, values);
         SM_TRY(sm_variable_after(call->graph, x, operation, NULL, call->err));
     } else {
-        const bool keepdims = sm_flag(call, "keepdims");
-        sm_axes changed = asked->axes; /* an axis that keeps its length keeps its coordinates */
-        for (int a = 0; keepdims && a < x->node->ndim; a++)
-            if (x->node->shape[a] == 1) changed &= ~sm_axis_bit(a);
         sm_variable_set(x, values);
-        SM_TRY(sm_variable_reduce(call->graph, x, values.node, changed, keepdims, operation,
-                                  call->err));
+        SM_TRY(sm_variable_reduce(call->graph, x, values.node, asked->axes,
+                                  sm_flag(call, "keepdims"), operation, call->err));
     }
     return sm_return_array(call, x, result);
 }
