@@ -397,6 +397,19 @@ def test_a_stored_valid_range_hides_no_new_value(mill, encoding, ends):
         assert file["tas"][:].mask.sum() == 3 and file["time"][:].count() == 10
 
 
+def test_stored_bools_take_no_counts(mill):
+    def flags(file, line):
+        return job(file, "out/o.nc") | {"compute": f"flag = {line}"}
+
+    for name, start in {"a.nc": 0, "b.nc": 4}.items():
+        save(days(start, 4), name)
+    mill.run(flags("a.nc", '(x > 280).any("lat")'))
+    refused(mill, flags("b.nc", '(x > 0).sum("lat")'), "stored bool", status=1)
+    mill.run(flags("b.nc", '(x > 280).any("lat") * 1'))
+    wanted = xr.concat([days(0, 4).tas, days(4, 4).tas], "time") > 280
+    assert_array_equal(load("out/o.nc").flag, wanted.any("lat"), strict=True)
+
+
 def test_verify_finds_the_part(mill):
     store()
     save(days(6, 3), "new.nc")

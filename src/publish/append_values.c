@@ -64,6 +64,12 @@ static sm_status require_valid(sm_graph *graph, const sm_pairing *p, sm_error *e
     return sm_graph_check(graph, err);
 }
 
+/* As xarray marks them in netCDF, where they are int8. */
+static bool holds_bools(const sm_attrs *attrs)
+{
+    return sm_same_text(sm_attrs_text(attrs, "dtype"), "bool");
+}
+
 sm_status sm_fit_values(sm_fitting *f, const sm_pairing *p, sm_error *err)
 {
     sm_graph *graph = f->graph;
@@ -81,6 +87,13 @@ sm_status sm_fit_values(sm_fitting *f, const sm_pairing *p, sm_error *err)
     SM_TRY(sm_unpacking_from(&(sm_array_labels){.attrs = m->target.attrs}, own,
                              m->role == SM_ROLE_COORDINATE, steps, err));
     m->target.type = type;
+    if (holds_bools(&p->stored.labels.attrs) && !holds_bools(&m->target.attrs) && type == SM_INT8) {
+        m->node = sm_node_unpack(graph, m->node, steps);
+        SM_TRY(sm_node_pack(graph, &m->node, SM_BOOL, &(sm_unpacking){0}, SM_PACK_VALUES, p->shown,
+                            err));
+        m->node = sm_node_cast(graph, m->node, type);
+        return sm_graph_check(graph, err);
+    }
     const bool ranged = type <= SM_FLOAT64 && could_hide(p, steps);
     if (own == type && sm_unpacking_equal(steps, &p->stored.unpacking) && !steps[1].time.factor &&
         !ranged)
