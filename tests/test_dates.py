@@ -4,6 +4,7 @@ import warnings
 
 import cftime
 import numpy as np
+import pytest
 import xarray as xr
 import zarr
 from climate import save
@@ -57,3 +58,50 @@ def test_nanoseconds_are_exact_and_a_missing_time_is_nan(mill):
     found = computed(mill, inputs, lines)
     np.testing.assert_array_equal(found["years"], [2020, 2021, np.nan])
     np.testing.assert_array_equal(found["quarters"], np.array([4, 1]), strict=True)
+
+
+def stored_times(path, values, **attrs):
+    xr.Dataset({"t": ("k", np.array(values), attrs)}).to_netcdf(path)
+    return {"files": path, "dataset": "t"}
+
+
+def joined(mill, inputs, line='xr.concat([a, b], "k")', status=0, **keys):
+    output = {"path": "out.nc", "arrays": {"t": keys}}
+    result = mill.run({"inputs": inputs, "compute": f"t = {line}", "output": output}, status=status)
+    return result.stderr if status else xr.load_dataarray("out.nc").values
+
+
+@pytest.mark.parametrize(
+    "units, key, words",
+    [
+        ("days since 2001-01-01", "calendar", ["noleap", "365_day"]),
+        ("hours", "dtype", ["timedelta64[s]", "timedelta64[ns]"]),
+    ],
+)
+def test_joined_times_keep_what_is_spelt_in_two_ways(mill, units, key, words):
+    inputs = {
+        name: stored_times(f"{name}.nc", [2999, 3000], units=units, **{key: word})
+        for name, word in zip("ab", words)
+    }
+    wanted = xr.concat([xr.load_dataarray(f"{name}.nc") for name in "ab"], "k").values
+    found = joined(mill, inputs)
+    assert found.dtype.kind == wanted.dtype.kind and list(found) == list(wanted)
+
+
+def test_times_of_two_calendars_are_not_joined(mill):
+    inputs = {
+        name: stored_times(f"{name}.nc", [1, 2], units="days since 2001-01-01", calendar=calendar)
+        for name, calendar in {"a": "noleap", "b": "360_day"}.items()
+    }
+    assert "same calendar" in joined(mill, inputs, status=2)
+
+
+@pytest.mark.parametrize("line", ["a", 'xr.concat([a, b], "k")[:2]'])
+def test_a_missing_time_becomes_nan_among_floats(mill, line):
+    units = {"units": "hours since 2001-01-01"}
+    inputs = {
+        "a": stored_times("a.nc", [5, np.iinfo("i8").min], **units),
+        "b": stored_times("b.nc", [1.5, 2.0], **units),
+    }
+    joined(mill, inputs, line, dtype="float64")
+    np.testing.assert_array_equal(xr.load_dataarray("out.nc", decode_times=False), [5, np.nan])

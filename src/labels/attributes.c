@@ -151,10 +151,19 @@ static bool is_only(const sm_attr *attr, double wanted)
     return !attr || (attr->count == 1 && sm_attr_number(attr, 0, &number) && number == wanted);
 }
 
+static bool is_duration_mark(const sm_attr *attr)
+{
+    return strcmp(attr->name, "dtype") == 0 &&
+           strncmp(text_of(attr), "timedelta64", strlen("timedelta64")) == 0;
+}
+
 /* Whether `attr` says what its namesake does, which may be NULL. */
 static bool agrees(const meaning *row, const sm_attr *attr, const sm_attr *namesake)
 {
     if (!namesake) return row->defaults && is_only(attr, row->otherwise);
+    if (strcmp(attr->name, "calendar") == 0)
+        return sm_calendars_meet(text_of(attr), text_of(namesake));
+    if (is_duration_mark(attr)) return is_duration_mark(namesake); /* of any resolution */
     if (row->any_case) return strcasecmp(text_of(attr), text_of(namesake)) == 0;
     return sm_attr_equal(attr, namesake) ||
            (row->joining == REFUSE && sm_attr_near(attr, namesake));

@@ -1,6 +1,7 @@
 /* Objects as arrays, and what many functions do with those. */
 #include "labels/calendar.h"
 #include "script/convert.h"
+#include "script/packing.h"
 
 #include <math.h>
 #include <string.h>
@@ -103,6 +104,12 @@ bool sm_holds_times(const sm_variable *x)
     return units && (sm_units_are_time(units) || (mark && strncmp(mark, "timedelta64", 11) == 0));
 }
 
+sm_status sm_times_to_reals(sm_graph *graph, sm_variable *x, sm_error *err)
+{
+    if (!sm_holds_times(x) || x->node->type != SM_INT64) return SM_OK;
+    return sm_node_pack(graph, &x->node, SM_FLOAT64, &(sm_unpacking){0}, SM_PACK_TIMES, "", err);
+}
+
 static sm_status refuse_times(const sm_call *call, const sm_variable *x)
 {
     return sm_call_fail(call, "%s holds times (%s), which slabmill cannot compute with",
@@ -197,10 +204,14 @@ sm_status sm_unify_types(const sm_call *call, sm_variable *parts, size_t count)
             !sm_same_text(sm_attrs_text(&part->attrs, "units"),
                           sm_attrs_text(&parts->attrs, "units")))
             return sm_call_fail(call, "times can be joined only with times in the same units");
+        if (sm_holds_times(part) && !sm_calendars_meet(sm_attrs_text(&part->attrs, "calendar"),
+                                                       sm_attrs_text(&parts->attrs, "calendar")))
+            return sm_call_fail(call, "times can be joined only with times in the same calendar");
         dtype = sm_result_type(dtype, part->dtype);
         alike &= part->dtype == parts->dtype && part->node->type == parts->node->type;
     }
     for (sm_variable *part = parts; !alike && part < parts + count; part++) {
+        if (sm_type_is_float(dtype)) SM_TRY(sm_times_to_reals(call->graph, part, call->err));
         part->node =
             sm_node_cast(call->graph, part->node, sm_type_is_float(dtype) ? SM_FLOAT64 : dtype);
         part->dtype = dtype;

@@ -67,6 +67,9 @@ sm_status sm_to_real_array(const sm_call *call, sm_object object, sm_variable *x
 
 bool sm_holds_times(const sm_variable *x);
 
+/* Gives the node of int64 times as float64, with NaN for a missing one. Leaves any other alone. */
+sm_status sm_times_to_reals(sm_graph *graph, sm_variable *x, sm_error *err);
+
 /* Gives an ndarray without attributes. */
 sm_status sm_return_operand(const sm_call *call, sm_operand values, sm_object *result);
 

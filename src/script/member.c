@@ -1,5 +1,6 @@
 #include "catalog/describe.h"
 #include "labels/missing.h"
+#include "script/convert.h"
 #include "script/member_coordinates.h"
 #include "script/multiscale.h"
 
@@ -153,7 +154,9 @@ static sm_status add_array(sm_result *result, const sm_stored_variable *stored, 
     sm_member *m;
     SM_TRY(sm_result_add(result, stored->role, stored->dataset, &stored->variable, ~(sm_axes)0, &m,
                          err));
-    m->node = stored->variable.node;
+    sm_variable x = stored->variable;
+    if (sm_type_is_float(stored->type)) SM_TRY(sm_times_to_reals(result->graph, &x, err));
+    m->node = x.node;
     m->layout = stored->layout;
     m->target.type = stored->type;
     m->target.named |= result->level && stored->role == SM_ROLE_ARRAY;
