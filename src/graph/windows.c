@@ -4,6 +4,8 @@
 #include "graph/intern.h"
 #include "numeric/window.h"
 
+#include <math.h>
+
 #include <string.h>
 
 const sm_node *sm_node_add_components(sm_graph *graph, const sm_node *x)
@@ -166,6 +168,11 @@ const sm_node *sm_node_recurrence(sm_graph *graph, const sm_node *x, int axis, s
 {
     const int gain = x && r.form != SM_FORM_SUM ? find_gain(x, axis) : -1;
     if (gain < 0) return recur(graph, x, axis, r, edge, step);
+    const sm_node *by = sm_node_along(graph, x->inputs[gain], axis, sm_pick_range(0, 1)),
+                  *factor = sm_node_binary(graph, x->op, sm_node_real(graph, 1), by),
+                  *finite =
+                      sm_node_binary(graph, SM_OP_LESS, sm_node_unary(graph, SM_OP_ABS, factor),
+                                     sm_node_real(graph, INFINITY));
     return sm_node_binary(graph, x->op, recur(graph, x->inputs[!gain], axis, r, edge, step),
-                          sm_node_along(graph, x->inputs[gain], axis, sm_pick_range(0, 1)));
+                          sm_node_require(graph, finite, by, SM_FILTER_MET_NAN));
 }

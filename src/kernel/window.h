@@ -119,6 +119,10 @@ typedef struct {
     void *work;
 } sm_window_panel;
 
+#define SM_FILTER_MET_NAN                                                                         \
+    "a recursive filter has met NaN or infinity, which would spoil all values after it; replace " \
+    "them first, with fillna or np.nan_to_num"
+
 /* Gives false if a filter meets a value that is not finite. */
 typedef bool sm_window_kernel(const sm_window *window, sm_window_panel *panel);
 

@@ -183,9 +183,7 @@ static sm_status apply_part(const sm_kernels *kernels, const sm_window_job *job,
                 if (offset) s.data[k] += offset;
             }
             if (!work_on(&s, first + done, sm_min(segment, count - done)))
-                return sm_fail(err, SM_FAILED,
-                               "a recursive filter has met NaN or infinity, which would spoil all "
-                               "values after it; replace them first, with fillna or np.nan_to_num");
+                return sm_fail(err, SM_FAILED, SM_FILTER_MET_NAN);
         } while (sm_index_next(depth, index, limits));
     }
     return SM_OK;

@@ -1,5 +1,6 @@
 /* What a result takes: its members, and the temporaries that they need. */
 #include "graph/matrices.h"
+#include "kernel/window.h"
 #include "plan/compilation.h"
 #include "plan/planning.h"
 
@@ -171,40 +172,69 @@ static bool computes(const sm_program *program, const sm_node *node)
     return false;
 }
 
-static bool is_ordered(const sm_node *node)
+static bool is_made_in_cells(const sm_program *program, const sm_node *node)
 {
-    return node->kind == SM_NODE_REDUCE && !sm_statistic_is_moment(&node->statistic);
-}
-
-static bool reads_order(const sm_pending *pending)
-{
-    for (size_t i = 0; i < pending->alone.need_count; i++)
-        if (is_ordered(pending->alone.needs[i]->node)) return true;
+    for (size_t i = 0; i < program->instruction_count; i++)
+        if (program->instructions[i].opcode == SM_DO_FINISH &&
+            program->instructions[i].node == node)
+            return true;
     return false;
 }
 
-/* For y == y.max() to hold somewhere, y must have the same bits in both passes. Those of a matrix
- * product or of the covariance of two arrays depend on the tile, and a mean in cells has other bits
- * than one in a temporary. Such a node is then made only once. */
-static sm_status keep_what_is_ordered(const sm_planning *p)
+static bool is_ordered(const sm_node *node)
 {
-    const sm_pending *end = p->goals + p->goal_count;
-    for (const sm_pending *pending = p->goals; pending < end; pending++) {
-        const bool takes = pending->goal.reduces && is_ordered(pending->goal.node),
-                   reads = reads_order(pending);
-        for (size_t i = 0; (takes || reads) && i < pending->alone.node_count; i++) {
-            const sm_node *node = pending->alone.nodes[i];
-            const bool sums = node->kind == SM_NODE_REDUCE && !is_ordered(node) &&
-                              !node->evaluated && node != pending->goal.node;
-            if (!(sums || sm_node_is_matmul(node)) || !computes(&pending->alone, node)) continue;
-            struct sm_node_record *record;
-            SM_TRY(sm_compiler_record(p->compiler, node, &record, p->err));
-            bool twice = sums && reads && record->temporary;
-            for (const sm_pending *other = p->goals; other < end && takes && node->input_count == 2;
-                 other++)
-                twice |= other != pending && computes(&other->alone, node);
-            if (twice && !record->kept) record->kept = p->compiler->kept_more = true;
-        }
+    const sm_window_kind kind = node->window ? node->window->kind : SM_WINDOW_TOTAL;
+    return (node->kind == SM_NODE_REDUCE && !sm_statistic_is_moment(&node->statistic)) ||
+           kind == SM_WINDOW_MIN || kind == SM_WINDOW_MAX || kind == SM_WINDOW_MEDIAN;
+}
+
+/* Sums in cells have other bits than those in a temporary. Whether the program could meet both: by
+ * reading that temporary, or values or extremes that may have come from it. */
+static bool may_meet_twin(const sm_program *program, const sm_node *node,
+                          const struct sm_node_record *record)
+{
+    for (size_t i = 0; (record->temporary || record->crop) && i < program->need_count; i++) {
+        const sm_node *read = program->needs[i]->node;
+        if (read == node || (record->crop && read == record->crop->node) ||
+            read->kind < SM_NODE_REDUCE || is_ordered(read))
+            return true;
+    }
+    return false;
+}
+
+/* The bits of a matrix product, or of the covariance of two arrays, depend on the tile. Whether the
+ * goal takes extremes or quantiles of one that is computed elsewhere too. A window's part counts as
+ * elsewhere. */
+static bool orders_twin(const sm_planning *p, const sm_pending *pending, const sm_node *node,
+                        bool in_window)
+{
+    const bool reduces = pending->goal.reduces && is_ordered(pending->goal.node);
+    if (!(reduces || in_window) || node == pending->goal.node || !computes(&pending->alone, node))
+        return false;
+    for (const sm_pending *other = p->goals; other < p->goals + p->goal_count && !in_window;
+         other++)
+        if (other != pending && computes(&other->alone, node)) return true;
+    return in_window;
+}
+
+/* For y == y.max() to hold somewhere, y must have the same bits wherever it is computed. What could
+ * have two roundings is made only once. */
+static sm_status keep_twins(const sm_planning *p, const sm_pending *pending)
+{
+    const sm_program *program = &pending->alone;
+    bool windows = false;
+    for (size_t i = 0; i < program->node_count; i++)
+        windows |= program->nodes[i]->window && is_ordered(program->nodes[i]);
+    for (size_t i = 0; i < program->node_count; i++) {
+        const sm_node *node = program->nodes[i];
+        const bool sums =
+            node->kind == SM_NODE_REDUCE && !is_ordered(node) && is_made_in_cells(program, node);
+        if (!sums && !sm_node_is_matmul(node)) continue;
+        struct sm_node_record *record;
+        SM_TRY(sm_compiler_record(p->compiler, node, &record, p->err));
+        if (!record->kept && ((sums && may_meet_twin(program, node, record)) ||
+                              (node->input_count == 2 && orders_twin(p, pending, node, windows))))
+            record->kept = p->compiler->kept_more = true;
     }
     return SM_OK;
 }
@@ -215,7 +245,8 @@ sm_status sm_find_goals(sm_planning *p)
     do {
         SM_TRY(list_goals(p));
         if (!p->compiler->kept_more && crops++ < MOST_CROPS) SM_TRY(sm_crop_goals(p));
-        if (!p->compiler->kept_more) SM_TRY(keep_what_is_ordered(p));
+        for (size_t i = 0, count = p->compiler->kept_more ? 0 : p->goal_count; i < count; i++)
+            SM_TRY(keep_twins(p, &p->goals[i]));
     } while (p->compiler->kept_more);
     p->compiler->settled = true;
     for (sm_pending *pending = p->goals; pending < p->goals + p->goal_count; pending++)
